@@ -1,0 +1,95 @@
+// Package config reads mainstay.yaml. A loaded [Config] has its defaults filled
+// in and its paths made absolute, and never changes.
+package config
+
+import "time"
+
+// Config is a project's settings.
+type Config struct {
+	// File is the path that the settings were read from.
+	File string `yaml:"-"`
+
+	Schema       []string            `yaml:"schema"`
+	Listen       string              `yaml:"listen"`
+	TLS          *ListenerTLS        `yaml:"tls"`
+	Admin        Admin               `yaml:"admin"`
+	Deadline     time.Duration       `yaml:"deadline"`
+	CoreDeadline time.Duration       `yaml:"coreDeadline"`
+	Store        string              `yaml:"store"`
+	Redis        string              `yaml:"redis"`
+	PublicURL    string              `yaml:"publicUrl"`
+	Services     map[string]*Service `yaml:"services"`
+
+	Origins        []string  `yaml:"origins"`
+	TrustedProxies []string  `yaml:"trustedProxies"`
+	Auth           *Auth     `yaml:"auth"`
+	Limits         Limits    `yaml:"limits"`
+	RateLimit      *Rate     `yaml:"rateLimit"`
+	Introspection  bool      `yaml:"introspection"`
+	GraphiQL       bool      `yaml:"graphiql"`
+	Documents      Documents `yaml:"documents"`
+	Log            Log       `yaml:"log"`
+	Tracing        *Tracing  `yaml:"tracing"`
+}
+
+// ListenerTLS names the PEM files that the listener serves with.
+type ListenerTLS struct {
+	Cert string `yaml:"cert"`
+	Key  string `yaml:"key"`
+}
+
+// Admin is the port of the dashboard, the switches and the metrics.
+type Admin struct {
+	Listen string `yaml:"listen"`
+	Token  string `yaml:"token"`
+}
+
+// Auth says how callers' JWTs are verified: by JWKS or by Secret.
+type Auth struct {
+	JWKS       string   `yaml:"jwks"`
+	Secret     string   `yaml:"secret"`
+	Issuer     string   `yaml:"issuer"`
+	Audience   string   `yaml:"audience"`
+	Algorithms []string `yaml:"algorithms"`
+}
+
+// Rate allows each caller Requests in every Per.
+type Rate struct {
+	Requests int           `yaml:"requests"`
+	Per      time.Duration `yaml:"per"`
+}
+
+// Documents lists manifests of trusted documents. With Only, nothing else runs.
+type Documents struct {
+	Manifests []string `yaml:"manifests"`
+	Only      bool     `yaml:"only"`
+}
+
+// Log sets the log's level and its format, "text" or "json".
+type Log struct {
+	Level  string `yaml:"level"`
+	Format string `yaml:"format"`
+}
+
+// Tracing sends a share of traces to an OTLP/HTTP endpoint.
+type Tracing struct {
+	Endpoint string            `yaml:"endpoint"`
+	Headers  map[string]string `yaml:"headers"`
+	Sample   float64           `yaml:"sample"`
+}
+
+// Default returns the settings of a project that sets nothing.
+func Default() *Config {
+	return &Config{
+		Schema:        []string{"schema.graphqls"},
+		Listen:        "127.0.0.1:8080",
+		Admin:         Admin{Listen: "127.0.0.1:9090"},
+		Deadline:      1500 * time.Millisecond,
+		CoreDeadline:  15 * time.Second,
+		Store:         "sqlite:mainstay.db",
+		Limits:        DefaultLimits(),
+		Introspection: true,
+		GraphiQL:      true,
+		Log:           Log{Level: "info", Format: "text"},
+	}
+}

@@ -1,0 +1,119 @@
+package resolvers
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Guard stands between the executor and the services.
+type Guard interface {
+	// Admit says whether a field may be asked for at all, before any request is
+	// prepared or shared. It must not block. The error is an [*Error].
+	Admit(caller *Caller, field *schema.Field, core bool) error
+	// Pace returns how many calls one operation may have in flight to a field's service.
+	Pace(field *schema.Field) int
+	// Send makes the call under its protections. ctx carries the request's values
+	// but never ends: a call runs on to its own timeout when its page is gone. The
+	// executor stops waiting for a read at the call's timeout, and waits for a write
+	// for as long as Send takes. The error is an [*Error].
+	Send(ctx context.Context, call *Call) (*Reply, error)
+	// Subscribe opens the stream of a call whose request is a [Subscriber].
+	Subscribe(ctx context.Context, call *Call) (Events, error)
+	// Stale returns the kept value of one item of a call that met an outage. It must not block.
+	Stale(call *Call, item int) (value.Value, bool)
+}
+
+// Call is a request with all that a [Guard] needs to know about it.
+//
+// A call has one or more items: the keys of a batch, or else its parents.
+type Call struct {
+	Field    *schema.Field
+	Resolver Resolver
+	Input    Input
+	Request  Request
+	Core     bool
+	// Timeout covers every attempt and the whole reply.
+	Timeout time.Duration
+	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
+	Fresh bool
+	// Abandoned turns true once the page has given up on the call. It may be nil.
+	Abandoned *atomic.Bool
+}
+
+// Len returns the number of items.
+func (c *Call) Len() int {
+	if c.Input.Keys != nil {
+		return len(c.Input.Keys)
+	}
+	return len(c.Input.Parents)
+}
+
+// Item returns the value that reply holds for item i.
+func (c *Call) Item(reply *Reply, i int) value.Value {
+	if reply.Items != nil {
+		return reply.Items[i]
+	}
+	return c.Request.Read(reply)
+}
+
+// With returns the same call prepared again from another input.
+func (c *Call) With(in Input) (*Call, error) {
+	request, err := c.Resolver.Prepare(in)
+	if err != nil {
+		return nil, err
+	}
+	if request == nil {
+		return nil, ErrNoRows
+	}
+	next := *c
+	next.Input, next.Request = in, request
+	return &next, nil
+}
+
+// Subset returns the call for some of the items only.
+func (c *Call) Subset(items []int) (*Call, error) {
+	in := c.Input
+	if in.Keys != nil {
+		in.Keys = pick(in.Keys, items)
+	} else {
+		in.Parents = pick(in.Parents, items)
+		if in.Places != nil {
+			in.Places = pick(in.Places, items)
+		}
+	}
+	return c.With(in)
+}
+
+func pick[T any](all []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = all[index]
+	}
+	return picked
+}
+
+// SharedKey is equal for two calls, of any callers, exactly when one's reply may
+// serve the other. "" means never share. It holds secrets.
+func (c *Call) SharedKey() string {
+	key := c.Request.Key()
+	if key == "" {
+		return ""
+	}
+	return strconv.Itoa(len(key)) + ":" + key + c.Request.Credentials()
+}
+
+// anyKeys stands in for the keys of a batch when requests are compared apart from them.
+var anyKeys = []value.Value{value.NewInt(0)}
+
+// WithoutKeys returns the batch call with placeholder keys. Two batches may be
+// merged when these have the same key.
+func (c *Call) WithoutKeys() (*Call, error) {
+	in := c.Input
+	in.Keys = anyKeys
+	return c.With(in)
+}

@@ -1,0 +1,109 @@
+package resolvers
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Caller is the client behind one operation. Its exported fields do not change once the operation runs.
+type Caller struct {
+	// Header is the client's request headers.
+	Header http.Header
+	// Claims is a verified token's claims, and null for any other caller.
+	Claims value.Value
+	// Subject and Scopes come from Claims.
+	Subject string
+	Scopes  []string
+	// RequestID ties the operation's errors to its log lines.
+	RequestID string
+	// IdempotencyKey is the client's key, unquoted, or "".
+	IdempotencyKey string
+	// Shed is set when the gateway is too busy for the operation's non-core calls.
+	Shed bool
+	// Drills are the failures that a developer asked for.
+	Drills []Drill
+
+	mu       sync.Mutex
+	returned http.Header
+}
+
+// Drill makes a service or a field fail or stall for one request.
+type Drill struct {
+	// Target is a service's name or "Type.field".
+	Target string
+	// Stall delays the call. When it is 0 the call fails instead.
+	Stall time.Duration
+}
+
+// Verified reports whether the caller showed a valid token.
+func (c *Caller) Verified() bool { return !c.Claims.IsNull() }
+
+// Return adds a header line to the response.
+func (c *Caller) Return(name, line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.returned == nil {
+		c.returned = http.Header{}
+	}
+	c.returned.Add(name, line)
+}
+
+// Returned takes the header lines that [Caller.Return] has added so far.
+func (c *Caller) Returned() http.Header {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lines := c.returned
+	c.returned = nil
+	return lines
+}
+
+// Env returns the variables for an expression that uses the given inputs.
+func (c *Caller) Env(args, parent value.Value, uses expr.Inputs) expr.Env {
+	env := expr.Env{Args: args, Parent: parent, Claims: c.Claims}
+	if uses&expr.Headers != 0 {
+		env.Headers = HeaderValue(c.Header)
+	}
+	return env
+}
+
+// HeaderValue presents headers to expressions: names in lower case, and repeated lines joined by commas.
+func HeaderValue(header http.Header) value.Value { return value.Of(headerValue(header)) }
+
+type headerValue http.Header
+
+func (headerValue) Kind() value.Kind { return value.Object }
+
+func (h headerValue) Member(name, _ string) value.Value {
+	lines := http.Header(h).Values(name)
+	if len(lines) == 0 {
+		return value.Value{}
+	}
+	return value.NewString(strings.Join(lines, ", "))
+}
+
+func (h headerValue) AppendJSON(dst []byte) []byte {
+	joined := make(map[string]string, len(h))
+	for name, lines := range h {
+		joined[strings.ToLower(name)] = strings.Join(lines, ", ")
+	}
+	return value.Marshal(joined).AppendJSON(dst)
+}
+
+type callerKey struct{}
+
+// WithCaller attaches the caller to ctx, for the paths that run through gqlgen's interfaces.
+func WithCaller(ctx context.Context, caller *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// CallerFrom returns the caller that [WithCaller] attached, or nil.
+func CallerFrom(ctx context.Context) *Caller {
+	caller, _ := ctx.Value(callerKey{}).(*Caller)
+	return caller
+}

@@ -1,0 +1,181 @@
+package resolvers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Code is an error's extensions.code.
+type Code string
+
+// Outages: stale and fallback values stand in for these.
+const (
+	Timeout         Code = "TIMEOUT"
+	Deadline        Code = "DEADLINE"
+	Unavailable     Code = "UNAVAILABLE"
+	UpstreamError   Code = "UPSTREAM_ERROR"
+	BadUpstreamData Code = "BAD_UPSTREAM_DATA"
+	CircuitOpen     Code = "CIRCUIT_OPEN"
+	Overloaded      Code = "OVERLOADED"
+	SwitchedOff     Code = "SWITCHED_OFF"
+)
+
+// Refusals: the service is well, and said no.
+const (
+	Unauthenticated Code = "UNAUTHENTICATED"
+	Forbidden       Code = "FORBIDDEN"
+	NotFound        Code = "NOT_FOUND"
+	Conflict        Code = "CONFLICT"
+	BadUserInput    Code = "BAD_USER_INPUT"
+)
+
+// Codes of writes, and of the gateway itself.
+const (
+	IdempotencyKeyRequired Code = "IDEMPOTENCY_KEY_REQUIRED"
+	IdempotencyKeyReused   Code = "IDEMPOTENCY_KEY_REUSED"
+	InProgress             Code = "IN_PROGRESS"
+	OutcomeUnknown         Code = "OUTCOME_UNKNOWN"
+	LimitExceeded          Code = "LIMIT_EXCEEDED"
+	Internal               Code = "INTERNAL"
+)
+
+// IsOutage reports whether the code means that a service could not do its job.
+func (c Code) IsOutage() bool {
+	switch c {
+	case Timeout, Deadline, Unavailable, UpstreamError, BadUpstreamData, CircuitOpen, Overloaded, SwitchedOff:
+		return true
+	default:
+		return false
+	}
+}
+
+var messages = map[Code]string{
+	Timeout:                "The service did not answer in time.",
+	Deadline:               "The page could not wait any longer for this data.",
+	Unavailable:            "The service could not be reached.",
+	UpstreamError:          "The service failed.",
+	BadUpstreamData:        "The service's reply could not be used.",
+	CircuitOpen:            "The service is failing, so it was not called.",
+	Overloaded:             "The service is too busy.",
+	SwitchedOff:            "This data is switched off.",
+	Unauthenticated:        "Sign in to do this.",
+	Forbidden:              "You are not allowed to do this.",
+	NotFound:               "Not found.",
+	Conflict:               "This conflicts with a change made in the meantime.",
+	BadUserInput:           "The service refused this input.",
+	IdempotencyKeyRequired: "This mutation needs an idempotency key.",
+	IdempotencyKeyReused:   "This idempotency key was used for another request.",
+	InProgress:             "The same write is still in progress.",
+	OutcomeUnknown:         "The write may or may not have happened.",
+	Internal:               "Internal error.",
+}
+
+// Fate is what is known to have become of a request that failed.
+type Fate uint8
+
+// The fates. The zero Fate is the cautious one.
+const (
+	// Unclear: the service may have acted on it.
+	Unclear Fate = iota
+	// Unsent: no byte of it can have reached the service.
+	Unsent
+	// Refused: the service answered that it did nothing.
+	Refused
+	// Accepted: the service did it, but the reply could not be read.
+	Accepted
+)
+
+// Error is a coded error. Code, Message and Extensions reach the client; Cause reaches only the log.
+type Error struct {
+	Code Code
+	// Message replaces the code's standard message.
+	Message string
+	// Extensions is null, or an object whose members join the error's extensions.
+	Extensions value.Value
+	Cause      error
+	Fate       Fate
+	// Status and RetryAfter are what the service answered, if it did.
+	Status     int
+	RetryAfter time.Duration
+}
+
+// ErrNoRows is how [Resolver.Prepare] says that a filter is empty, so nothing can match.
+var ErrNoRows = errors.New("the request can match no rows")
+
+// Errorf returns an error whose message the client will see.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Wrap returns an error with the code's standard message and a private cause.
+func Wrap(code Code, cause error) *Error { return &Error{Code: code, Cause: cause} }
+
+// Panicked returns the error for a recovered panic. Call it in the deferred function, to keep the stack.
+func Panicked(recovered any) *Error {
+	return Wrap(Internal, fmt.Errorf("panic: %v\n%s", recovered, debug.Stack()))
+}
+
+// FromStatus returns the error for an HTTP status that is not a success. A 401
+// is the caller's fault only when the service was sent the caller's credentials.
+func FromStatus(status int, sentCredentials bool) *Error {
+	err := &Error{Code: UpstreamError, Status: status}
+	if status < 400 || status > 499 {
+		return err
+	}
+	err.Fate = Refused
+	switch status {
+	case http.StatusUnauthorized:
+		if sentCredentials {
+			err.Code = Unauthenticated
+		}
+	case http.StatusForbidden:
+		err.Code = Forbidden
+	case http.StatusNotFound:
+		err.Code = NotFound
+	case http.StatusConflict, http.StatusPreconditionFailed:
+		err.Code = Conflict
+	case http.StatusTooManyRequests:
+	default:
+		err.Code = BadUserInput
+	}
+	return err
+}
+
+// AsError returns the coded error in err. One that has no code becomes TIMEOUT or INTERNAL.
+func AsError(err error) *Error {
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return coded
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Wrap(Timeout, err)
+	}
+	return Wrap(Internal, err)
+}
+
+// Public returns the message that the client sees.
+func (e *Error) Public() string {
+	if e.Message != "" {
+		return e.Message
+	}
+	if message, ok := messages[e.Code]; ok {
+		return message
+	}
+	return string(e.Code)
+}
+
+// Error describes the failure for the log, cause included.
+func (e *Error) Error() string {
+	if e.Cause != nil {
+		return string(e.Code) + ": " + e.Cause.Error()
+	}
+	return string(e.Code) + ": " + e.Public()
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Cause }

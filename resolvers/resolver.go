@@ -1,0 +1,127 @@
+// Package resolvers defines how a field is filled by a call.
+//
+// Every kind of source is a [Resolver], which turns parents into a [Request]
+// without any I/O. The executor wraps that in a [Call] and hands it to a [Guard],
+// which decides whether, when and how often the request is sent. So timeouts,
+// breakers, caching and keyed writes are written once and hold for every source.
+package resolvers
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Resolver fills one field. It is safe for concurrent use.
+type Resolver interface {
+	Traits() Traits
+	// Prepare builds the request for in, and must not block. It may keep in. A nil
+	// request with no error means that there is nothing to ask, and the field is
+	// null; [ErrNoRows] means the same, with a list field empty.
+	Prepare(in Input) (Request, error)
+}
+
+// Traits tell the executor how to drive a resolver.
+type Traits struct {
+	// ManyParents is set when one request serves many parents and answers with
+	// [Reply.Items]. Otherwise Prepare gets one parent at a time.
+	ManyParents bool
+	// Eager is set when nothing is saved by waiting for more parents.
+	Eager bool
+	// IgnoresParent is set when a request depends on its parent only through $keys.
+	IgnoresParent bool
+	// SnakeCase is set when the replies' keys are in snake_case.
+	SnakeCase bool
+}
+
+// Input is all that a request is made from.
+type Input struct {
+	Caller *Caller
+	// Args is the field's coerced arguments: an object in the schema's order,
+	// with defaults filled in and omitted arguments absent.
+	Args value.Value
+	// Parents holds at least one parent. That of a root field is null.
+	Parents []value.Value
+	// Keys holds the distinct keys of a @batch call, none of them null.
+	Keys []value.Value
+	// Site is the call's place in a running operation. It is nil for a call that
+	// has none, such as a queued write.
+	Site Site
+	// Places holds, for each of Parents, its number at Site.
+	Places []int
+
+	// ETag asks a read to answer [Reply.NotModified] if this version is still current.
+	ETag string
+	// Callback is $callback, and WriteKey the key to send to a service that deduplicates.
+	Callback, WriteKey string
+}
+
+// Env returns the variables for expressions about one parent. Those that cost
+// something to build are left null unless uses names them.
+func (in *Input) Env(parent value.Value, uses expr.Inputs) expr.Env {
+	env := in.Caller.Env(in.Args, parent, uses)
+	if uses&expr.Keys != 0 {
+		env.Keys = value.NewList(in.Keys)
+	}
+	if in.Callback != "" {
+		env.Callback = value.NewString(in.Callback)
+	}
+	return env
+}
+
+// Request is one prepared message to a service.
+type Request interface {
+	// Key is equal for two requests of one caller exactly when one's reply serves
+	// the other, even across fields. "" means never share. It may hold secrets.
+	Key() string
+	// Credentials is all else that the request takes from the caller, such as
+	// forwarded headers and cookies, or "" when there is nothing. It holds secrets.
+	Credentials() string
+	// Send makes one attempt and returns by ctx's deadline. A read may be sent
+	// several times, even at once; a write is put on the wire at most once per Send.
+	// The error is an [*Error].
+	Send(ctx context.Context) (*Reply, error)
+	// Read picks this field's value out of a reply without Items, which may have
+	// come from another request with the same Key. It returns a failed value when it cannot.
+	Read(reply *Reply) value.Value
+}
+
+// Subscriber is the [Request] of a Subscription field.
+type Subscriber interface {
+	// Subscribe opens the stream, which lasts until ctx ends or the loop over it is left.
+	Subscribe(ctx context.Context) (Events, error)
+}
+
+// Events yields a subscription's values, read as its field wants them. It reads
+// from its source only as fast as it is consumed. A failed value is one bad
+// event, or, when it is the last, the reason that the stream broke.
+type Events = iter.Seq[value.Value]
+
+// Follower is a [Request] whose service can point to another resource: the next
+// page of a batch, or the status of an accepted write.
+type Follower interface {
+	// Follow returns a read of location with the same credentials. It refuses another origin.
+	Follow(location string) (Request, error)
+}
+
+// Reply is a successful answer. It is shared, so nobody changes it.
+type Reply struct {
+	// Body is the answer before `select`.
+	Body value.Value
+	// Items, when it is not nil, holds a finished value for each key of a batch,
+	// or else for each parent, and takes the place of Body.
+	Items []value.Value
+	// Status is the HTTP status, or 0 for other sources.
+	Status int
+	// Response is $response. A source fills it only when the schema may read it.
+	Response value.Value
+
+	// ETag is set for fields with @cache. NotModified answers [Input.ETag].
+	ETag        string
+	NotModified bool
+	// Header is set for @async fields and their polls, which need Location and Retry-After.
+	Header http.Header
+}

@@ -1,0 +1,145 @@
+package value
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// FromJSON is [Parse] for text that the gateway wrote itself. An error becomes a failed value.
+func FromJSON(text []byte) Value {
+	v, err := Parse(text)
+	if err != nil {
+		return Fail(err)
+	}
+	return v
+}
+
+// NewNull returns a null that [Value.Exists].
+func NewNull() Value { return null }
+
+var null, yes, no = FromJSON([]byte("null")), FromJSON([]byte("true")), FromJSON([]byte("false"))
+
+// NewBool returns true or false.
+func NewBool(b bool) Value {
+	if b {
+		return yes
+	}
+	return no
+}
+
+// NewString returns a string.
+func NewString(s string) Value { return Of(text(s)) }
+
+type text string
+
+func (text) Kind() Kind                     { return String }
+func (t text) AppendJSON(dst []byte) []byte { return AppendString(dst, string(t)) }
+
+// AppendString appends s as a JSON string.
+func AppendString(dst []byte, s string) []byte {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(s) // a string always marshals
+			return append(dst, quoted...)
+		}
+	}
+	return append(append(append(dst, '"'), s...), '"')
+}
+
+// NewInt returns an integer.
+func NewInt(n int64) Value { return Of(integer(n)) }
+
+type integer int64
+
+func (integer) Kind() Kind                     { return Number }
+func (n integer) AppendJSON(dst []byte) []byte { return strconv.AppendInt(dst, int64(n), 10) }
+
+// NewFloat returns a number, or a failed value for NaN and the infinities.
+func NewFloat(f float64) Value {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return Fail(fmt.Errorf("%v is not a JSON number", f))
+	}
+	return Of(float(f))
+}
+
+type float float64
+
+func (float) Kind() Kind { return Number }
+
+func (f float) AppendJSON(dst []byte) []byte {
+	format := byte('f')
+	if size := math.Abs(float64(f)); size != 0 && (size < 1e-6 || size >= 1e21) {
+		format = 'e'
+	}
+	return strconv.AppendFloat(dst, float64(f), format, -1, 64)
+}
+
+// NewList returns a list of the given items, which must not change afterwards.
+func NewList(items []Value) Value { return Of(list(items)) }
+
+type list []Value
+
+func (list) Kind() Kind          { return List }
+func (l list) Len() int          { return len(l) }
+func (l list) Index(i int) Value { return l[i] }
+
+func (l list) AppendJSON(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i, item := range l {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = item.AppendJSON(dst)
+	}
+	return append(dst, ']')
+}
+
+// Pair is one member of an object.
+type Pair struct {
+	Name  string
+	Value Value
+}
+
+// NewObject returns an object of a few members with distinct names.
+func NewObject(members ...Pair) Value { return Of(object(members)) }
+
+type object []Pair
+
+func (object) Kind() Kind { return Object }
+
+func (o object) Member(name, _ string) Value {
+	for _, m := range o {
+		if m.Name == name {
+			return m.Value
+		}
+	}
+	return Value{}
+}
+
+func (o object) AppendJSON(dst []byte) []byte {
+	dst = append(dst, '{')
+	for i, m := range o {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = m.Value.AppendJSON(append(AppendString(dst, m.Name), ':'))
+	}
+	return append(dst, '}')
+}
+
+// Fail returns a value that stands for err. It lets one item of a batch, or one
+// position deep in a reply, fail alone.
+func Fail(err error) Value { return Of(failure{err}) }
+
+type failure struct{ err error }
+
+func (failure) Kind() Kind                   { return Failed }
+func (failure) AppendJSON(dst []byte) []byte { return append(dst, "null"...) }
+
+// Err returns the error of a failed value, and nil for any other.
+func (v Value) Err() error {
+	f, _ := v.native.(failure)
+	return f.err
+}

@@ -1,0 +1,118 @@
+package value
+
+import (
+	"encoding/json"
+	"math"
+	"sync"
+)
+
+// document is JSON text with an index of its values.
+type document struct {
+	json  []byte
+	nodes []node
+	wide  sync.Map // *node → map[string]*node, for objects of wideObject members or more
+}
+
+// node is one value. A container's children lie side by side in document.nodes.
+type node struct {
+	start   uint32 // a scalar's first byte, or a container's first child
+	size    uint32 // a scalar's bytes, or a container's children
+	key     uint32 // a member's opening quote
+	keySize uint16 // the bytes between a key's quotes, or awkwardKey
+	kind    Kind
+	escaped bool // a string that holds a backslash
+}
+
+const (
+	nodeSize = 16
+	// awkwardKey marks a key that is escaped or too long for node.keySize.
+	awkwardKey = math.MaxUint16
+	// wideObject is the size from which a map finds members faster than a scan.
+	wideObject = 128
+)
+
+func (d *document) scalar(n *node) []byte { return d.json[n.start : n.start+n.size] }
+
+func (d *document) children(n *node) []node { return d.nodes[n.start : n.start+n.size] }
+
+// member finds an object's member. Of two with one name the last counts, as in
+// JavaScript and encoding/json.
+func (d *document) member(object *node, name string) *node {
+	if object.kind != Object {
+		return nil
+	}
+	if object.size >= wideObject {
+		return d.index(object)[name]
+	}
+	members := d.children(object)
+	for i := len(members) - 1; i >= 0; i-- {
+		m := &members[i]
+		if m.keySize == awkwardKey {
+			if d.key(m) == name {
+				return m
+			}
+		} else if int(m.keySize) == len(name) && string(d.json[m.key+1:][:len(name)]) == name {
+			return m
+		}
+	}
+	return nil
+}
+
+func (d *document) index(object *node) map[string]*node {
+	known, _ := d.wide.Load(object)
+	index, ok := known.(map[string]*node)
+	if !ok {
+		members := d.children(object)
+		index = make(map[string]*node, len(members))
+		for i := range members {
+			index[d.key(&members[i])] = &members[i]
+		}
+		d.wide.Store(object, index)
+	}
+	return index
+}
+
+func (d *document) key(member *node) string {
+	return unquote(d.quotedKey(member), member.keySize == awkwardKey)
+}
+
+func (d *document) quotedKey(member *node) []byte {
+	start := int(member.key)
+	end := start + int(member.keySize) + len(`""`)
+	if member.keySize == awkwardKey {
+		end, _ = scanString(d.json, start)
+	}
+	return d.json[start:end]
+}
+
+func (d *document) appendJSON(dst []byte, n *node) []byte {
+	if n.kind < List {
+		return append(dst, d.scalar(n)...)
+	}
+	brackets := "[]"
+	if n.kind == Object {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	children := d.children(n)
+	for i := range children {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if n.kind == Object {
+			dst = append(append(dst, d.quotedKey(&children[i])...), ':')
+		}
+		dst = d.appendJSON(dst, &children[i])
+	}
+	return append(dst, brackets[1])
+}
+
+// unquote returns the content of a JSON string that the parser has accepted.
+func unquote(quoted []byte, escaped bool) string {
+	if !escaped {
+		return string(quoted[1 : len(quoted)-1])
+	}
+	var s string
+	_ = json.Unmarshal(quoted, &s) // valid, so it cannot fail
+	return s
+}
