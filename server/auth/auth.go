@@ -1,0 +1,157 @@
+// Package auth verifies the bearer tokens (JWTs) that callers show.
+package auth
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Reasons for a refusal that the server acts on.
+var (
+	ErrExpired = errors.New("it has expired")
+	// ErrNoKeys means that the JWKS has never been read, so the token may well be good.
+	ErrNoKeys = errors.New("no signing keys are known")
+)
+
+const (
+	// remembered is how long a verified token is taken on trust, and so how long it outlives its key.
+	remembered = time.Minute
+	// rememberedBytes bounds the memory of the tokens that are.
+	rememberedBytes = 32 << 20
+	// clockSkew lets the issuer's clock be ahead of ours. Expiry gets no such grace.
+	clockSkew = time.Minute
+)
+
+// Verifier checks tokens. It is safe for concurrent use.
+type Verifier struct {
+	settings config.Auth
+	parser   *jwt.Parser
+	keys     keys
+	// verified spares all but a token's first request the signature check.
+	verified *otter.Cache[string, verdict]
+}
+
+type verdict struct {
+	Identity
+	until time.Time
+}
+
+// For returns a verifier for the settings: v itself, with the keys that it has
+// fetched, when they are its own, and nil when there are none. v may be nil.
+func (v *Verifier) For(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
+	switch {
+	case settings == nil:
+		return nil, nil //nolint:nilnil // no settings need no verifier
+	case v != nil && reflect.DeepEqual(v.settings, *settings):
+		return v, nil
+	}
+	source, err := newKeys(settings, logger)
+	if err != nil {
+		return nil, err
+	}
+	algorithms := settings.Algorithms
+	if len(algorithms) == 0 {
+		algorithms = source.algorithms()
+	}
+	rules := []jwt.ParserOption{
+		jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithIssuer(settings.Issuer),
+	}
+	if settings.Audience != "" {
+		rules = append(rules, jwt.WithAudience(settings.Audience))
+	}
+	return &Verifier{
+		settings: *settings,
+		parser:   jwt.NewParser(rules...),
+		keys:     source,
+		verified: otter.Must(&otter.Options[string, verdict]{
+			MaximumWeight: rememberedBytes,
+			Weigher:       func(token string, v verdict) uint32 { return uint32(len(token) + v.Claims.Retained() + 256) },
+		}),
+	}, nil
+}
+
+// Close stops the refreshing of keys.
+func (v *Verifier) Close() { v.keys.close() }
+
+// Verify returns the identity behind a request's bearer token, which is the zero
+// Identity when it has none. An error's text is fit for the client.
+func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, error) {
+	lines := header["Authorization"]
+	if len(lines) == 0 {
+		return Identity{}, nil
+	}
+	if len(lines) > 1 {
+		// A service that is forwarded them might trust one that was not checked.
+		return Identity{}, errors.New("the request has more than one Authorization header")
+	}
+	scheme, token, _ := strings.Cut(lines[0], " ")
+	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+		return Identity{}, nil
+	}
+
+	now := time.Now()
+	known, ok := v.verified.GetIfPresent(token)
+	if !ok || now.After(known.until) {
+		identity, err := v.check(ctx, token)
+		if err != nil {
+			return Identity{}, err
+		}
+		known = verdict{Identity: identity, until: now.Add(remembered)}
+		v.verified.Set(strings.Clone(token), known)
+	}
+	if !now.Before(known.Expires) {
+		return Identity{}, ErrExpired
+	}
+	return known.Identity, nil
+}
+
+func (v *Verifier) check(ctx context.Context, token string) (Identity, error) {
+	claims := jwt.MapClaims{}
+	_, err := v.parser.ParseWithClaims(token, claims, func(t *jwt.Token) (any, error) { return v.keys.find(ctx, t) })
+	if err != nil {
+		return Identity{}, reason(err)
+	}
+	// The claims are read again from their text, in which numbers have every digit.
+	text, _ := v.parser.DecodeSegment(strings.Split(token, ".")[1])
+	parsed, err := value.Parse(text)
+	if err != nil {
+		return Identity{}, reason(jwt.ErrTokenMalformed)
+	}
+	expires, _ := claims.GetExpirationTime() // the parser has required it
+	return newIdentity(parsed, expires.Time), nil
+}
+
+// reason puts the library's error in words of our own, which hold nothing of the token or the keys.
+func reason(err error) error {
+	switch {
+	case errors.Is(err, ErrNoKeys):
+		return ErrNoKeys
+	case errors.Is(err, jwt.ErrTokenMalformed):
+		return errors.New("it is not a JWT")
+	case errors.Is(err, jwt.ErrTokenUnverifiable):
+		return errors.New("its signing key is unknown")
+	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
+		return errors.New("its signature or its algorithm is wrong")
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return ErrExpired
+	case errors.Is(err, jwt.ErrTokenNotValidYet):
+		return errors.New("it is not valid yet")
+	case errors.Is(err, jwt.ErrTokenInvalidIssuer):
+		return errors.New("it is from another issuer")
+	case errors.Is(err, jwt.ErrTokenInvalidAudience):
+		return errors.New("it is for another audience")
+	default:
+		return errors.New("its exp, iss or aud claim is missing or malformed")
+	}
+}

@@ -1,0 +1,105 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/MicahParks/keyfunc/v3"
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/sync/singleflight"
+	"golang.org/x/time/rate"
+
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+// keys is a source of the keys that tokens are signed with.
+type keys interface {
+	// algorithms lists those that suit the keys. No source takes both HMAC and
+	// public-key algorithms, or a public key could pass for a secret.
+	algorithms() []string
+	find(ctx context.Context, token *jwt.Token) (any, error)
+	close()
+}
+
+func newKeys(settings *config.Auth, logger *slog.Logger) (keys, error) {
+	switch {
+	case settings.JWKS != "":
+		return newKeySet(settings.JWKS, logger)
+	case settings.Secret != "":
+		return secret(settings.Secret), nil
+	default:
+		return nil, errors.New("set jwks or secret")
+	}
+}
+
+type secret []byte
+
+func (secret) algorithms() []string                            { return []string{"HS256", "HS384", "HS512"} }
+func (s secret) find(context.Context, *jwt.Token) (any, error) { return []byte(s), nil }
+func (secret) close()                                          {}
+
+const (
+	// refreshEvery bounds how long a withdrawn key is still known.
+	refreshEvery = 5 * time.Minute
+	// unknownKeyEvery paces the fetches that tokens with an unknown key id cause.
+	unknownKeyEvery = 3 * time.Second
+	fetchTimeout    = 5 * time.Second
+)
+
+// keySet follows a JWKS. While the issuer is down, the last keys read stay in use.
+type keySet struct {
+	source keyfunc.Keyfunc
+	// lookups joins the requests that bring a new key at the same time. Apart, one
+	// would fetch it and the pacing would refuse the rest.
+	lookups singleflight.Group
+	stop    context.CancelFunc
+}
+
+func newKeySet(address string, logger *slog.Logger) (*keySet, error) {
+	if _, err := url.ParseRequestURI(address); err != nil {
+		return nil, errors.New("jwks is not a URL")
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	source, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
+		HTTPTimeout:       fetchTimeout,
+		RateLimitWaitMax:  fetchTimeout,
+		RefreshInterval:   refreshEvery,
+		RefreshUnknownKID: rate.NewLimiter(rate.Every(unknownKeyEvery), 1),
+		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
+			return func(ctx context.Context, err error) {
+				if request, ok := errors.AsType[*url.Error](err); ok {
+					err = request.Err // the URL may hold a secret
+				}
+				logger.WarnContext(ctx, "auth.jwks could not be read", "error", err)
+			}
+		},
+	})
+	if err != nil {
+		stop()
+		return nil, err
+	}
+	return &keySet{source: source, stop: stop}, nil
+}
+
+func (*keySet) algorithms() []string {
+	return []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+}
+
+func (s *keySet) find(ctx context.Context, token *jwt.Token) (any, error) {
+	ctx = context.WithoutCancel(ctx) // the lookup is shared
+	key, err, _ := s.lookups.Do(fmt.Sprintf("%s %#v", token.Method.Alg(), token.Header["kid"]), func() (any, error) {
+		return s.source.KeyfuncCtx(ctx)(token)
+	})
+	if err != nil {
+		if known, _ := s.source.Storage().KeyReadAll(ctx); len(known) == 0 {
+			return nil, ErrNoKeys
+		}
+	}
+	return key, err
+}
+
+func (s *keySet) close() { s.stop() }

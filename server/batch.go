@@ -1,0 +1,106 @@
+package server
+
+import (
+	"bytes"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// batch is a list of operations in one request, as Apollo's BatchHttpLink sends.
+// Each succeeds or fails alone.
+type batch struct {
+	*exchange
+	answers [][]byte
+	size    atomic.Int64 // of the answers so far
+}
+
+// serveBatch runs the queries side by side, and the mutations in their order.
+func (x *exchange) serveBatch(list value.Value) *refusal {
+	switch size, limit := list.Len(), x.Config.Limits.Batch; {
+	case size == 0:
+		return malformed("The batch is empty.")
+	case size > limit:
+		return refuse(http.StatusBadRequest, resolvers.LimitExceeded, "The batch has more than %d operations (limits.batch).", limit)
+	case x.accept.plain == "":
+		return notAcceptable(mediaGraphQL, mediaJSON)
+	}
+	if wrong := x.charge(x.r.Context(), &x.client, list.Len()-1); wrong != nil {
+		return wrong
+	}
+
+	b := batch{exchange: x, answers: make([][]byte, list.Len())}
+	ops := b.prepareAll(list)
+	var queries sync.WaitGroup
+	for i, op := range ops {
+		if op.Operation != nil && op.Kind() == ast.Query {
+			queries.Go(func() { b.runOne(i, op) })
+		}
+	}
+	for i, op := range ops {
+		if op.Operation != nil && op.Kind() == ast.Mutation {
+			b.runOne(i, op)
+			x.returnHeaders(op.caller)
+		}
+	}
+	queries.Wait()
+	x.respond(http.StatusOK, append(append([]byte{'['}, bytes.Join(b.answers, []byte{','})...), ']'))
+	return nil
+}
+
+// prepareAll returns the operations to run. It answers the others, and leaves their places empty.
+func (b *batch) prepareAll(list value.Value) []operation {
+	ops := make([]operation, list.Len())
+	var borrowers []int
+	for i, params := range list.Items() {
+		op, wrong := b.prepare(params, graph.Whole)
+		switch {
+		case wrong != nil:
+			b.refuseOne(i, wrong)
+		case op.Kind() == ast.Subscription:
+			b.refuseOne(i, malformed("A subscription cannot be part of a batch."))
+		default:
+			if ops[i] = op; op.borrowsKey {
+				borrowers = append(borrowers, i)
+			}
+		}
+	}
+	if len(borrowers) > 1 {
+		for _, i := range borrowers {
+			ops[i] = operation{}
+			b.refuseOne(i, sharedKey())
+		}
+	}
+	return ops
+}
+
+func (b *batch) refuseOne(i int, wrong *refusal) {
+	b.opts.Observer.Refused(wrong.code())
+	b.answers[i] = wrong.json()
+}
+
+func (b *batch) runOne(i int, op operation) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			b.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
+		}
+		if b.answers[i] == nil {
+			b.answers[i] = refuse(wellFormed, resolvers.Internal, "Internal error.").json()
+		}
+	}()
+	b.run(b.r.Context(), op, func(payload graph.Payload) bool {
+		limit := int64(b.Config.Limits.Response)
+		if b.size.Add(int64(len(payload.JSON))) > limit {
+			b.answers[i] = refuse(wellFormed, resolvers.LimitExceeded, "The batch's answers are larger than %d bytes (limits.response).", limit).json()
+		} else {
+			b.answers[i] = bytes.Clone(payload.JSON)
+		}
+		return false
+	})
+}

@@ -1,0 +1,56 @@
+package documents
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// readManifest gives add each document of a manifest: Apollo's, which lists
+// operations, or graphql-codegen's or Relay's, which map ids to texts.
+func readManifest(file string, add func(id, text string) error) error {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return errors.Unwrap(err) // the caller names the file
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return err
+	}
+	manifest, err := value.Parse(content)
+	if err != nil {
+		return err
+	}
+	if manifest.Kind() != value.Object {
+		return fmt.Errorf("a manifest is a JSON object, not %s", manifest.Kind())
+	}
+
+	if operations := manifest.Get("operations"); operations.Kind() == value.List {
+		for i, operation := range operations.Items() {
+			id, body := operation.Get("id"), operation.Get("body")
+			if !isText(id) || !isText(body) {
+				return fmt.Errorf("operation %d needs an id and a body", i+1)
+			}
+			if err := add(id.Text(), body.Text()); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for id, text := range manifest.Members() {
+		if bare(id) == "" || !isText(text) {
+			return fmt.Errorf("%q is not an id with the text of a document; use a manifest from Apollo, graphql-codegen or Relay", id)
+		}
+		if err := add(id, text.Text()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isText(v value.Value) bool { return v.Kind() == value.String && bare(v.Text()) != "" }

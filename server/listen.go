@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+const (
+	maxHeaderBytes = 64 << 10
+	// idleTimeout is above that of common load balancers, which must be the side that closes.
+	idleTimeout = 11 * time.Minute
+	// parting is how long open connections may still bring a request once the listener has closed.
+	parting = 250 * time.Millisecond
+)
+
+// Drain says how [Server.Serve] stops.
+type Drain struct {
+	// Delay is how long the server goes on as usual with /readyz failing, for load balancers to notice.
+	Delay time.Duration
+	// Timeout is how long running requests may take after that.
+	Timeout time.Duration
+}
+
+// Serve serves handler, which is the server or wraps it, on listener. When ctx
+// ends it fails readiness, stops accepting, ends subscriptions, and returns once
+// the running requests have been answered.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, handler http.Handler, drain Drain) error {
+	cfg := s.current.Load().Config
+	web := &http.Server{
+		Handler:        handler,
+		ReadTimeout:    cfg.Limits.RequestTime,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		// Anyone on the internet can cause these lines, with a bad TLS handshake for one.
+		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelDebug),
+		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
+			return context.WithValue(ctx, subscriptionsKey{}, new(atomic.Int64))
+		},
+	}
+	defer web.Close()
+
+	failed := make(chan error, 1)
+	go func() {
+		if cfg.TLS == nil {
+			failed <- web.Serve(listener)
+			return
+		}
+		web.TLSConfig = &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.current.Load().certificate, nil },
+		}
+		failed <- web.ServeTLS(listener, "", "")
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	s.unready.Store(true)
+	time.Sleep(drain.Delay)
+	// Shutdown alone would close an idle connection under a request that is on its
+	// way, so clients are first told, in their responses, to leave.
+	_ = listener.Close()
+	<-failed
+	s.stop()
+	time.Sleep(parting)
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain.Timeout)
+	defer cancel()
+	if web.Shutdown(ctx) == nil {
+		go func() { s.sockets.Wait(); cancel() }()
+	}
+	if <-ctx.Done(); ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // a context's own error
+		return fmt.Errorf("requests were still running after %v (shutdown.timeout)", drain.Timeout)
+	}
+	return nil
+}
+
+func loadCertificate(files *config.ListenerTLS) (*tls.Certificate, error) {
+	if files == nil {
+		return nil, nil //nolint:nilnil // no TLS needs no certificate
+	}
+	certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	if err != nil {
+		return nil, fmt.Errorf("tls: %s and %s: %w", files.Cert, files.Key, err)
+	}
+	return &certificate, nil
+}

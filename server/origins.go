@@ -1,0 +1,96 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/rs/cors"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// origins says which other sites' pages may call the gateway.
+//
+// No page outside it can mutate: a POST must be JSON, which a browser sends across
+// sites only after a preflight; a GET runs no mutation; and a WebSocket's origin is checked.
+type origins struct {
+	// named allows the listed origins, with the visitor's cookies. It is nil when there are none.
+	named *cors.Cors
+	// public allows any origin, without them. It is nil unless "*" is listed.
+	public *cors.Cors
+}
+
+func newOrigins(list []string) origins {
+	allow := func(list []string, credentials bool) *cors.Cors {
+		return cors.New(cors.Options{
+			AllowedOrigins:   list,
+			AllowCredentials: credentials,
+			AllowedMethods:   []string{http.MethodGet, http.MethodPost},
+			AllowedHeaders:   []string{"*"},
+			ExposedHeaders:   []string{requestIDHeader, "Retry-After"},
+			MaxAge:           600,
+		})
+	}
+	var o origins
+	named := slices.DeleteFunc(slices.Clone(list), func(origin string) bool { return origin == "*" })
+	if len(named) > 0 {
+		o.named = allow(named, true)
+	}
+	if len(named) < len(list) {
+		o.public = allow([]string{"*"}, false)
+	}
+	return o
+}
+
+func (o origins) names(r *http.Request) bool { return o.named != nil && o.named.OriginAllowed(r) }
+
+// withCORS answers preflights, and marks responses for the origins that may read them.
+func (v *version) withCORS(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fromPage := first(r.Header, "Origin") != ""
+		if fromPage && v.origins.names(r) {
+			v.origins.named.ServeHTTP(w, r, next.ServeHTTP)
+			return
+		}
+		if site := first(r.Header, "Sec-Fetch-Site"); r.Method == http.MethodGet && (site == "cross-site" || site == "same-site") {
+			// Any page can send a GET, and learn from its timing what the visitor's query found.
+			r = without(r, "Cookie")
+		}
+		switch {
+		case fromPage && v.origins.public != nil:
+			v.origins.public.ServeHTTP(w, r, next.ServeHTTP)
+		case fromPage && r.Method == http.MethodOptions:
+			v.newExchange(w, r).refuse(foreignOrigin())
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// checkHandshake applies the same rules to a WebSocket, for which browsers apply none.
+func (o origins) checkHandshake(r *http.Request) (*http.Request, *refusal) {
+	origin := first(r.Header, "Origin")
+	page, err := url.Parse(origin)
+	switch {
+	case origin == "", err == nil && strings.EqualFold(page.Host, r.Host), o.names(r):
+		return r, nil
+	case o.public != nil:
+		return without(r, "Cookie", "Authorization"), nil
+	default:
+		return r, foreignOrigin()
+	}
+}
+
+func foreignOrigin() *refusal {
+	return refuse(http.StatusForbidden, resolvers.Forbidden, "This page's origin is not listed in the gateway's `origins` setting.")
+}
+
+func without(r *http.Request, headers ...string) *http.Request {
+	r = r.Clone(r.Context())
+	for _, name := range headers {
+		r.Header.Del(name)
+	}
+	return r
+}

@@ -1,0 +1,53 @@
+package ratelimit
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	"github.com/realclientip/realclientip-go"
+)
+
+// Proxies are the peers whose word is taken on who their client is.
+type Proxies struct {
+	ranges    []net.IPNet
+	forwarded realclientip.Strategy
+}
+
+// ParseProxies reads addresses and CIDR ranges.
+func ParseProxies(list []string) (Proxies, error) {
+	ranges, err := realclientip.AddressesAndRangesToIPNets(list...)
+	if err != nil {
+		return Proxies{}, fmt.Errorf("trustedProxies: %w", err)
+	}
+	forwarded, err := realclientip.NewRightmostTrustedRangeStrategy("X-Forwarded-For", ranges)
+	return Proxies{ranges: ranges, forwarded: forwarded}, err
+}
+
+// Sent reports whether the request came straight from a trusted proxy.
+func (p Proxies) Sent(r *http.Request) bool {
+	return slices.ContainsFunc(p.ranges, func(trusted net.IPNet) bool { return trusted.Contains(peer(r).AsSlice()) })
+}
+
+// Client returns the nearest address on the request's way that is not a trusted
+// proxy. For IPv6 it returns the /64, since one subscriber has all of it.
+func (p Proxies) Client(r *http.Request) string {
+	address := peer(r)
+	if p.Sent(r) {
+		if client, err := netip.ParseAddr(p.forwarded.ClientIP(r.Header, r.RemoteAddr)); err == nil {
+			address = client.Unmap()
+		}
+	}
+	if address.Is6() {
+		network, _ := address.Prefix(64) // it has 128 bits
+		return network.String()
+	}
+	return address.String()
+}
+
+func peer(r *http.Request) netip.Addr {
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr) // peers without an address count as one
+	return remote.Addr().Unmap()
+}

@@ -1,0 +1,76 @@
+// Package ratelimit counts each caller's requests, in this process or in Redis,
+// and finds the address of a caller who has no other name.
+package ratelimit
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+	"golang.org/x/time/rate"
+
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+// maxAccounts bounds the local table. Past it the rarest callers are forgotten, and start afresh.
+const maxAccounts = 100_000
+
+// Limiter gives each account a bucket of `requests` tokens, which refills evenly over `per`.
+type Limiter struct {
+	rate     config.Rate
+	redisURL string
+	local    *otter.Cache[string, *rate.Limiter]
+	shared   *shared // nil without Redis
+}
+
+// For returns a limiter for the settings: l itself, with its counts, when they are
+// its own, and nil when there is no rate. l may be nil.
+func (l *Limiter) For(limit *config.Rate, redisURL string, logger *slog.Logger) (*Limiter, error) {
+	switch {
+	case limit == nil:
+		return nil, nil //nolint:nilnil // no rate needs no limiter
+	case l != nil && l.rate == *limit && l.redisURL == redisURL:
+		return l, nil
+	}
+	next := &Limiter{
+		rate:     *limit,
+		redisURL: redisURL,
+		local:    otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxAccounts}),
+	}
+	if redisURL != "" {
+		var err error
+		if next.shared, err = newShared(redisURL, *limit, logger); err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
+}
+
+// Take takes n tokens from an account and returns 0, or takes none and returns how
+// long to wait. While Redis is down, each gateway counts for itself.
+func (l *Limiter) Take(ctx context.Context, account string, n int) time.Duration {
+	if l.shared != nil {
+		if wait, ok := l.shared.take(ctx, account, n); ok {
+			return wait
+		}
+	}
+	bucket, ok := l.local.GetIfPresent(account)
+	if !ok {
+		perSecond := rate.Limit(float64(l.rate.Requests) / l.rate.Per.Seconds())
+		bucket, _ = l.local.SetIfAbsent(account, rate.NewLimiter(perSecond, l.rate.Requests))
+	}
+	now := time.Now()
+	if bucket.AllowN(now, n) {
+		return 0
+	}
+	missing := float64(n) - bucket.TokensAt(now)
+	return max(time.Duration(missing/float64(bucket.Limit())*float64(time.Second)), time.Millisecond)
+}
+
+// Close closes the connections to Redis.
+func (l *Limiter) Close() {
+	if l.shared != nil {
+		_ = l.shared.client.Close() // nothing is pending
+	}
+}

@@ -1,0 +1,71 @@
+package ratelimit
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+const (
+	// redisTimeout is the most that a sick Redis adds to a request.
+	redisTimeout = 250 * time.Millisecond
+	// redisRest is how long Redis is left alone after it has failed.
+	redisRest = 5 * time.Second
+)
+
+// takeScript is a token bucket kept as one number: the time, in milliseconds by
+// Redis's clock, at which it will be full again. It returns the milliseconds to wait.
+const takeScript = `
+local cost, per = tonumber(ARGV[1]), tonumber(ARGV[2])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + time[2] / 1000
+local full = math.max(tonumber(redis.call('GET', KEYS[1])) or 0, now)
+local wait = full - now + cost - per
+if wait > 0 then return math.ceil(wait) end
+redis.call('SET', KEYS[1], string.format('%.3f', full + cost), 'PX', math.ceil(full - now + cost))
+return 0`
+
+// shared keeps the buckets in Redis, for all gateways together.
+type shared struct {
+	client *redis.Client
+	script *redis.Script
+	rate   config.Rate
+	logger *slog.Logger
+	// restUntil is when to try Redis again, in Unix nanoseconds.
+	restUntil atomic.Int64
+}
+
+func newShared(url string, limit config.Rate, logger *slog.Logger) (*shared, error) {
+	options, err := redis.ParseURL(url)
+	if err != nil {
+		return nil, errors.New("redis is not a URL such as redis://host:6379") // err would quote its password
+	}
+	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries = true, -1, 1
+	return &shared{client: redis.NewClient(options), script: redis.NewScript(takeScript), rate: limit, logger: logger}, nil
+}
+
+// take is [Limiter.Take]. It reports false when Redis could not say.
+func (s *shared) take(ctx context.Context, account string, n int) (time.Duration, bool) {
+	now, restUntil := time.Now(), s.restUntil.Load()
+	if now.UnixNano() < restUntil {
+		return 0, false
+	}
+	// A client that hangs up must not pass for a failure of Redis.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisTimeout)
+	defer cancel()
+	per := s.rate.Per.Seconds() * 1000
+	wait, err := s.script.Run(ctx, s.client, []string{"mainstay:rate:" + account}, per*float64(n)/float64(s.rate.Requests), per).Int64()
+	if err != nil {
+		if s.restUntil.CompareAndSwap(restUntil, now.Add(redisRest).UnixNano()) {
+			s.logger.WarnContext(ctx, "Redis failed, so this gateway counts rates by itself", "error", err)
+		}
+		return 0, false
+	}
+	return time.Duration(wait) * time.Millisecond, true
+}

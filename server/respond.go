@@ -1,0 +1,73 @@
+package server
+
+import (
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+const (
+	// A client that takes longer than writeTimeout over writeChunk bytes is dropped.
+	writeTimeout = 30 * time.Second
+	writeChunk   = 256 << 10
+)
+
+// respond sends an answer in one piece.
+func (x *exchange) respond(status int, body []byte) {
+	x.lines.contentType[0] = mediaJSON + "; charset=utf-8"
+	if x.accept.plain == mediaGraphQL {
+		x.lines.contentType[0] = mediaGraphQL + "; charset=utf-8"
+	}
+	x.lines.contentLength[0] = strconv.Itoa(len(body))
+	header := x.w.Header()
+	header["Content-Type"] = x.lines.contentType[:]
+	header["Content-Length"] = x.lines.contentLength[:]
+	x.w.WriteHeader(status)
+	_ = write(x.w, body) // an error means that the client has gone
+}
+
+// write sends bytes to a client that may be slow, but must keep reading.
+func write(w http.ResponseWriter, body []byte) error {
+	for chunk := range slices.Chunk(body, writeChunk) {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a writer without deadlines still writes
+		if _, err := w.Write(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// returnHeaders passes on the lines that a mutation's returnHeaders named.
+func (x *exchange) returnHeaders(caller *resolvers.Caller) {
+	for name, lines := range caller.Returned() {
+		x.w.Header()[name] = append(x.w.Header()[name], lines...)
+	}
+}
+
+func (x *exchange) refuse(wrong *refusal) {
+	x.opts.Observer.Refused(wrong.code())
+	status := wrong.status
+	if status == wellFormed {
+		switch {
+		case x.accept.plain == mediaGraphQL:
+			status = http.StatusBadRequest
+		case x.accept.plain == "" && x.accept.subscription() == &serverSentEvents:
+			// EventSource shows its page nothing of a response that is not a stream.
+			x.openStream(&serverSentEvents, nil).fail(wrong)
+			return
+		default:
+			status = http.StatusOK
+		}
+	}
+	if status == http.StatusUnauthorized {
+		x.w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+	}
+	if wrong.retryAfter > 0 {
+		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wrong.retryAfter.Seconds()))))
+	}
+	x.respond(status, wrong.json())
+}

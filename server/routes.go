@@ -1,0 +1,67 @@
+package server
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/mainstay/mainstay/server/graphiql"
+)
+
+const endpoint = "/graphql"
+
+func (v *version) newRoutes() (http.Handler, error) {
+	// Streams stay uncompressed: each would hold a compressor for as long as it lasts.
+	compress, err := gzhttp.NewWrapper(
+		gzhttp.CompressionLevel(gzip.BestSpeed),
+		gzhttp.ExceptContentTypes([]string{mediaMultipart, mediaEvents}),
+	)
+	if err != nil {
+		return nil, err
+	}
+
+	others := http.NewServeMux()
+	others.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	others.HandleFunc("GET /readyz", v.serveReadiness)
+	if v.Config.GraphiQL {
+		page := compress(graphiql.Handler(endpoint, v.opts.OpeningQuery))
+		others.Handle("GET /{$}", page)
+		others.Handle("GET "+graphiql.FilesPath, page)
+	}
+	for pattern, handler := range v.Mounts {
+		others.Handle(pattern, handler)
+	}
+
+	operations := v.withCORS(compress(http.HandlerFunc(v.serveOperations)))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.TrimSuffix(r.URL.Path, "/") != endpoint:
+			others.ServeHTTP(w, r)
+		case r.Method == http.MethodGet && strings.EqualFold(first(r.Header, "Upgrade"), "websocket"):
+			v.serveSocket(w, r)
+		default:
+			operations.ServeHTTP(w, r)
+		}
+	}), nil
+}
+
+// serveReadiness does not depend on any service: a gateway whose services are
+// down still has pages to serve, and its peers are no better off.
+func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+	if s.unready.Load() {
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ready\n")
+}
+
+// first is [http.Header.Get] for a name that is in canonical form already.
+func first(header http.Header, name string) string {
+	if lines := header[name]; len(lines) > 0 {
+		return lines[0]
+	}
+	return ""
+}

@@ -1,0 +1,171 @@
+// Package server is the gateway's public face. It turns HTTP requests and
+// WebSocket messages into operations for the graph, and their payloads into bytes.
+//
+// A request passes through routes.go, origins.go and http.go, where client.go
+// says who sent it and request.go what it asks, and leaves through respond.go or
+// stream.go.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/server/auth"
+	"github.com/mainstay/mainstay/server/documents"
+	"github.com/mainstay/mainstay/server/ratelimit"
+)
+
+// Options are what a [Server] keeps for life. All are optional.
+type Options struct {
+	Logger *slog.Logger
+	// Drills honours the Mainstay-Drill header.
+	Drills bool
+	// OpeningQuery is what GraphiQL shows on a first visit.
+	OpeningQuery string
+	// Admit is asked before each request is read. See [policy.Admission].
+	Admit    func() policy.Verdict
+	Observer Observer
+}
+
+// Observer hears of every operation and every refusal. It must not block.
+type Observer interface {
+	// Started returns the context for an operation to run in, and a function to call when it has ended.
+	Started(ctx context.Context, caller *resolvers.Caller, kind ast.Operation, name string) (_ context.Context, ended func())
+	// Refused reports a request that ran nothing.
+	Refused(code resolvers.Code)
+}
+
+// Project is one loaded pair of settings and schema.
+type Project struct {
+	Config *config.Config
+	Schema *schema.Schema
+	Engine *graph.Engine
+	// Mounts are further handlers for the public port, by [http.ServeMux] pattern.
+	Mounts map[string]http.Handler
+}
+
+// Server serves whichever project was loaded last. It outlives reloads, and so do
+// its connections, its registered queries and, unless their settings change, its
+// signing keys and rate counts.
+type Server struct {
+	opts       Options
+	current    atomic.Pointer[version]
+	registered *documents.Registry
+
+	unready atomic.Bool
+	// stopping ends when subscriptions must: they would never finish by themselves.
+	stopping context.Context
+	stop     context.CancelFunc
+	// sockets counts WebSockets, which net/http forgets once they are upgraded.
+	sockets sync.WaitGroup
+}
+
+// version is a project with all that the server derives from it. It never changes.
+type version struct {
+	*Server
+	Project
+
+	routes      http.Handler
+	origins     origins
+	proxies     ratelimit.Proxies
+	documents   *documents.Set
+	certificate *tls.Certificate   // nil without tls
+	verifier    *auth.Verifier     // nil without auth
+	limiter     *ratelimit.Limiter // nil without rateLimit
+}
+
+// New returns a server, which needs a first [Server.Load] before it serves.
+func New(opts Options) *Server {
+	if opts.Logger == nil {
+		opts.Logger = slog.Default()
+	}
+	if opts.Admit == nil {
+		opts.Admit = func() policy.Verdict { return policy.Serve }
+	}
+	if opts.Observer == nil {
+		opts.Observer = unobserved{}
+	}
+	s := &Server{opts: opts, registered: documents.NewRegistry()}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+// Load serves project from now on; operations that have begun finish on the one
+// before. After an error nothing has changed. Calls must not overlap.
+func (s *Server) Load(project Project) error {
+	cfg := project.Config
+	next := &version{Server: s, Project: project, origins: newOrigins(cfg.Origins)}
+	var errs [4]error
+	next.documents, errs[0] = documents.Load(cfg.Documents, s.registered)
+	next.proxies, errs[1] = ratelimit.ParseProxies(cfg.TrustedProxies)
+	next.certificate, errs[2] = loadCertificate(cfg.TLS)
+	next.routes, errs[3] = next.newRoutes()
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+
+	previous := s.current.Load()
+	if previous == nil {
+		previous = &version{}
+	}
+	var err error
+	if next.verifier, err = previous.verifier.For(cfg.Auth, s.opts.Logger); err != nil {
+		return fmt.Errorf("auth: %w", err)
+	}
+	if next.limiter, err = previous.limiter.For(cfg.RateLimit, cfg.Redis, s.opts.Logger); err != nil {
+		next.release(previous)
+		return fmt.Errorf("rateLimit: %w", err)
+	}
+	s.current.Store(next)
+	previous.release(next)
+	return nil
+}
+
+// release frees what v holds and kept does not.
+func (v *version) release(kept *version) {
+	if v.verifier != nil && v.verifier != kept.verifier {
+		v.verifier.Close()
+	}
+	if v.limiter != nil && v.limiter != kept.limiter {
+		v.limiter.Close()
+	}
+}
+
+// Close ends subscriptions and background work.
+func (s *Server) Close() {
+	s.unready.Store(true)
+	s.stop()
+	if v := s.current.Load(); v != nil {
+		v.release(&version{})
+	}
+}
+
+// ServeHTTP serves /graphql, GraphiQL, the probes and the project's mounts.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.unready.Load() && s.stopping.Err() != nil {
+		// Told to go, a client leaves between two requests. Cut off, it may lose one.
+		w.Header().Set("Connection", "close")
+	}
+	s.current.Load().routes.ServeHTTP(w, r)
+}
+
+type unobserved struct{}
+
+func (unobserved) Refused(resolvers.Code) {}
+
+func (unobserved) Started(ctx context.Context, _ *resolvers.Caller, _ ast.Operation, _ string) (context.Context, func()) {
+	return ctx, func() {}
+}

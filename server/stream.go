@@ -1,0 +1,135 @@
+package server
+
+import (
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// heartbeatEvery keeps proxies from closing a quiet stream, and finds clients that have vanished.
+const heartbeatEvery = 5 * time.Second
+
+// framing is a way to put several payloads in one HTTP response.
+type framing struct {
+	contentType string
+	// opening and closing begin and end the response; before and after enclose each payload.
+	opening, before, after, closing string
+	heartbeat                       string
+	// beforeErrors and afterErrors enclose the list of errors that ends a stream early.
+	beforeErrors, afterErrors string
+}
+
+// A part is sent with the boundary that follows it, because a client cannot act on it before.
+const (
+	multipartType = mediaMultipart + `; boundary="graphql"`
+	boundary      = "\r\n--graphql"
+	partHeader    = "\r\nContent-Type: application/json; charset=utf-8\r\n\r\n"
+	lastBoundary  = "--\r\n"
+	nextEvent     = "event: next\ndata: "
+)
+
+var (
+	multipart2022 = framing{
+		contentType: multipartType + "; deferSpec=20220824",
+		opening:     boundary, before: partHeader, after: boundary, closing: lastBoundary,
+	}
+	multipartV02 = framing{
+		contentType: multipartType + "; incrementalSpec=v0.2",
+		opening:     boundary, before: partHeader, after: boundary, closing: lastBoundary,
+	}
+	apolloSubscription = framing{
+		contentType: multipartType + "; subscriptionSpec=1.0",
+		opening:     boundary, before: partHeader + `{"payload":`, after: "}" + boundary, closing: lastBoundary,
+		heartbeat:    partHeader + "{}" + boundary,
+		beforeErrors: partHeader + `{"payload":null,"errors":`, afterErrors: "}" + boundary,
+	}
+	// serverSentEvents is the "distinct connections" mode of graphql-sse.
+	serverSentEvents = framing{
+		contentType: mediaEvents + "; charset=utf-8",
+		opening:     ":\n\n", before: nextEvent, after: "\n\n", closing: "event: complete\ndata:\n\n",
+		heartbeat:    ":\n\n",
+		beforeErrors: nextEvent + `{"errors":`, afterErrors: "}\n\n",
+	}
+)
+
+// stream writes payloads as they come. It queues nothing: a slow client holds up
+// its own operation, and one that has stopped reading is dropped.
+type stream struct {
+	framing *framing
+	// broken, unless it is nil, is called when a write fails.
+	broken func()
+
+	mu        sync.Mutex
+	w         http.ResponseWriter // nil once the stream has ended
+	heartbeat *time.Timer
+}
+
+// openStream sends the response's header. The stream must be ended before the handler returns.
+func (x *exchange) openStream(f *framing, broken func()) *stream {
+	header := x.w.Header()
+	header.Set("Content-Type", f.contentType)
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Accel-Buffering", "no") // or nginx holds the parts back
+	s := &stream{framing: f, broken: broken, w: x.w}
+	s.write(f.opening, nil, "")
+	if f.heartbeat != "" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.heartbeat = time.AfterFunc(heartbeatEvery, s.beat)
+	}
+	return s
+}
+
+func (s *stream) beat() {
+	if s.write(s.framing.heartbeat, nil, "") {
+		s.heartbeat.Reset(heartbeatEvery)
+	}
+}
+
+// send writes one payload, and reports whether the client is still there.
+func (s *stream) send(payload []byte) bool {
+	return s.write(s.framing.before, payload, s.framing.after)
+}
+
+// fail ends the stream with errors.
+func (s *stream) fail(wrong *refusal) {
+	s.write(s.framing.beforeErrors, wrong.errorsJSON(), s.framing.afterErrors)
+	s.end(s.framing.closing)
+}
+
+// end writes the stream's last bytes. Further calls do nothing.
+func (s *stream) end(closing string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.w != nil {
+		_ = write(s.w, []byte(closing)) // an error means that the client has gone
+		s.w = nil
+	}
+	if s.heartbeat != nil {
+		s.heartbeat.Stop()
+	}
+}
+
+func (s *stream) write(before string, body []byte, after string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.w == nil {
+		return false
+	}
+	// A failed write fails all that follow it, so the last ones tell.
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+	_, _ = io.WriteString(s.w, before)
+	err := write(s.w, body)
+	_, _ = io.WriteString(s.w, after)
+	if err == nil && control.Flush() == nil {
+		_ = control.SetWriteDeadline(time.Time{}) // under HTTP/2 it would fire on a quiet stream too
+		return true
+	}
+	s.w = nil
+	if s.broken != nil {
+		s.broken()
+	}
+	return false
+}
