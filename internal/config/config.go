@@ -30,6 +30,11 @@ type Config struct {
 	Documents      Documents `yaml:"documents"`
 	Log            Log       `yaml:"log"`
 	Tracing        *Tracing  `yaml:"tracing"`
+
+	// IgnoreDirectives names the schema's own directives that are only annotations, so that nothing has to run them.
+	IgnoreDirectives []string `yaml:"ignoreDirectives"`
+
+	places map[string]*place
 }
 
 // ListenerTLS names the PEM files that the listener serves with.

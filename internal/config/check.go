@@ -1,0 +1,233 @@
+package config
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mainstay/mainstay/internal/problem"
+)
+
+// check validates the decoded settings, and puts them in their final form.
+func (l *loader) check() {
+	c := l.cfg
+	if len(c.Schema) == 0 {
+		l.fail("schema", "List the schema's files, as in [schema.graphqls].", "is empty")
+	}
+	for i, pattern := range c.Schema {
+		l.required(item("schema", i), pattern)
+		c.Schema[i] = c.abs(pattern)
+	}
+	l.checkListeners()
+	l.positive("deadline", int64(c.Deadline))
+	l.positive("coreDeadline", int64(c.CoreDeadline))
+	l.checkStores()
+	for name, service := range c.Services {
+		service.Name = name
+		l.checkService(join("services", name), service)
+	}
+	l.checkClients()
+	l.checkAuth()
+	for field, limit := range reflect.ValueOf(c.Limits).Fields() {
+		l.positive(join("limits", field.Tag.Get("yaml")), limit.Int())
+	}
+	l.oneOf("log.level", &c.Log.Level, "debug", "info", "warn", "error")
+	l.oneOf("log.format", &c.Log.Format, "text", "json")
+	if t := c.Tracing; t != nil {
+		l.url("tracing.endpoint", t.Endpoint, "http", "https")
+		l.headers("tracing.headers", t.Headers)
+		if t.Sample < 0 || t.Sample > 1 {
+			l.fail("tracing.sample", "Write 0.1 to keep one trace in ten.", "must be from 0 to 1")
+		}
+	}
+}
+
+func (l *loader) checkListeners() {
+	c := l.cfg
+	scheme := "http"
+	if c.TLS != nil {
+		scheme = "https"
+		l.file("tls.cert", &c.TLS.Cert)
+		l.file("tls.key", &c.TLS.Key)
+	}
+	host, port, ok := l.address("listen", c.Listen)
+	if c.PublicURL != "" {
+		l.baseURL("publicUrl", c.PublicURL, "http", "https")
+		c.PublicURL = strings.TrimRight(c.PublicURL, "/")
+	} else if ok {
+		if host == "" || net.ParseIP(host).IsUnspecified() {
+			host = "127.0.0.1"
+		}
+		c.PublicURL = scheme + "://" + net.JoinHostPort(host, port)
+	}
+
+	adminHost, adminPort, ok := l.address("admin.listen", c.Admin.Listen)
+	switch {
+	case !ok:
+	case !IsLoopback(adminHost) && c.Admin.Token == "":
+		l.fail("admin.listen", `Add admin.token: "${ADMIN_TOKEN}", or listen on 127.0.0.1.`,
+			"can be reached from other machines, and has no token")
+	case adminPort == port && port != "0" && adminHost == host:
+		l.fail("admin.listen", "Give the admin port another number.", "is the same address as listen")
+	}
+}
+
+// IsLoopback reports whether only this machine can reach host.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func (l *loader) address(path, address string) (host, port string, ok bool) {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		l.fail(path, `Write 127.0.0.1:8080 for this machine only, or ":8080" for every network.`, "is not a host and a port")
+	}
+	return host, port, err == nil
+}
+
+func (l *loader) checkStores() {
+	c := l.cfg
+	const cure = "Write sqlite:mainstay.db, or postgres://user:password@host/database."
+	switch scheme, file, _ := strings.Cut(c.Store, ":"); {
+	case scheme == "postgres" || scheme == "postgresql":
+		if !strings.HasPrefix(file, "//") {
+			l.fail("store", cure, "is not a valid URL")
+		}
+	case scheme != "sqlite":
+		l.fail("store", cure, "names neither SQLite nor PostgreSQL")
+	case file == "" || file == ":memory:":
+		l.fail("store", cure, "must name a file, or a restart would forget which writes were sent")
+	default:
+		c.Store = "sqlite:" + c.abs(strings.TrimPrefix(file, "//"))
+	}
+	if c.Redis != "" && !strings.HasPrefix(c.Redis, "unix://") {
+		l.url("redis", c.Redis, "redis", "rediss")
+	}
+}
+
+// checkClients checks the settings that say who may ask for what.
+func (l *loader) checkClients() {
+	c := l.cfg
+	for i, origin := range c.Origins {
+		if origin == "*" {
+			continue
+		}
+		c.Origins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
+		if u, err := url.Parse(c.Origins[i]); err != nil || u.Host == "" || u.Scheme+"://"+u.Host != c.Origins[i] {
+			l.fail(item("origins", i), "Write a scheme and a host with no path, as in https://shop.example.", "is not an origin")
+		}
+	}
+	for i, proxy := range c.TrustedProxies {
+		if _, err := netip.ParsePrefix(proxy); err != nil && net.ParseIP(proxy) == nil {
+			l.fail(item("trustedProxies", i), "Write 10.0.0.7 or 10.0.0.0/8.", "is neither an IP address nor a range")
+		}
+	}
+	if c.RateLimit != nil {
+		l.positive("rateLimit.requests", int64(c.RateLimit.Requests))
+		l.positive("rateLimit.per", int64(c.RateLimit.Per))
+	}
+	for i := range c.Documents.Manifests {
+		l.file(item("documents.manifests", i), &c.Documents.Manifests[i])
+	}
+	if c.Documents.Only && len(c.Documents.Manifests) == 0 {
+		l.fail("documents.only", "List the trusted documents under documents.manifests.", "would refuse every operation")
+	}
+}
+
+// minSecret is the shortest HMAC key that RFC 7518 allows, in bytes.
+const minSecret = 32
+
+func (l *loader) checkAuth() {
+	a := l.cfg.Auth
+	if a == nil {
+		return
+	}
+	l.required("auth.issuer", a.Issuer)
+	l.required("auth.audience", a.Audience)
+	algorithms := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+	switch {
+	case (a.JWKS == "") == (a.Secret == ""):
+		l.fail("auth", "Set jwks to the URL of the issuer's keys, or secret to a shared secret.", "needs exactly one of jwks and secret")
+		return
+	case a.JWKS != "":
+		l.url("auth.jwks", a.JWKS, "https", "http")
+	default:
+		algorithms = []string{"HS256", "HS384", "HS512"}
+		if len(a.Secret) < minSecret {
+			l.fail("auth.secret", "Make one with `openssl rand -hex 32`.", "is shorter than %d bytes, so it can be guessed", minSecret)
+		}
+	}
+	for i := range a.Algorithms {
+		l.oneOf(item("auth.algorithms", i), &a.Algorithms[i], algorithms...)
+	}
+}
+
+func (l *loader) required(path, text string) bool {
+	if text == "" {
+		l.fail(path, "Give it a value.", "is missing or empty")
+	}
+	return text != ""
+}
+
+func (l *loader) positive(path string, n int64) {
+	if n <= 0 {
+		l.fail(path, "Give it a value above zero.", "is zero or missing")
+	}
+}
+
+// oneOf also puts the word in the letter case of its choice.
+func (l *loader) oneOf(path string, word *string, choices ...string) {
+	if i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, *word) }); i >= 0 {
+		*word = choices[i]
+		return
+	}
+	l.fail(path, problem.Choose(*word, slices.Values(choices)), "is not one of its choices")
+}
+
+// url returns nil after reporting a mistake.
+func (l *loader) url(path, text string, schemes ...string) *url.URL {
+	if !l.required(path, text) {
+		return nil
+	}
+	u, err := url.Parse(text)
+	if err != nil || !slices.Contains(schemes, u.Scheme) || u.Hostname() == "" {
+		l.fail(path, "Write it as "+schemes[0]+"://host:port.", "is not a URL that starts with %s://", strings.Join(schemes, ":// or "))
+		return nil
+	}
+	return u
+}
+
+// baseURL checks a URL that paths will be added to.
+func (l *loader) baseURL(path, text string, schemes ...string) {
+	switch u := l.url(path, text, schemes...); {
+	case u == nil:
+	case u.User != nil:
+		l.fail(path, "Send credentials in a header instead.", "holds a user name or a password")
+	case strings.ContainsAny(text, "?#"):
+		l.fail(path, "End it after the path.", "has a query or a fragment")
+	}
+}
+
+// file makes a path absolute. Whoever reads the file reports that it is missing,
+// so that a project can be checked on a machine without its keys.
+func (l *loader) file(path string, file *string) {
+	if l.required(path, *file) {
+		*file = l.cfg.abs(*file)
+	}
+}
+
+// abs resolves a path that is relative to the settings.
+func (c *Config) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.File), path)
+}

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const defaultRefresh = 30 * time.Second
+
+// serviceName has no dot, which tells a service from a "Type.field" wherever both can be named.
+var serviceName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
+
+func (l *loader) checkService(path string, s *Service) {
+	if !serviceName.MatchString(s.Name) {
+		l.fail(path, "Use letters, digits, - and _.", "is not a valid name for a service")
+	}
+	l.checkInstances(path, s)
+	l.checkForwarding(path, s)
+	if s.Keys != "" {
+		l.oneOf(path+".keys", &s.Keys, "snake_case")
+	}
+	for i := range s.Proto {
+		l.file(item(path+".proto", i), &s.Proto[i])
+	}
+	if t := s.TLS; t != nil {
+		if t.CA != "" {
+			l.file(path+".tls.ca", &t.CA)
+		}
+		if t.Cert != "" || t.Key != "" {
+			l.file(path+".tls.cert", &t.Cert)
+			l.file(path+".tls.key", &t.Key)
+		}
+	}
+	if l.cfg.Sets(path + ".timeout") {
+		l.positive(path+".timeout", int64(s.Timeout))
+	}
+	if s.Breaker.FailureRate <= 0 || s.Breaker.FailureRate > 1 {
+		l.fail(path+".breaker.failureRate", "Write 0.5 for half of the calls.", "must be above 0 and at most 1")
+	}
+	l.positive(path+".breaker.minCalls", int64(s.Breaker.MinCalls))
+	l.positive(path+".breaker.openFor", int64(s.Breaker.OpenFor))
+	l.positive(path+".maxConcurrent", int64(s.MaxConcurrent))
+	l.positive(path+".queueWorkers", int64(s.QueueWorkers))
+	if s.Webhook != nil {
+		l.checkWebhook(path+".webhook", s.Webhook)
+	}
+}
+
+func (l *loader) checkInstances(path string, s *Service) {
+	if len(s.URL) == 0 {
+		l.fail(path+".url", "Say where the service is, as in url: http://127.0.0.1:4001.", "is missing")
+	}
+	for i, instance := range s.URL {
+		l.baseURL(item(path+".url", i), instance, "http", "https")
+	}
+	d := s.Discovery
+	if d == nil {
+		return
+	}
+	path += ".discovery"
+	l.positive(path+".refresh", int64(d.Refresh))
+	if d.Eureka != "" {
+		l.url(path+".eureka", d.Eureka, "http", "https")
+		l.required(path+".app", d.App)
+	}
+	ways := slices.DeleteFunc([]bool{d.DNS, d.SRV != "", d.Eureka != ""}, func(set bool) bool { return !set })
+	switch {
+	case len(ways) != 1:
+		l.fail(path, "Choose one way to find the instances.", "needs exactly one of dns, srv and eureka")
+	case len(s.URL) > 1:
+		l.fail(path, "Keep one url, for the scheme and the base path.", "cannot be combined with a list of instances")
+	}
+}
+
+// transportHeaders describe one connection or one body, so only the gateway can set them truly.
+var transportHeaders = []string{
+	"Accept-Encoding", "Connection", "Content-Encoding", "Content-Length", "Expect", "Keep-Alive",
+	"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+}
+
+// IsTransportHeader reports whether only the gateway can set the named header.
+func IsTransportHeader(name string) bool {
+	return slices.Contains(transportHeaders, http.CanonicalHeaderKey(name))
+}
+
+// neverForwarded are the headers that a client sends about its GraphQL request, with
+// the reason that each would be wrong on a call to a service.
+var neverForwarded = map[string]string{
+	"Host":              "Each service is called under its own host.",
+	"Accept":            "Set a fixed value under headers, if the service needs one.",
+	"Content-Type":      "Set a fixed value under headers, if the service needs one.",
+	"Cookie":            "Name the cookies to pass on under forwardCookies.",
+	"Idempotency-Key":   "Set deduplicates: true, and the gateway sends a key of its own.",
+	"If-None-Match":     "Use @cache, which revalidates by itself.",
+	"If-Modified-Since": "Use @cache, which revalidates by itself.",
+	"Range":             "Remove it.",
+}
+
+func (l *loader) checkForwarding(path string, s *Service) {
+	l.headers(path+".headers", s.Headers)
+	for i, name := range s.Forward {
+		at := item(path+".forward", i)
+		name = http.CanonicalHeaderKey(name)
+		s.Forward[i] = name
+		switch cure, owned := neverForwarded[name]; {
+		case !httpguts.ValidHeaderFieldName(name) || strings.Contains(name, "*"):
+			l.fail(at, "Name each header in full, as in [authorization, accept-language].", "is not a header's name")
+		case owned:
+			l.fail(at, cure, "names %s, which the gateway owns", name)
+		case IsTransportHeader(name):
+			l.fail(at, "Remove it.", "names %s, which the gateway owns", name)
+		}
+	}
+	for i, name := range s.ForwardCookies {
+		if !httpguts.ValidHeaderFieldName(name) || strings.Contains(name, "*") {
+			l.fail(item(path+".forwardCookies", i), "Name each cookie in full, as in [session].", "is not a cookie's name")
+		}
+	}
+}
+
+func (l *loader) headers(path string, headers map[string]string) {
+	for name, line := range headers {
+		switch at := join(path, name); {
+		case !httpguts.ValidHeaderFieldName(name):
+			l.fail(at, "Write `name: value`, with a space after the colon.", "is not a header's name")
+		case IsTransportHeader(name):
+			l.fail(at, "Remove it.", "is a header that the gateway owns")
+		case !httpguts.ValidHeaderFieldValue(line):
+			l.fail(at, "Look for a line break at the end of the value.", "holds a character that a header cannot carry")
+		}
+	}
+}
+
+func (l *loader) checkWebhook(path string, w *Webhook) {
+	l.required(path+".match", w.Match)
+	l.required(path+".verify.secret", w.Verify.Secret)
+}

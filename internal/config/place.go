@@ -1,0 +1,81 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/mainstay/mainstay/internal/problem"
+)
+
+// place is where a setting is written.
+type place struct {
+	line, column int
+	// unknown is set when the value could not be had, so that nothing more is said about it.
+	unknown bool
+}
+
+// Problem returns a problem located at a setting, such as "services.catalog.url.0",
+// or at the nearest enclosing one that the file mentions.
+func (c *Config) Problem(path, message, cure string) problem.Problem {
+	p := problem.Problem{File: c.File, Message: message, Cure: cure}
+	if at := c.placeOf(path); at != nil {
+		p.Line, p.Column = at.line, at.column
+	}
+	return p
+}
+
+// Sets reports whether the file mentions a setting.
+func (c *Config) Sets(path string) bool { return c.places[path] != nil }
+
+// Knows reports whether a setting has a usable value, as opposed to one that was
+// already reported as wrong or that reads an unset variable.
+func (c *Config) Knows(path string) bool {
+	at := c.placeOf(path)
+	return at == nil || !at.unknown
+}
+
+func (c *Config) placeOf(path string) *place {
+	for {
+		if at := c.places[path]; at != nil || path == "" {
+			return at
+		}
+		path = path[:max(strings.LastIndexByte(path, '.'), 0)]
+	}
+}
+
+// mark records that a setting is written at node.
+func (l *loader) mark(path string, node ast.Node) {
+	at := node.GetToken().Position
+	l.cfg.places[path] = &place{line: at.Line, column: at.Column}
+}
+
+// fail reports the first mistake in a setting. The message follows the setting's name.
+// It must not quote a value that could be a secret, which a URL can.
+func (l *loader) fail(path, cure, format string, args ...any) {
+	if !l.cfg.Knows(path) {
+		return
+	}
+	name := path
+	if name == "" {
+		name = "the file"
+	}
+	l.problems = append(l.problems, l.cfg.Problem(path, name+" "+fmt.Sprintf(format, args...), cure))
+	l.giveUp(path)
+}
+
+func (l *loader) giveUp(path string) {
+	if at := l.cfg.places[path]; at != nil {
+		at.unknown = true
+	}
+}
+
+func join(path, key string) string {
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}
+
+func item(path string, i int) string { return fmt.Sprintf("%s.%d", path, i) }

@@ -1,0 +1,120 @@
+package config
+
+import (
+	"math"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/goccy/go-yaml/ast"
+)
+
+// DurationCure says how a duration is written, in the settings and in the schema alike.
+const DurationCure = `Write a number and a unit, such as "300ms", "1.5s", "10m" or "24h".`
+
+// decodeScalar parses a value by the type of its setting, not by YAML's guess: 007
+// stays "007" in a header, and a variable's text can be a number.
+func (l *loader) decodeScalar(path string, node ast.Node, into reflect.Value) {
+	written, ok := scalarText(node)
+	if !ok {
+		l.fail(path, "Put text that starts with { or [ in quotes.", "must be a single value")
+		return
+	}
+	text, ok := l.expand(path, written)
+	if into.Kind() == reflect.String {
+		into.SetString(text)
+		return
+	}
+	if !ok {
+		return
+	}
+	// Messages quote what is written, so a variable's value is never printed.
+	switch target := into.Addr().Interface().(type) {
+	case *time.Duration:
+		if d, err := time.ParseDuration(text); err != nil || d < 0 {
+			l.fail(path, DurationCure, "is %q, which is not a duration", written)
+		} else {
+			*target = d
+		}
+	case *Bytes:
+		if n, err := humanize.ParseBytes(text); err != nil || n > math.MaxInt64 || strings.Contains(text, ",") {
+			l.fail(path, `Write a number of bytes, or a size such as "512kB" or "32MiB".`, "is %q, which is not a size", written)
+		} else {
+			*target = Bytes(n)
+		}
+	case *int:
+		if n, err := strconv.Atoi(strings.ReplaceAll(text, "_", "")); err != nil || n < 0 {
+			l.fail(path, "Write digits only.", "is %q, which is not a whole number of 0 or more", written)
+		} else {
+			*target = n
+		}
+	case *float64:
+		if f, err := strconv.ParseFloat(text, 64); err != nil || math.IsNaN(f) {
+			l.fail(path, "Write a number such as 0.5.", "is %q, which is not a number", written)
+		} else {
+			*target = f
+		}
+	case *bool:
+		if b, err := strconv.ParseBool(text); err != nil {
+			l.fail(path, "Write true or false.", "is %q, which is neither true nor false", written)
+		} else {
+			*target = b
+		}
+	default:
+		panic("config: no decoder for a setting of type " + into.Type().String())
+	}
+}
+
+func scalarText(node ast.Node) (string, bool) {
+	switch n := node.(type) {
+	case *ast.StringNode:
+		return n.Value, true
+	case *ast.LiteralNode:
+		return n.Value.Value, true
+	case ast.ScalarNode:
+		return n.GetToken().Value, true
+	}
+	return "", false
+}
+
+// reference matches "$${", a whole ${NAME} or ${NAME:-default}, or else a stray "${".
+var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-(?:[^{}$]|\$[^{}])*\$?)?\})?`)
+
+// expand replaces references to the environment. It works on a parsed value, so
+// whatever a variable holds stays text. It reports false when the result is incomplete.
+func (l *loader) expand(path, text string) (string, bool) {
+	var unset []string
+	malformed := false
+	text = reference.ReplaceAllStringFunc(text, func(match string) string {
+		parts := reference.FindStringSubmatch(match)
+		name := parts[1]
+		if name == "" {
+			malformed = malformed || match == "${"
+			return "${"
+		}
+		v, set := l.lookup(name)
+		if fallback, has := strings.CutPrefix(parts[2], ":-"); has && v == "" {
+			return fallback
+		}
+		if !set {
+			unset = append(unset, name)
+			return match
+		}
+		return v
+	})
+	switch {
+	case malformed:
+		l.fail(path, "Write ${NAME} or ${NAME:-default}, or $${ for the characters themselves.", "has a ${ that names no variable")
+	case unset == nil:
+		return text, true
+	case l.allowUnset:
+		l.giveUp(path)
+	default:
+		l.fail(path, "Set it, or give a default: ${"+unset[0]+":-value}.",
+			"reads %s, which the environment does not set", strings.Join(unset, " and "))
+	}
+	return text, false
+}

@@ -1,0 +1,82 @@
+// Package problem describes mistakes in a user's files: where each one is, what
+// is wrong, and how to cure it.
+package problem
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Problem is one mistake. Line and Column count from 1, and are 0 when unknown.
+type Problem struct {
+	File    string `json:"file"`
+	Line    int    `json:"line,omitempty"`
+	Column  int    `json:"column,omitempty"`
+	Message string `json:"message"`
+	Cure    string `json:"cure,omitempty"`
+	// Warning marks something that is probably a mistake, but does not stop the gateway.
+	Warning bool `json:"warning,omitempty"`
+}
+
+// String formats the problem as compilers do, so that editors can jump to it.
+func (p Problem) String() string {
+	text := p.Message
+	if p.Warning {
+		text = "warning: " + text
+	}
+	if p.Cure != "" {
+		text += "\n    " + p.Cure
+	}
+	switch {
+	case p.Line > 0:
+		return fmt.Sprintf("%s:%d:%d: %s", ShortPath(p.File), p.Line, p.Column, text)
+	case p.File != "":
+		return ShortPath(p.File) + ": " + text
+	}
+	return text
+}
+
+// ShortPath writes a path beneath the working directory relative to it.
+func ShortPath(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		if short, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(short) {
+			return short
+		}
+	}
+	return path
+}
+
+// List is a list of problems. As an error it prints them all.
+type List []Problem
+
+// Err returns the list as an error, or nil when it holds nothing worse than warnings.
+func (l List) Err() error {
+	if slices.ContainsFunc(l, func(p Problem) bool { return !p.Warning }) {
+		return l
+	}
+	return nil
+}
+
+// Warnings returns the problems that are only warnings.
+func (l List) Warnings() List {
+	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return !p.Warning })
+}
+
+// Sorted returns the problems in the order of the files, each one once.
+func (l List) Sorted() List {
+	return slices.Compact(slices.SortedFunc(slices.Values(l), func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
+	}))
+}
+
+func (l List) Error() string {
+	lines := make([]string, len(l))
+	for i, p := range l {
+		lines[i] = p.String()
+	}
+	return strings.Join(lines, "\n")
+}
