@@ -1,11 +1,16 @@
 // Package expr compiles and runs the jq expressions in a schema's directives.
+//
+// gojq defines what an expression means. The usual shapes also have a direct
+// form (direct.go) that works on values where they lie, and hands over to gojq
+// whenever it meets anything out of the ordinary, errors included.
 package expr
 
 import (
-	"context"
 	"errors"
+	"maps"
+	"math/bits"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/itchyny/gojq"
 
@@ -27,36 +32,90 @@ const (
 	Dot
 )
 
+// variables holds the variables' names, in the order of their bits.
 var variables = []string{"$args", "$parent", "$claims", "$headers", "$keys", "$callback", "$response"}
+
+const inputCount = 8
+
+func (in Inputs) index() int { return bits.TrailingZeros8(uint8(in)) }
 
 // Env holds the variables. One that is left out is null.
 type Env struct {
 	Args, Parent, Claims, Headers, Keys, Callback, Response value.Value
 }
 
+func (env *Env) input(in Inputs, dot value.Value) value.Value {
+	switch in {
+	case Args:
+		return env.Args
+	case Parent:
+		return env.Parent
+	case Claims:
+		return env.Claims
+	case Headers:
+		return env.Headers
+	case Keys:
+		return env.Keys
+	case Callback:
+		return env.Callback
+	case Response:
+		return env.Response
+	default:
+		return dot
+	}
+}
+
 // Expr is a compiled expression, safe for concurrent use.
 type Expr struct {
 	source string
 	code   *gojq.Code
+	direct *node // nil when only gojq can run the expression
 	uses   Inputs
+	reads  [inputCount]Reads
 }
 
-// Compile compiles source, which may use the variables in allowed.
+// Compile compiles source, which may use "." and the variables in allowed.
 func Compile(source string, allowed Inputs) (*Expr, error) {
 	query, err := gojq.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	e := &Expr{source: source, uses: Dot}
+	if query.Term == nil && query.Left == nil {
+		return nil, errors.New("the expression is empty")
+	}
+	e := &Expr{source: source}
+	if err := e.analyse(query); err != nil {
+		return nil, err
+	}
 	for i, name := range variables {
-		if strings.Contains(source, name) {
-			if e.uses |= 1 << i; allowed&(1<<i) == 0 {
-				return nil, errors.New(name + " does not exist here")
-			}
+		if (e.uses&^allowed)&(1<<i) != 0 {
+			return nil, errors.New(name + " does not exist here" + offer(allowed))
 		}
 	}
-	e.code, err = gojq.Compile(query, gojq.WithVariables(variables))
-	return e, err
+	if e.code, err = gojq.Compile(query, gojq.WithVariables(variables)); err != nil {
+		return nil, err
+	}
+	e.direct = compileQuery(query)
+	return e, nil
+}
+
+func offer(allowed Inputs) string {
+	var names []string
+	for i, name := range variables {
+		if allowed&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return " (only " + strings.Join(names, ", ") + ")"
+}
+
+// IsSyntaxError reports whether an error of [Compile] means that the text is not jq at all.
+func IsSyntaxError(err error) bool {
+	_, ok := errors.AsType[*gojq.ParseError](err)
+	return ok
 }
 
 // String returns the expression's source.
@@ -70,19 +129,50 @@ func (e *Expr) Uses() Inputs {
 	return e.uses
 }
 
+// Reads returns the parts of one input that the expression may read, or nil for none.
+func (e *Expr) Reads(input Inputs) *Reads {
+	if e.Uses()&input == 0 {
+		return nil
+	}
+	return &e.reads[input.index()]
+}
+
+// Members returns, sorted, the members of one input that the expression names.
+// whole is set when it may read others too.
+func (e *Expr) Members(input Inputs) (names []string, whole bool) {
+	reads := e.Reads(input)
+	if reads == nil {
+		return nil, false
+	}
+	return slices.Sorted(maps.Keys(reads.Members)), reads.Whole || reads.Items != nil
+}
+
+// Path reports whether the expression is nothing but member names after one
+// input, as $args.filter.owner is, and returns them.
+func (e *Expr) Path() (input Inputs, names []string, ok bool) {
+	if e == nil || e.direct == nil || e.direct.op != opInput {
+		return 0, nil, false
+	}
+	for _, s := range e.direct.steps {
+		if s.isIndex {
+			return 0, nil, false
+		}
+		names = append(names, s.name)
+	}
+	return e.direct.input, names, true
+}
+
 // Eval runs the expression with dot as ".". No result is null; several, or a
-// run that does not end, is an error.
+// run that does not end, is an error. So is reading a failed value, whose own
+// error is returned.
 func (e *Expr) Eval(dot value.Value, env Env) (value.Value, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	results := e.code.RunWithContext(ctx, dot.Any(), env.Args.Any(), env.Parent.Any(), env.Claims.Any(),
-		env.Headers.Any(), env.Keys.Any(), env.Callback.Any(), env.Response.Any())
-	result, _ := results.Next()
-	if err, failed := result.(error); failed {
-		return value.Value{}, err
+	if e.direct != nil {
+		if result, ok := e.direct.eval(dot, &env); ok {
+			if err := result.Err(); err != nil {
+				return value.Value{}, err
+			}
+			return result, nil
+		}
 	}
-	if _, more := results.Next(); more {
-		return value.Value{}, errors.New("the expression gives several values")
-	}
-	return value.FromJQ(result), nil
+	return e.run(dot, &env)
 }

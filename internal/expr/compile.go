@@ -1,0 +1,192 @@
+package expr
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// The functions here turn gojq's syntax into direct form. Each returns nil for
+// syntax that has none.
+
+var binary = map[gojq.Operator]op{
+	gojq.OpPipe: opPipe, gojq.OpAlt: opAlt, gojq.OpAnd: opAnd, gojq.OpOr: opOr,
+	gojq.OpEq: opEqual, gojq.OpNe: opDiffer, gojq.OpAdd: opAdd,
+}
+
+func compileQuery(q *gojq.Query) *node {
+	if q.FuncDefs != nil || q.Patterns != nil {
+		return nil
+	}
+	if q.Term != nil {
+		return compileTerm(q.Term)
+	}
+	if operator, ok := binary[q.Op]; ok {
+		return compileOperands(operator, q.Left, q.Right)
+	}
+	return nil
+}
+
+func compileOperands(operator op, operands ...*gojq.Query) *node {
+	n := &node{op: operator}
+	for _, operand := range operands {
+		n.operands = append(n.operands, compileQuery(operand))
+	}
+	if slices.Contains(n.operands, nil) {
+		return nil
+	}
+	return n
+}
+
+func compileTerm(t *gojq.Term) *node {
+	n := compileHead(t)
+	for _, suffix := range t.SuffixList {
+		s, ok := compileStep(suffix.Index)
+		if !ok || n == nil {
+			return nil
+		}
+		n.steps = append(n.steps, s)
+	}
+	return n
+}
+
+func compileHead(t *gojq.Term) *node {
+	switch t.Type {
+	case gojq.TermTypeIdentity:
+		return &node{op: opInput, input: Dot}
+	case gojq.TermTypeIndex:
+		if s, ok := compileStep(t.Index); ok {
+			return &node{op: opInput, input: Dot, steps: []step{s}}
+		}
+	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
+		bare := gojq.Term{Type: t.Type, Number: t.Number}
+		if constant, err := value.Parse([]byte(bare.String())); err == nil {
+			return &node{op: opConstant, constant: constant}
+		}
+	case gojq.TermTypeString:
+		if t.Str.Queries == nil {
+			return &node{op: opConstant, constant: value.NewString(t.Str.Str)}
+		}
+		return compileOperands(opText, t.Str.Queries...)
+	case gojq.TermTypeQuery:
+		return compileQuery(t.Query)
+	case gojq.TermTypeFunc:
+		return compileCall(t.Func)
+	case gojq.TermTypeIf:
+		return compileOperands(opIf, branches(t.If)...)
+	case gojq.TermTypeArray:
+		return compileOperands(opList, split(t.Array.Query, gojq.OpComma)...)
+	case gojq.TermTypeObject:
+		return compileObject(t.Object)
+	default:
+	}
+	return nil
+}
+
+func compileCall(f *gojq.Func) *node {
+	switch variable := slices.Index(variables, f.Name); {
+	case variable >= 0:
+		return &node{op: opInput, input: 1 << variable}
+	case f.Name == "map" && len(f.Args) == 1:
+		return compileMap(f.Args[0])
+	case f.Args != nil:
+	case f.Name == "not":
+		return &node{op: opNot}
+	case f.Name == "length":
+		return &node{op: opLength}
+	case f.Name == "tostring":
+		return &node{op: opText, operands: []*node{{op: opInput, input: Dot}}}
+	}
+	return nil
+}
+
+// compileMap compiles map(f), map(select(c)) and map(select(c) | f).
+func compileMap(body *gojq.Query) *node {
+	keep := &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeTrue}}
+	first, rest := body, identity
+	if body.Op == gojq.OpPipe && body.Patterns == nil && body.FuncDefs == nil {
+		first, rest = body.Left, body.Right
+	}
+	if t := first.Term; t != nil && first.FuncDefs == nil && t.SuffixList == nil &&
+		t.Func != nil && t.Func.Name == "select" && len(t.Func.Args) == 1 {
+		keep, body = t.Func.Args[0], rest
+	}
+	return compileOperands(opMap, keep, body)
+}
+
+func compileObject(object *gojq.Object) *node {
+	var names []string
+	var values []*gojq.Query
+	for _, member := range object.KeyVals {
+		name := member.Key
+		if member.KeyString != nil {
+			name = member.KeyString.Str
+		}
+		if name == "" || strings.HasPrefix(name, "$") || slices.Contains(names, name) {
+			return nil
+		}
+		names, values = append(names, name), append(values, memberValue(member))
+	}
+	n := compileOperands(opObject, values...)
+	if n != nil {
+		n.names = names
+	}
+	return n
+}
+
+// compileStep compiles .name, ."name", .["name"] and .[n].
+func compileStep(index *gojq.Index) (step, bool) {
+	switch {
+	case index == nil || index.IsSlice:
+		return step{}, false
+	case index.Name != "":
+		return step{name: index.Name}, true
+	case index.Str != nil:
+		return step{name: index.Str.Str}, index.Str.Queries == nil
+	}
+	if t := index.Start.Term; t != nil && t.Type == gojq.TermTypeString && t.SuffixList == nil {
+		return compileStep(&gojq.Index{Str: t.Str})
+	}
+	n, err := strconv.Atoi(index.Start.String())
+	return step{index: n, isIndex: true}, err == nil
+}
+
+var identity = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}}
+
+// memberValue returns the value of an object's member, spelling out {a} and {$a}.
+func memberValue(member *gojq.ObjectKeyVal) *gojq.Query {
+	switch {
+	case member.Val != nil:
+		return member.Val
+	case strings.HasPrefix(member.Key, "$"):
+		return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: &gojq.Func{Name: member.Key}}}
+	}
+	return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIndex, Index: &gojq.Index{Name: member.Key, Str: member.KeyString}}}
+}
+
+// branches returns each condition followed by its result, and then the result when none holds.
+func branches(choice *gojq.If) []*gojq.Query {
+	all := []*gojq.Query{choice.Cond, choice.Then}
+	for _, elif := range choice.Elif {
+		all = append(all, elif.Cond, elif.Then)
+	}
+	if choice.Else == nil {
+		return append(all, identity)
+	}
+	return append(all, choice.Else)
+}
+
+// split returns the operands of a run of one operator.
+func split(q *gojq.Query, operator gojq.Operator) []*gojq.Query {
+	switch {
+	case q == nil:
+		return nil
+	case q.Op != operator || q.FuncDefs != nil:
+		return []*gojq.Query{q}
+	}
+	return append(split(q.Left, operator), split(q.Right, operator)...)
+}

@@ -1,0 +1,139 @@
+package expr
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// timeLimit stops an expression that loops.
+const timeLimit = time.Second
+
+var (
+	errSeveral = errors.New("the expression gives several values; put it in [ ] for a list")
+	errEndless = errors.New("the expression ran for more than " + timeLimit.String())
+)
+
+// run evaluates the expression with gojq, decoding only what it can read.
+func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
+	inputs := make([]any, inputCount)
+	for i := range inputs {
+		if input := Inputs(1 << i); e.uses&input != 0 {
+			var err error
+			if inputs[i], err = decode(env.input(input, dot), &e.reads[i]); err != nil {
+				return value.Value{}, err
+			}
+		}
+	}
+	results := e.code.RunWithContext(&stopwatch{Context: context.Background()}, inputs[Dot.index()], inputs[:len(variables)]...)
+	result, _ := results.Next()
+	if err, failed := result.(error); failed {
+		return value.Value{}, e.discreet(err)
+	}
+	if second, more := results.Next(); more {
+		if err, failed := second.(error); failed {
+			return value.Value{}, e.discreet(err)
+		}
+		return value.Value{}, errSeveral
+	}
+	switch result := result.(type) {
+	case string:
+		return value.NewString(result), nil
+	case bool:
+		return value.NewBool(result), nil
+	case int:
+		return value.NewInt(int64(result)), nil
+	}
+	encoded := value.FromJQ(result)
+	return encoded, encoded.Err()
+}
+
+// discreet cuts a message off where gojq starts to quote a value, if that value could be a secret.
+func (e *Expr) discreet(err error) error {
+	_, raised := errors.AsType[gojq.ValueError](err)
+	if at := strings.IndexAny(err.Error(), `"({[`); at >= 0 && !raised && e.uses&(Args|Claims|Headers|Callback) != 0 {
+		return errors.New(strings.TrimRight(err.Error()[:at], " :"))
+	}
+	return err
+}
+
+var everything = &Reads{Whole: true}
+
+// decode returns as much of v as reads names, in gojq's types.
+func decode(v value.Value, reads *Reads) (_ any, err error) {
+	switch v.Kind() {
+	case value.Failed:
+		return nil, v.Err()
+	case value.List:
+		each := everything
+		if !reads.Whole && reads.Members == nil && reads.Items != nil {
+			each = reads.Items
+		}
+		items := make([]any, v.Len())
+		for i := range items {
+			if items[i], err = decode(v.Index(i), each); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	case value.Object:
+		return decodeObject(v, reads)
+	default:
+		return v.Any(), nil
+	}
+}
+
+func decodeObject(v value.Value, reads *Reads) (_ map[string]any, err error) {
+	members := make(map[string]any, len(reads.Members))
+	if reads.Whole || reads.Items != nil {
+		for name, member := range v.Members() {
+			if v.Native() != nil {
+				// Members goes through JSON, where a failure looks like null.
+				if own := v.Get(name); own.Exists() {
+					member = own
+				}
+			}
+			if members[name], err = decode(member, everything); err != nil {
+				return nil, err
+			}
+		}
+		return members, nil
+	}
+	for name, part := range reads.Members {
+		if members[name], err = decode(v.Get(name), part); err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+// stopwatch is a deadline that costs no timer. gojq asks for Done before every
+// instruction, so the clock is read only once a run has taken many.
+type stopwatch struct {
+	context.Context
+	steps   int
+	started time.Time
+}
+
+func (s *stopwatch) Done() <-chan struct{} {
+	const stepsPerReading = 256
+	if s.steps++; s.steps%stepsPerReading != 0 {
+		return nil
+	}
+	if s.started.IsZero() {
+		s.started = time.Now()
+	}
+	if time.Since(s.started) < timeLimit {
+		return nil
+	}
+	done := make(chan struct{})
+	close(done)
+	return done
+}
+
+func (*stopwatch) Err() error { return errEndless }
