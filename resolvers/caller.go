@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
@@ -28,6 +29,9 @@ type Caller struct {
 	Shed bool
 	// Drills are the failures that a developer asked for.
 	Drills []Drill
+
+	// Degraded alone does change: telemetry sets it once the operation has lost data to an outage.
+	Degraded atomic.Bool
 
 	mu       sync.Mutex
 	returned http.Header

@@ -1,0 +1,191 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+const (
+	blank = "[redacted]"
+	// shortestSecret keeps values such as "1" from blanking out half of the log.
+	shortestSecret = 4
+	// longestPlainValue is the longest header or parameter taken to be harmless when its name looks so.
+	longestPlainValue = 15
+	// maxSecrets bounds what reloads with rotated secrets can pile up. The oldest go first.
+	maxSecrets = 10_000
+)
+
+var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|session|sig|cred`)
+
+// secrets is the text that must stay out of the log. Services echo what they
+// are sent, and drivers quote their URLs, so any error may hold some.
+type secrets struct {
+	texts    secretTexts
+	replacer *strings.Replacer
+	// callerHeaders names the headers in which a client's own secrets travel to services.
+	callerHeaders []string
+}
+
+// with adds the secrets of cfg. The old ones stay, as calls that hold them may still be running.
+func (s *secrets) with(cfg *config.Config) *secrets {
+	texts := slices.Clone(s.texts)
+	next := &secrets{callerHeaders: []string{"Authorization", "Cookie"}}
+	texts.add(cfg.Admin.Token)
+	texts.addURL(cfg.Store)
+	texts.addURL(cfg.Redis)
+	if cfg.Auth != nil {
+		texts.add(cfg.Auth.Secret)
+		texts.addURL(cfg.Auth.JWKS)
+	}
+	if cfg.Tracing != nil {
+		texts.addURL(cfg.Tracing.Endpoint)
+		for name, text := range cfg.Tracing.Headers {
+			texts.addNamed(name, text)
+		}
+	}
+	for _, service := range cfg.Services {
+		next.callerHeaders = append(next.callerHeaders, service.Forward...)
+		for _, address := range service.URL {
+			texts.addURL(address)
+		}
+		for name, text := range service.Headers {
+			texts.addNamed(name, text)
+		}
+		if service.Discovery != nil {
+			texts.addURL(service.Discovery.Eureka)
+		}
+		if service.Webhook != nil {
+			texts.add(service.Webhook.Verify.Secret)
+		}
+	}
+	next.texts = texts[max(0, len(texts)-maxSecrets):]
+	next.replacer = next.texts.replacer()
+	return next
+}
+
+func (s *secrets) hide(text string) string {
+	if s.replacer == nil {
+		return text
+	}
+	return s.replacer.Replace(text)
+}
+
+// hideCaller blanks out a client's credentials. caller may be nil.
+func (s *secrets) hideCaller(text string, caller *resolvers.Caller) string {
+	if caller == nil {
+		return text
+	}
+	var texts secretTexts
+	texts.add(caller.IdempotencyKey)
+	for _, name := range s.callerHeaders {
+		for _, line := range caller.Header[name] {
+			texts.addNamed(name, line)
+		}
+	}
+	return texts.replacer().Replace(text)
+}
+
+type secretTexts []string
+
+// add takes a secret, also as a URL and a JSON string would spell it.
+func (texts *secretTexts) add(secret string) {
+	if len(secret) < shortestSecret {
+		return
+	}
+	quoted, _ := json.Marshal(secret)
+	for _, text := range []string{secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1])} {
+		if !slices.Contains(*texts, text) {
+			*texts = append(*texts, text)
+		}
+	}
+}
+
+// addNamed takes a header or a parameter that could be a secret, and the secret
+// parts of such forms as "Bearer secret" and "a=secret; b=secret".
+func (texts *secretTexts) addNamed(name, text string) {
+	if len(text) <= longestPlainValue && !secretName.MatchString(name) {
+		return
+	}
+	texts.add(text)
+	const mostParts = 64
+	for _, part := range strings.SplitN(text, ";", mostParts) {
+		if at := strings.IndexAny(strings.TrimSpace(part), " ="); at >= 0 {
+			texts.add(strings.TrimSpace(part)[at+1:])
+		}
+	}
+}
+
+func (texts *secretTexts) addURL(address string) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		texts.add(address)
+		return
+	}
+	password, _ := parsed.User.Password()
+	texts.add(password)
+	for name, values := range parsed.Query() {
+		for _, text := range values {
+			texts.addNamed(name, text)
+		}
+	}
+}
+
+// replacer tries the longest texts first, so that no secret hides only the start of another.
+func (texts *secretTexts) replacer() *strings.Replacer {
+	var pairs []string
+	for _, text := range slices.SortedFunc(slices.Values(*texts), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, text, blank)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// redacting is a log handler that blanks out secrets, whoever logs them.
+type redacting struct {
+	next    slog.Handler
+	secrets *atomic.Pointer[secrets]
+}
+
+func (h redacting) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.next.Enabled(ctx, level)
+}
+
+func (h redacting) Handle(ctx context.Context, record slog.Record) error {
+	clean := slog.NewRecord(record.Time, record.Level, h.secrets.Load().hide(record.Message), record.PC)
+	clean.AddAttrs(h.clean(slices.Collect(record.Attrs))...)
+	return h.next.Handle(ctx, clean)
+}
+
+func (h redacting) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return redacting{h.next.WithAttrs(h.clean(attrs)), h.secrets}
+}
+
+func (h redacting) WithGroup(name string) slog.Handler {
+	return redacting{h.next.WithGroup(name), h.secrets}
+}
+
+func (h redacting) clean(attrs []slog.Attr) []slog.Attr {
+	clean := slices.Clone(attrs)
+	for i, attr := range attrs {
+		v := attr.Value.Resolve()
+		if v.Kind() == slog.KindGroup {
+			clean[i].Value = slog.GroupValue(h.clean(v.Group())...)
+			continue
+		}
+		text := fmt.Sprintf("%+v", v.Any())
+		if hidden := h.secrets.Load().hide(text); hidden != text {
+			clean[i].Value = slog.StringValue(hidden)
+		}
+	}
+	return clean
+}
