@@ -1,0 +1,98 @@
+// Package batch is @batch for every source: it reads the rows of a reply, page
+// by page, and joins them to the keys that were asked for.
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// maxPages is how many pages `next` may lead to for one batch.
+const maxPages = 100
+
+// New wraps the resolver of a field with @batch. Its replies hold one item for
+// each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
+func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
+	return &resolver{field: field, rows: rows}
+}
+
+type resolver struct {
+	field *schema.Field
+	rows  resolvers.Resolver
+}
+
+func (r *resolver) Traits() resolvers.Traits {
+	traits := r.rows.Traits()
+	traits.ManyParents = false
+	return traits
+}
+
+func (r *resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
+	first, err := r.rows.Prepare(in)
+	if first == nil || err != nil {
+		return nil, err
+	}
+	return &request{Request: first, field: r.field, in: in}, nil
+}
+
+type request struct {
+	resolvers.Request
+	field *schema.Field
+	in    resolvers.Input
+}
+
+// Key adds what decides the items, which the rows' request knows nothing of.
+func (r *request) Key() string {
+	key := r.Request.Key()
+	if key == "" {
+		return ""
+	}
+	text := value.NewList(r.in.Keys).AppendJSON([]byte(r.field.Coordinate))
+	return string(append(r.in.Args.AppendJSON(text), key...))
+}
+
+func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	spec, join := r.field.Batch, newJoin(r.field, r.in.Keys)
+	env := r.in.Env(r.in.Parents[0], spec.Match.Uses()|spec.Next.Uses())
+	page := r.Request
+	for range maxPages {
+		reply, err := page.Send(ctx)
+		if err != nil {
+			return nil, err
+		}
+		env.Response = reply.Response
+		if err := join.add(page.Read(reply), env); err != nil {
+			return nil, bad(err)
+		}
+		var next value.Value
+		if spec.Next != nil {
+			if next, err = spec.Next.Eval(reply.Body, env); err != nil {
+				return nil, bad(fmt.Errorf("next: %w", err))
+			}
+		}
+		if !next.Truthy() || next.Text() == "" {
+			return &resolvers.Reply{Items: join.items(), Status: reply.Status}, nil
+		}
+		follower, ok := page.(resolvers.Follower)
+		if !ok {
+			return nil, bad(errors.New("the reply has a next page, which this source cannot follow"))
+		}
+		if page, err = follower.Follow(next.Text()); err != nil {
+			return nil, bad(err)
+		}
+	}
+	return nil, bad(fmt.Errorf("the batch has more than %d pages", maxPages))
+}
+
+// bad codes an error as the reply's fault, unless it has a code.
+func bad(err error) *resolvers.Error {
+	if coded, ok := errors.AsType[*resolvers.Error](err); ok {
+		return coded
+	}
+	return resolvers.Wrap(resolvers.BadUpstreamData, err)
+}

@@ -1,0 +1,84 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// join sorts rows under their keys. Keys are compared as text, so 1 and "1" are one key.
+type join struct {
+	field *schema.Field
+	index map[string]int
+	rows  [][]value.Value
+	text  []byte
+}
+
+func newJoin(field *schema.Field, keys []value.Value) *join {
+	j := &join{field: field, index: make(map[string]int, len(keys)), rows: make([][]value.Value, len(keys))}
+	for i, key := range keys {
+		j.index[key.Text()] = i
+	}
+	return j
+}
+
+// add takes one page of rows. Null is a page with none.
+func (j *join) add(page value.Value, env expr.Env) error {
+	if err := page.Err(); err != nil {
+		return err
+	}
+	if kind := page.Kind(); kind != value.List && kind != value.Null {
+		return fmt.Errorf("a batch needs a list of rows but got %s; `select` can pick the list", kind)
+	}
+	for _, row := range page.Items() {
+		if row.IsNull() {
+			continue
+		}
+		key, err := j.field.Batch.Match.Eval(row, env)
+		if err != nil {
+			return fmt.Errorf("match: %w", err)
+		}
+		if key.Kind() != value.List {
+			j.file(row, key)
+		}
+		for _, one := range key.Items() {
+			j.file(row, one)
+		}
+	}
+	return nil
+}
+
+func (j *join) file(row, key value.Value) {
+	j.text = key.AppendText(j.text[:0])
+	if i, asked := j.index[string(j.text)]; asked && !key.IsNull() {
+		j.rows[i] = append(j.rows[i], row)
+	}
+}
+
+func (j *join) items() []value.Value {
+	items := make([]value.Value, len(j.rows))
+	for i, rows := range j.rows {
+		if j.field.Def.Type.Elem != nil {
+			items[i] = value.NewList(rows)
+		} else {
+			items[i] = only(rows)
+		}
+	}
+	return items
+}
+
+// only returns the row of a singular key. The same row twice is still one row.
+func only(rows []value.Value) value.Value {
+	if len(rows) == 0 {
+		return value.Value{}
+	}
+	for _, row := range rows[1:] {
+		if row.String() != rows[0].String() {
+			return value.Fail(bad(errors.New("the batch has differing rows for one key")))
+		}
+	}
+	return rows[0]
+}
