@@ -54,12 +54,7 @@ func (c *Call) Len() int {
 }
 
 // Item returns the value that reply holds for item i.
-func (c *Call) Item(reply *Reply, i int) value.Value {
-	if reply.Items != nil {
-		return reply.Items[i]
-	}
-	return c.Request.Read(reply)
-}
+func (c *Call) Item(reply *Reply, i int) value.Value { return reply.Item(c.Request, i) }
 
 // With returns the same call prepared again from another input.
 func (c *Call) With(in Input) (*Call, error) {
@@ -107,13 +102,6 @@ func (c *Call) SharedKey() string {
 	return strconv.Itoa(len(key)) + ":" + key + c.Request.Credentials()
 }
 
-// anyKeys stands in for the keys of a batch when requests are compared apart from them.
-var anyKeys = []value.Value{value.NewInt(0)}
-
 // WithoutKeys returns the batch call with placeholder keys. Two batches may be
 // merged when these have the same key.
-func (c *Call) WithoutKeys() (*Call, error) {
-	in := c.Input
-	in.Keys = anyKeys
-	return c.With(in)
-}
+func (c *Call) WithoutKeys() (*Call, error) { return c.With(c.Input.WithoutKeys()) }

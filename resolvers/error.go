@@ -116,6 +116,14 @@ func Errorf(code Code, format string, args ...any) *Error {
 // Wrap returns an error with the code's standard message and a private cause.
 func Wrap(code Code, cause error) *Error { return &Error{Code: code, Cause: cause} }
 
+// BadData returns the coded error in err, or else blames the service's reply for it.
+func BadData(err error) *Error {
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return coded
+	}
+	return Wrap(BadUpstreamData, err)
+}
+
 // Panicked returns the error for a recovered panic. Call it in the deferred function, to keep the stack.
 func Panicked(recovered any) *Error {
 	return Wrap(Internal, fmt.Errorf("panic: %v\n%s", recovered, debug.Stack()))

@@ -72,6 +72,14 @@ func (in *Input) Env(parent value.Value, uses expr.Inputs) expr.Env {
 	return env
 }
 
+var anyKeys = []value.Value{value.NewInt(0)}
+
+// WithoutKeys returns the input with placeholder keys, to compare requests apart from their keys.
+func (in Input) WithoutKeys() Input {
+	in.Keys = anyKeys
+	return in
+}
+
 // Request is one prepared message to a service.
 type Request interface {
 	// Key is equal for two requests of one caller exactly when one's reply serves
@@ -124,4 +132,12 @@ type Reply struct {
 	NotModified bool
 	// Header is set for @async fields and their polls, which need Location and Retry-After.
 	Header http.Header
+}
+
+// Item returns the value of item i for a request that the reply answers.
+func (r *Reply) Item(request Request, i int) value.Value {
+	if r.Items != nil {
+		return r.Items[i]
+	}
+	return request.Read(r)
 }

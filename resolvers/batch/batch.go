@@ -67,12 +67,12 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}
 		env.Response = reply.Response
 		if err := join.add(page.Read(reply), env); err != nil {
-			return nil, bad(err)
+			return nil, resolvers.BadData(err)
 		}
 		var next value.Value
 		if spec.Next != nil {
 			if next, err = spec.Next.Eval(reply.Body, env); err != nil {
-				return nil, bad(fmt.Errorf("next: %w", err))
+				return nil, resolvers.BadData(fmt.Errorf("next: %w", err))
 			}
 		}
 		if !next.Truthy() || next.Text() == "" {
@@ -80,19 +80,11 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}
 		follower, ok := page.(resolvers.Follower)
 		if !ok {
-			return nil, bad(errors.New("the reply has a next page, which this source cannot follow"))
+			return nil, resolvers.BadData(errors.New("the reply has a next page, which this source cannot follow"))
 		}
 		if page, err = follower.Follow(next.Text()); err != nil {
-			return nil, bad(err)
+			return nil, resolvers.BadData(err)
 		}
 	}
-	return nil, bad(fmt.Errorf("the batch has more than %d pages", maxPages))
-}
-
-// bad codes an error as the reply's fault, unless it has a code.
-func bad(err error) *resolvers.Error {
-	if coded, ok := errors.AsType[*resolvers.Error](err); ok {
-		return coded
-	}
-	return resolvers.Wrap(resolvers.BadUpstreamData, err)
+	return nil, resolvers.BadData(fmt.Errorf("the batch has more than %d pages", maxPages))
 }

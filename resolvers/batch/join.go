@@ -6,6 +6,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -77,7 +78,7 @@ func only(rows []value.Value) value.Value {
 	}
 	for _, row := range rows[1:] {
 		if row.String() != rows[0].String() {
-			return value.Fail(bad(errors.New("the batch has differing rows for one key")))
+			return value.Fail(resolvers.BadData(errors.New("the batch has differing rows for one key")))
 		}
 	}
 	return rows[0]

@@ -1,15 +1,25 @@
-// Package graph runs GraphQL operations: document → plan → load → render.
-// It makes no network call of its own; resolvers do that, behind a guard.
+// Package graph runs GraphQL operations. It makes no network call of its own;
+// resolvers do that, behind a guard.
+//
+// An operation passes through four stages:
+//
+//   - package document parses it, bounds it and validates it;
+//   - package plan works out what does not depend on the data;
+//   - an execution loads it: load.go finds the calls that a value needs, step.go
+//     groups them, flight.go makes them, and execution.go waits for them;
+//   - render.go writes the response, once, from the services' bytes.
 package graph
 
 import (
 	"context"
-	"iter"
 	"time"
 
-	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/maypok86/otter/v2"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/graph/document"
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -41,11 +51,23 @@ type Loss struct {
 
 // Engine runs operations against one schema. It is safe for concurrent use. It
 // is also a gqlgen ExecutableSchema and GraphExecutor, which take the caller from
-// resolvers.CallerFrom and deliver whole answers.
-type Engine struct{}
+// [resolvers.CallerFrom] and deliver whole answers.
+type Engine struct {
+	opts    Options
+	reader  document.Reader
+	planner *plan.Planner
+	queries *otter.Cache[string, *query]
+}
 
 // New returns an engine.
-func New(opts Options) *Engine { panic(opts) }
+func New(opts Options) *Engine {
+	return &Engine{
+		opts:    opts,
+		reader:  document.Reader{Schema: opts.Schema.AST, Limits: opts.Limits, Introspection: opts.Introspection},
+		planner: plan.NewPlanner(opts.Schema, opts.Resolvers),
+		queries: newQueryCache(),
+	}
+}
 
 // Delivery is the way in which a client can take @defer and @stream.
 type Delivery uint8
@@ -68,30 +90,25 @@ type Request struct {
 	Delivery              Delivery
 }
 
-// Operation is a valid request, ready to run.
-type Operation struct{}
-
 // Prepare parses, validates and plans a request and coerces its variables. Each
 // error has an extensions.code: GRAPHQL_PARSE_FAILED, GRAPHQL_VALIDATION_FAILED,
 // BAD_USER_INPUT (variables) or LIMIT_EXCEEDED.
-func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) { panic(req) }
-
-// Kind says whether the operation is a query, a mutation or a subscription.
-func (op *Operation) Kind() ast.Operation { panic(op) }
-
-// Name returns the operation's name, or "".
-func (op *Operation) Name() string { panic(op) }
-
-// Payload is one JSON object for the client.
-type Payload struct {
-	// JSON is on one line, and is valid only until the loop over the payloads goes on.
-	JSON []byte
-	// Last is set when nothing follows. A first payload that is Last is an ordinary
-	// response. The end of a subscription is known only when the loop ends.
-	Last bool
+func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
+	q, errs := e.query(req.Query)
+	if errs != nil {
+		return nil, errs
+	}
+	def, errs := q.doc.Operation(req.OperationName)
+	if errs != nil {
+		return nil, errs
+	}
+	variables, at, err := coerce.Variables(e.opts.Schema.AST, def.VariableDefinitions, req.Variables)
+	if err != nil {
+		return nil, document.Refuse(resolvers.BadUserInput, at.Position, "Invalid variable %v.", err)
+	}
+	if !q.doc.Incremental {
+		req.Delivery = Whole
+	}
+	planned := e.plan(q, def, variables, req.Delivery != Whole)
+	return &Operation{engine: e, request: req, doc: q.doc, def: def, variables: variables, plan: planned}, nil
 }
-
-// Run executes the operation and yields its payloads: one response, the parts of
-// an incremental one, or a response for each event of a subscription. It ends
-// early, perhaps with none, when ctx does.
-func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq[Payload] { panic(op) }

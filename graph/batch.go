@@ -1,0 +1,143 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// batch is the parents of a step whose requests match apart from $keys.
+type batch struct {
+	first   int // a parent that stands for them all
+	keys    []value.Value
+	index   map[string]int // by text, so that 1 and "1" are one key
+	waiters []waiter       // item is the key's index
+}
+
+// dispatchBatches makes a step's calls for a field with @batch.
+func (s *step) dispatchBatches() {
+	spec := s.field.Def.Batch
+	var batches []*batch
+	byRequest := map[string]*batch{}
+	var text []byte
+	for i, n := range s.nodes {
+		key := s.keyOf(i)
+		if key.Kind() == value.Null || key.Kind() == value.Failed {
+			s.x.settle(n, key)
+			continue
+		}
+		shared, ok := s.requestApartFromKeys(i)
+		if !ok {
+			continue
+		}
+		b := byRequest[shared]
+		if b == nil {
+			b = &batch{first: i, index: map[string]int{}, waiters: make([]waiter, 0, min(len(s.nodes), spec.Max))}
+			byRequest[shared], batches = b, append(batches, b)
+		}
+		if key.Kind() != value.List {
+			text = b.add(waiter{node: n}, key, text)
+			continue
+		}
+		g := &gathering{}
+		for _, one := range key.Items() {
+			if !one.IsNull() {
+				text = b.add(waiter{node: n, gathering: g, turn: g.missing}, one, text)
+				g.missing++
+			}
+		}
+		if g.rows = make([]value.Value, g.missing); g.missing == 0 {
+			s.x.settle(n, value.NewList(nil))
+		}
+	}
+	for _, b := range batches {
+		s.askInChunks(b, spec.Max)
+	}
+}
+
+// keyOf returns a parent's key, or its list of keys.
+func (s *step) keyOf(i int) (key value.Value) {
+	defer failOnPanic(&key)
+	e := s.field.Def.Batch.Key
+	key, err := e.Eval(s.parents[i], s.x.caller.Env(s.args, s.parents[i], e.Uses()))
+	if err == nil && key.Kind() == value.List && s.field.Type.Elem == nil {
+		err = errors.New("the field is not a list, but its key is")
+	}
+	if err != nil {
+		return value.Fail(resolvers.BadData(fmt.Errorf("@batch key: %w", err)))
+	}
+	return key
+}
+
+// requestApartFromKeys returns what parents must have in common to share a
+// batch. It settles a parent for which there is nothing to ask.
+func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
+	if s.field.Traits.IgnoresParent {
+		return "", true
+	}
+	request, err := s.prepare(s.input(i, i+1).WithoutKeys())
+	if request == nil {
+		s.x.settle(s.nodes[i], s.unasked(err))
+		return "", false
+	}
+	if shared = request.Key(); shared == "" {
+		shared = fmt.Sprint(i)
+	}
+	return shared, true
+}
+
+func (b *batch) add(w waiter, key value.Value, text []byte) []byte {
+	text = key.AppendText(text[:0])
+	var known bool
+	if w.item, known = b.index[string(text)]; !known {
+		w.item = len(b.keys)
+		b.index[string(text)], b.keys = w.item, append(b.keys, key)
+	}
+	b.waiters = append(b.waiters, w)
+	return text
+}
+
+func (s *step) askInChunks(b *batch, size int) {
+	in := s.input(b.first, b.first+1)
+	chunks := [][]waiter{b.waiters}
+	if len(b.keys) > size {
+		chunks = make([][]waiter, (len(b.keys)+size-1)/size)
+		for _, w := range b.waiters {
+			chunk := w.item / size
+			w.item %= size
+			chunks[chunk] = append(chunks[chunk], w)
+		}
+	}
+	chunk := 0
+	for in.Keys = range slices.Chunk(b.keys, size) {
+		s.ask(in, chunks[chunk]...)
+		chunk++
+	}
+}
+
+// gathering collects the rows of a parent that has a list of keys, in the keys' order.
+type gathering struct {
+	rows    []value.Value // a list for each key
+	missing int
+}
+
+// answer gives a waiter its item.
+func (x *execution) answer(w waiter, v value.Value) {
+	if g := w.gathering; g != nil && v.Kind() != value.Failed {
+		g.rows[w.turn] = v
+		if g.missing--; g.missing > 0 {
+			return
+		}
+		var all []value.Value
+		for _, rows := range g.rows {
+			for _, row := range rows.Items() {
+				all = append(all, row)
+			}
+		}
+		v = value.NewList(all)
+	}
+	x.settle(w.node, v)
+}

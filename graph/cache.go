@@ -1,0 +1,112 @@
+package graph
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/maypok86/otter/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/mainstay/mainstay/graph/document"
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+const (
+	queryCacheBytes = 32 << 20
+	// The memory that a byte of query text and a planned field take, roughly.
+	bytesPerText, bytesPerField = 40, 500
+	// maxVariants is how many plans one query keeps.
+	maxVariants = 32
+)
+
+// query is a valid document with the plans made from it so far.
+type query struct {
+	text     string
+	doc      *document.Document
+	variants atomic.Pointer[[]variant]
+	weighed  atomic.Int64 // the planned fields that the cache knows of
+}
+
+// variant is an operation's plan for one outcome of its conditions.
+type variant struct {
+	def         *ast.OperationDefinition
+	incremental bool
+	outcome     string
+	plan        *plan.Plan
+}
+
+func newQueryCache() *otter.Cache[string, *query] {
+	return otter.Must(&otter.Options[string, *query]{
+		MaximumWeight: queryCacheBytes,
+		Weigher: func(text string, q *query) uint32 {
+			return uint32(min(len(text)*bytesPerText+int(q.weighed.Load())*bytesPerField, 2*queryCacheBytes))
+		},
+		Executor: func(upkeep func()) { upkeep() },
+	})
+}
+
+func (e *Engine) query(text string) (*query, gqlerror.List) {
+	if q, ok := e.queries.GetIfPresent(text); ok {
+		return q, nil
+	}
+	text = strings.Clone(text) // it may be a small part of a large request
+	doc, errs := e.reader.Read(text)
+	if errs != nil {
+		return nil, errs
+	}
+	q := &query{text: text, doc: doc}
+	q.variants.Store(new([]variant))
+	return q, nil
+}
+
+// plan returns the operation's plan, and keeps the query in the cache at its true weight.
+func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Value, incremental bool) *plan.Plan {
+	outcome := make([]byte, 0, 32)
+	for _, name := range q.doc.Conditions {
+		outcome = append(outcome, outcomeOf(variables.Get(name)))
+	}
+	var found *plan.Plan
+	variants, size := *q.variants.Load(), 0
+	for i := range variants {
+		v := &variants[i]
+		size += v.plan.Size()
+		if v.def == def && v.incremental == incremental && v.outcome == string(outcome) {
+			found = v.plan
+		}
+	}
+	if found == nil {
+		found = e.planner.Plan(q.doc.QueryDocument, def, conditions(q.doc, variables), incremental)
+		size += found.Size()
+		kept := variants[:min(len(variants), maxVariants-1)]
+		q.variants.Store(new(append([]variant{{def, incremental, string(outcome), found}}, kept...)))
+	}
+	// Plans grow as they meet new types, so this is not for new plans only.
+	if weight := int64(size + 1); weight > q.weighed.Load() {
+		q.weighed.Store(weight)
+		e.queries.Set(q.text, q)
+	}
+	return found
+}
+
+func outcomeOf(condition value.Value) byte {
+	switch {
+	case !condition.Exists():
+		return '-'
+	case condition.Truthy():
+		return 't'
+	}
+	return 'f'
+}
+
+// conditions copies the variables that a plan depends on, so that it keeps nothing else of a request.
+func conditions(doc *document.Document, variables value.Value) value.Value {
+	var given []value.Pair
+	for _, name := range doc.Conditions {
+		if v := variables.Get(name); v.Exists() {
+			given = append(given, value.Pair{Name: name, Value: value.NewBool(v.Truthy())})
+		}
+	}
+	return value.FromJSON(value.NewObject(given...).AppendJSON(nil))
+}

@@ -1,0 +1,112 @@
+package document
+
+import (
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+const (
+	// fragmentsPerLevel is how many fragments may enclose each other, on average, for each level of limits.depth.
+	fragmentsPerLevel = 3
+	// workPerField is how many times validation may visit each of limits.fields.
+	workPerField = 10
+)
+
+// size is the size of a selection set with its fragments expanded.
+type size struct {
+	fields  int // fragments count too, since they cost as much
+	aliases int
+	depth   int // of fields
+	nesting int // of fields and fragments
+}
+
+// measurer sizes each fragment once, so that it takes time in proportion to the
+// text however far that expands.
+type measurer struct {
+	limits    config.Limits
+	fragments map[string]*ast.FragmentDefinition
+	sizes     map[string]*size // nil while a fragment is being measured
+	errs      gqlerror.List
+}
+
+// measure enforces the limits on a document's shape, and refuses cycles of fragments.
+func measure(doc *Document, limits config.Limits) gqlerror.List {
+	m := measurer{limits: limits, fragments: map[string]*ast.FragmentDefinition{}, sizes: map[string]*size{}}
+	for _, fragment := range doc.Fragments {
+		if m.fragments[fragment.Name] != nil {
+			return Refuse(ValidationFailed, fragment.Position, "There can be only one fragment named %q.", fragment.Name)
+		}
+		m.fragments[fragment.Name] = fragment
+	}
+	for _, op := range doc.Operations {
+		doc.Fields += m.set(op.SelectionSet).fields
+	}
+	work := doc.Fields
+	for _, fragment := range doc.Fragments {
+		work += m.fragment(fragment.Name, fragment.Position).fields
+	}
+	if m.errs == nil && work > workPerField*limits.Fields {
+		return exceeded("fields", limits.Fields, "The document's operations and fragments expand to too many fields")
+	}
+	return m.errs
+}
+
+func (m *measurer) set(set ast.SelectionSet) size {
+	var total size
+	for _, selection := range set {
+		if m.errs != nil {
+			return size{}
+		}
+		var one size
+		switch s := selection.(type) {
+		case *ast.Field:
+			one = m.set(s.SelectionSet)
+			one.depth++
+			if s.Alias != s.Name {
+				one.aliases++
+			}
+		case *ast.InlineFragment:
+			one = m.set(s.SelectionSet)
+		case *ast.FragmentSpread:
+			one = m.fragment(s.Name, s.Position)
+		}
+		total.fields += one.fields + 1
+		total.aliases += one.aliases
+		total.depth = max(total.depth, one.depth)
+		total.nesting = max(total.nesting, one.nesting+1)
+		m.enforce(total)
+	}
+	return total
+}
+
+func (m *measurer) fragment(name string, at *ast.Position) size {
+	known, seen := m.sizes[name]
+	switch {
+	case m.errs != nil || m.fragments[name] == nil: // validation reports an unknown fragment
+		return size{}
+	case !seen:
+		m.sizes[name] = nil
+		known = new(m.set(m.fragments[name].SelectionSet))
+		m.sizes[name] = known
+	case known == nil:
+		m.errs = Refuse(ValidationFailed, at, "Cannot spread fragment %q within itself.", name)
+		return size{}
+	}
+	return *known
+}
+
+func (m *measurer) enforce(s size) {
+	switch limits := &m.limits; {
+	case m.errs != nil:
+	case s.depth > limits.Depth:
+		m.errs = exceeded("depth", limits.Depth, "The operation's fields nest too deeply")
+	case s.nesting > (1+fragmentsPerLevel)*limits.Depth:
+		m.errs = exceeded("depth", limits.Depth, "The operation's fragments nest too deeply")
+	case s.aliases > limits.Aliases:
+		m.errs = exceeded("aliases", limits.Aliases, "The operation has too many aliases")
+	case s.fields > limits.Fields:
+		m.errs = exceeded("fields", limits.Fields, "The operation expands to too many fields")
+	}
+}

@@ -1,0 +1,246 @@
+package graph
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// flight is one call, and the positions that wait for it.
+type flight struct {
+	x         *execution
+	call      resolvers.Call
+	abandoned atomic.Bool
+	waiters   []waiter
+	lane      *lane
+	stage     stage
+	started   time.Time
+
+	// The call's goroutine sets these before it posts the flight.
+	reply *resolvers.Reply
+	err   error
+}
+
+type stage uint8
+
+const (
+	boarding stage = iota
+	flying
+	givenUp // flying, but past its timeout
+	landed
+)
+
+// waiter is a position that waits for one item of a call.
+type waiter struct {
+	node *node
+	// request is the waiter's own, which reads the shared reply in its field's way.
+	request resolvers.Request
+	item    int
+	// A parent with a list of keys waits once for each, at its turn in a gathering.
+	gathering *gathering
+	turn      int
+}
+
+// lane paces one operation's calls to one service. Core calls have a lane of
+// their own, so they never queue behind non-core ones.
+type lane struct {
+	service string
+	core    bool
+	room    int
+	queue   []*flight
+}
+
+type flights struct {
+	byKey    map[string]*flight
+	boarding []*flight // not in a lane yet
+	lanes    []*lane
+	open     []*flight // in a lane or flying, among some that have landed
+	calls    int
+	due      time.Time // no waiter times out before this
+}
+
+// board puts waiters on the call that serves their request, or on a new one.
+func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request, waiters []waiter) {
+	for i := range waiters {
+		waiters[i].request = request
+	}
+	def, core := s.field.Def, s.field.Core
+	var key string
+	refusal := x.guard.Admit(x.caller, def, core)
+	if refusal == nil && !def.IsWrite() {
+		key = request.Key()
+	}
+	if f := x.flights.byKey[key]; f != nil && f.takes(def, core) {
+		x.join(f, waiters)
+		return
+	}
+	if def.Service != "" && refusal == nil {
+		if x.flights.calls++; x.flights.calls > x.opts.Limits.Calls {
+			refusal = resolvers.Errorf(resolvers.LimitExceeded,
+				"The operation needs too many calls: limits.calls is %d.", x.opts.Limits.Calls)
+		}
+	}
+	f := &flight{x: x, call: s.call(in, request)}
+	f.call.Abandoned = &f.abandoned
+	if refusal != nil {
+		f.stage, f.err = landed, refusal
+	} else {
+		x.flights.add(key, f)
+		x.writing = x.writing || def.IsWrite()
+	}
+	x.join(f, waiters)
+}
+
+func (fs *flights) add(key string, f *flight) {
+	fs.boarding = append(fs.boarding, f)
+	if key != "" {
+		if fs.byKey == nil {
+			fs.byKey = map[string]*flight{}
+		}
+		fs.byKey[key] = f
+	}
+}
+
+// takes reports whether the call serves a field as well as a call of its own would.
+// One that has not left yet rises to the field's criticality and timeout.
+func (f *flight) takes(def *schema.Field, core bool) bool {
+	call, timeout := &f.call, def.TimeoutFor(core)
+	switch mine, theirs := call.Field.Cache, def.Cache; {
+	case mine != theirs && (mine == nil || theirs == nil || *mine != *theirs):
+		return false
+	case f.lane == nil && f.stage == boarding:
+		call.Core, call.Timeout = call.Core || core, max(call.Timeout, timeout)
+		return true
+	case f.stage == landed && f.err == nil:
+		return true
+	}
+	return (call.Core || !core) && call.Timeout >= timeout && f.stage != givenUp
+}
+
+func (x *execution) join(f *flight, waiters []waiter) {
+	for _, w := range waiters {
+		switch {
+		case f.stage == landed:
+			x.deliver(f, w)
+		case x.late && x.inInitial(w.node):
+			x.fail(f, w, &resolvers.Error{Code: resolvers.Deadline})
+		default:
+			f.waiters = append(f.waiters, w)
+			if f.stage == flying {
+				x.flights.due = earlier(x.flights.due, f.expiry(w))
+			}
+		}
+	}
+}
+
+// launch starts the calls that their lanes have room for.
+func (x *execution) launch() {
+	fs := &x.flights
+	for _, f := range fs.boarding {
+		f.lane = x.laneFor(&f.call)
+		f.lane.queue = append(f.lane.queue, f)
+	}
+	fs.open, fs.boarding = append(fs.open, fs.boarding...), fs.boarding[:0]
+	for _, l := range fs.lanes {
+		for ; l.room > 0 && len(l.queue) > 0; l.queue = l.queue[1:] {
+			f := l.queue[0]
+			if !f.wanted() {
+				f.stage = givenUp
+				continue
+			}
+			l.room--
+			f.stage, f.started = flying, x.now
+			fs.due = earlier(fs.due, f.nextExpiry())
+			go f.fly()
+		}
+	}
+}
+
+func (x *execution) laneFor(call *resolvers.Call) *lane {
+	service := call.Field.Service
+	if service == "" {
+		service = call.Field.Coordinate
+	}
+	for _, l := range x.flights.lanes {
+		if l.core == call.Core && l.service == service {
+			return l
+		}
+	}
+	l := &lane{service: service, core: call.Core, room: max(1, x.guard.Pace(call.Field))}
+	x.flights.lanes = append(x.flights.lanes, l)
+	return l
+}
+
+func (f *flight) wanted() bool {
+	return slices.ContainsFunc(f.waiters, func(w waiter) bool { return w.node.waiting })
+}
+
+func (f *flight) fly() {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			f.err = resolvers.Panicked(recovered)
+		}
+		f.x.inbox.post(news{flight: f})
+	}()
+	f.reply, f.err = f.x.guard.Send(f.x.detach, &f.call)
+}
+
+func (x *execution) land(f *flight) {
+	if f.stage == flying {
+		f.lane.room++
+	}
+	f.stage = landed
+	for _, w := range f.waiters {
+		x.deliver(f, w)
+	}
+	f.waiters = nil
+}
+
+// deliver gives a waiter what a landed flight brought.
+func (x *execution) deliver(f *flight, w waiter) {
+	if !w.node.waiting {
+		return
+	}
+	err := f.err
+	if err == nil {
+		v := w.read(f.reply)
+		if err = v.Err(); err == nil {
+			x.answer(w, v)
+			return
+		}
+	}
+	x.fail(f, w, resolvers.AsError(err))
+}
+
+func (w waiter) read(reply *resolvers.Reply) (v value.Value) {
+	defer failOnPanic(&v)
+	return reply.Item(w.request, w.item)
+}
+
+// fail gives a waiter its stale value if it has one, and else the error.
+func (x *execution) fail(f *flight, w waiter, err *resolvers.Error) {
+	if def := w.node.field.Def; keepsStale(def) && err.Code.IsOutage() {
+		own := f.call
+		own.Field, own.Request = def, w.request
+		if v, ok := x.guard.Stale(&own, w.item); ok && v.Kind() != value.Failed {
+			w.node.stale = err
+			x.answer(w, v)
+			return
+		}
+	}
+	x.answer(w, value.Fail(err))
+}
+
+func (fs *flights) abandon() {
+	for _, f := range fs.open {
+		if f.stage != landed {
+			f.abandoned.Store(true)
+		}
+	}
+}
+
+func keepsStale(def *schema.Field) bool { return def.Cache != nil && def.Cache.StaleIfError > 0 }

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/graph/introspect"
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+func isMeta(name string) bool { return strings.HasPrefix(name, "__") }
+
+var typename = &ast.FieldDefinition{Name: "__typename", Type: ast.NonNullNamedType("String", nil)}
+
+// definition returns a field of the schema, or makes one for introspection.
+func definition(parent *schema.Object, name string) *schema.Field {
+	if def := parent.Fields[name]; def != nil {
+		return def
+	}
+	def := typename
+	if name != typename.Name {
+		def = parent.Def.Fields.ForName(name)
+	}
+	return &schema.Field{Def: def, Parent: parent, Coordinate: parent.Def.Name + "." + name}
+}
+
+// IsTypename reports whether the field is __typename.
+func (f *Field) IsTypename() bool { return f.Name == typename.Name }
+
+// bind decides where a field's value comes from.
+func (p *Plan) bind(f *Field, above ancestry) {
+	def := f.Def
+	switch {
+	case f.IsTypename():
+		f.Compute = constant(value.NewString(def.Parent.Def.Name))
+	case isMeta(f.Name) || isMeta(def.Parent.Def.Name):
+		f.Compute = func(_ *resolvers.Caller, parent, args value.Value) value.Value {
+			return introspect.Field(p.planner.schema, f.Name, parent, args)
+		}
+	case def.Root != "" && def.Root != ast.Query && def.Root != above.root:
+		// Otherwise a field that returns the Mutation type would let a GET write.
+		f.Compute = constant(value.Fail(resolvers.Errorf(resolvers.BadUserInput,
+			"%s can be selected only at the root of a %s.", def.Coordinate, def.Root)))
+	case def.Source != nil:
+		if f.Resolver = p.planner.resolvers[def]; f.Resolver != nil {
+			f.Traits = f.Resolver.Traits()
+		}
+	case def.Value != nil:
+		f.Compute = evaluate(def.Value)
+	case above.snakeCase:
+		f.SnakeName = def.SnakeName
+	}
+}
+
+func constant(v value.Value) Compute {
+	return func(*resolvers.Caller, value.Value, value.Value) value.Value { return v }
+}
+
+func evaluate(e *expr.Expr) Compute {
+	uses := e.Uses()
+	return func(caller *resolvers.Caller, parent, args value.Value) value.Value {
+		v, err := e.Eval(parent, caller.Env(args, parent, uses))
+		if err != nil {
+			return value.Fail(resolvers.BadData(fmt.Errorf("@value: %w", err)))
+		}
+		return v
+	}
+}

@@ -1,0 +1,151 @@
+// Package plan works out, once for each operation, all that does not depend on
+// the data: which fields merge, which are core, and which cost a call.
+//
+// A plan is shared between requests. It grows only where an interface or a union
+// meets a concrete type for the first time.
+package plan
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Plan is the plan of one operation, for one outcome of its conditions.
+type Plan struct {
+	Root *Object
+
+	planner     *Planner
+	document    *ast.QueryDocument
+	conditions  value.Value
+	incremental bool
+
+	mu     sync.Mutex // held while the plan grows
+	shapes map[shapeKey]*Shape
+	ids    int
+	size   atomic.Int64
+}
+
+// Size returns the number of fields planned so far.
+func (p *Plan) Size() int { return int(p.size.Load()) }
+
+// Object is the selection on one object type.
+type Object struct {
+	Def    *schema.Object
+	Fields []*Field
+	// Slots is the number of Fields that are tracked.
+	Slots int
+	// Defers lists the fragments deferred at this object, outer ones first.
+	Defers []*Defer
+}
+
+// Field is one response key of an object.
+type Field struct {
+	resolvers.Selection
+	Def *schema.Field
+	// Key is the response key, and Label the same as it starts a JSON member: `"key":`.
+	Key, Label string
+	Type       *Type
+	Core       bool
+
+	// A field is filled by a call to Resolver, or else by Compute, or else it is
+	// its parent's member Name, which a service may spell as SnakeName.
+	Resolver        resolvers.Resolver
+	Traits          resolvers.Traits
+	Compute         Compute
+	Name, SnakeName string
+
+	// Args holds the arguments when they use no variable. Otherwise it does not Exist.
+	Args value.Value
+	// ID numbers, from 0, the fields that have a Resolver or whose arguments vary.
+	ID int
+	// Slot is the field's place among its object's tracked fields, or Untracked.
+	// A field is tracked when rendering it takes more than its parent's value: a
+	// call, something deferred, or a tracked field beneath it.
+	Slot int
+
+	// Parts lists the deferred fragments that select the field; nil stands for the initial response.
+	Parts  []*Defer
+	Stream *Stream
+}
+
+// Untracked is the [Field.Slot] of a field that is rendered straight from its parent's value.
+const Untracked = -1
+
+// Compute gives a field's value without a call.
+type Compute func(caller *resolvers.Caller, parent, args value.Value) value.Value
+
+// Type is a position's type. Exactly one of Elem, Leaf and Shape is set.
+type Type struct {
+	NonNull bool
+	Elem    *Type
+	Leaf    *coerce.Serializer
+	Shape   *Shape
+	// Tracked is set when a value of this type may hold tracked fields.
+	Tracked bool
+}
+
+// Defer is one use of @defer.
+type Defer struct {
+	Label string
+	// Parent is the deferred fragment that encloses this one, or nil.
+	Parent *Defer
+}
+
+// Stream is one use of @stream.
+type Stream struct {
+	Label     string
+	directive *ast.Directive
+}
+
+// InitialCount returns how many items go with the list itself.
+func (s *Stream) InitialCount(variables value.Value) value.Value {
+	count := s.directive.Arguments.ForName("initialCount")
+	switch {
+	case count == nil:
+		return value.Value{}
+	case count.Value.Kind == ast.Variable:
+		return variables.Get(count.Value.Raw)
+	}
+	return value.FromJSON([]byte(count.Value.Raw))
+}
+
+// Shape is the selection on an object type, an interface or a union.
+type Shape struct {
+	Def *ast.Definition
+	// Object is the selection when Def is an object type. Otherwise see [Shape.For].
+	Object *Object
+
+	plan     *Plan
+	sets     []scopedSet
+	ancestry ancestry
+	concrete sync.Map // type name → *Object
+}
+
+// For returns the selection on one possible type of an interface or a union, or
+// nil when the name is not one.
+func (s *Shape) For(typeName string) *Object {
+	if known, ok := s.concrete.Load(typeName); ok {
+		object, _ := known.(*Object)
+		return object
+	}
+	def := s.plan.planner.objects[typeName]
+	if def == nil || !s.plan.applies(s.Def.Name, def.Def) {
+		return nil
+	}
+	s.plan.mu.Lock()
+	defer s.plan.mu.Unlock()
+	known, ok := s.concrete.Load(typeName)
+	if !ok {
+		known = s.plan.object(def, s.sets, s.ancestry)
+		s.concrete.Store(typeName, known)
+	}
+	object, _ := known.(*Object)
+	return object
+}

@@ -1,0 +1,245 @@
+package graph
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// publisher sends the parts that follow the initial response, in either wire format.
+//
+// A part is announced when the payload that holds its position leaves, so none
+// can come before its parent. A deferred fragment is sent whole, with the fields
+// that it shares with earlier parts, as Relay needs.
+type publisher struct {
+	r       *renderer
+	pending []promise
+	ids     int
+	// degraded holds every entry of extensions.degraded so far. Clients merge
+	// extensions shallowly, so a payload that adds one repeats the others.
+	degraded []byte
+
+	// The members of the next payload, each entry after a comma.
+	announced, completed []byte
+}
+
+// promise is an announced fragment, or else an announced stream.
+type promise struct {
+	id       int
+	fragment *part
+	stream   *stream
+}
+
+func (p promise) ready() bool {
+	if p.stream != nil {
+		return p.stream.items[0].waiting == 0
+	}
+	return p.fragment.waiting == 0
+}
+
+// about returns where a promise applies, and its label.
+func (p promise) about() (*node, string) {
+	if p.stream != nil {
+		return p.stream.list, p.stream.list.field.Stream.Label
+	}
+	return p.fragment.node, p.fragment.usage.Label
+}
+
+// begin announces what follows the initial response, and reports whether anything does.
+func (pub *publisher) begin() bool {
+	pub.commit(&pub.r.x.initial)
+	if len(pub.pending) == 0 {
+		return false
+	}
+	pub.appendState()
+	return true
+}
+
+func (pub *publisher) publish(yield func(Payload) bool) {
+	r, x := pub.r, pub.r.x
+	for len(pub.pending) > 0 && x.await(func() bool { return slices.ContainsFunc(pub.pending, promise.ready) }) {
+		r.spent += len(r.buf)
+		r.buf = r.buf[:0]
+		known := len(pub.degraded)
+		added, extras := x.inbox.additions()
+		pub.appendIncremental(added)
+		if len(pub.degraded) > known {
+			r.appendExtensions(pub.degraded, extras)
+		} else {
+			r.appendExtensions(nil, extras)
+		}
+		pub.appendState()
+		r.enclose(0, '{', '}')
+		if !yield(Payload{JSON: r.buf, Last: len(pub.pending) == 0}) {
+			return
+		}
+	}
+}
+
+// appendIncremental renders every promise that is ready.
+func (pub *publisher) appendIncremental(added []value.Value) {
+	r := pub.r
+	const member = `,"incremental":`
+	r.buf = append(r.buf, member...)
+	promised := pub.pending
+	pub.pending = nil
+	for _, p := range promised {
+		if !p.ready() && r.x.fatal == nil {
+			pub.pending = append(pub.pending, p)
+			continue
+		}
+		pub.appendPatch(p, added)
+		added = nil
+	}
+	if len(r.buf) == len(member) {
+		r.buf = r.buf[:0]
+	} else {
+		r.enclose(len(member), '[', ']')
+	}
+}
+
+// appendPatch writes one entry of `incremental`, and completes the promise unless it has more to send.
+func (pub *publisher) appendPatch(p promise, added []value.Value) {
+	r := pub.r
+	at, label := p.about()
+	r.path, r.notes = at.path(r.path[:0]), r.notes[:0]
+	start := len(r.buf)
+	r.buf = append(r.buf, ",{"...)
+	if pub.v02() {
+		r.buf = appendID(r.buf, p.id)
+	} else if p.stream != nil {
+		r.buf = appendPlace(r.buf, append(r.path, segment{index: p.stream.items[0].node.index}), label)
+	} else {
+		r.buf = appendPlace(r.buf, r.path, label)
+	}
+
+	member, render := `,"data":`, pub.fragment
+	if p.stream != nil {
+		member, render = `,"items":`, pub.items
+	}
+	r.buf = append(r.buf, member...)
+	content := len(r.buf)
+	ok := r.x.fatal == nil && render(p)
+	if !ok {
+		r.buf, r.trail = append(r.buf[:content], "null"...), r.trail[:0]
+		r.forgetServed(0)
+	}
+	if r.x.fatal != nil {
+		r.notes = []note{{err: r.x.fatal}}
+	}
+	errors := len(r.buf)
+	r.appendErrors(added)
+	r.buf = append(r.buf, '}')
+	pub.degraded = r.appendDegraded(pub.degraded)
+
+	switch {
+	case ok && p.stream != nil && len(p.stream.items) > 0:
+		pub.pending = append(pub.pending, p)
+	case ok && pub.v02():
+		pub.completed = append(appendID(append(pub.completed, ",{"...), p.id), '}')
+	case pub.v02():
+		// In this format a failure has no patch: its errors go with its completion.
+		pub.completed = append(appendID(append(pub.completed, ",{"...), p.id), r.buf[errors:]...)
+		r.buf = r.buf[:start]
+	}
+}
+
+func (pub *publisher) fragment(p promise) bool {
+	r, n := pub.r, p.fragment.node
+	r.usage = p.fragment.usage
+	r.visit(n, sentValue)
+	if r.object(n.object, n.value, n) != nil {
+		return false
+	}
+	pub.commit(p.fragment)
+	return true
+}
+
+// items renders the items that are ready, in order. One that fails ends the
+// stream, in a patch of its own so that those before it arrive.
+func (pub *publisher) items(p promise) bool {
+	r, s := pub.r, p.stream
+	r.usage = s.items[0].usage
+	open := len(r.buf)
+	for ; len(s.items) > 0 && s.items[0].waiting == 0; s.items = s.items[1:] {
+		start, notes := len(r.buf), len(r.notes)
+		r.buf = append(r.buf, ',')
+		if r.item(s.list.typ, s.list.field, s.list.value, s.list, s.items[0].node.index) != nil {
+			if start == open {
+				return false
+			}
+			r.buf, r.notes, r.trail = r.buf[:start], r.notes[:notes], r.trail[:0]
+			break
+		}
+		pub.commit(&s.items[0])
+	}
+	return r.enclose(open, '[', ']') == nil
+}
+
+// commit records what a part has told the client, and announces the parts that begin inside it.
+func (pub *publisher) commit(sent *part) {
+	r := pub.r
+	for _, v := range r.trail {
+		n := v.node
+		n.sent = v.outcome
+		if v.outcome != sentValue {
+			r.x.drop(n)
+			continue
+		}
+		if s := n.streamOf(); s != nil {
+			pub.announce(promise{stream: s})
+		}
+		if n.object == nil {
+			continue
+		}
+		for _, usage := range n.object.Defers {
+			if usage.Parent == sent.usage {
+				pub.announce(promise{fragment: n.scope.find(usage)})
+			}
+		}
+	}
+	r.trail = r.trail[:0]
+}
+
+func (pub *publisher) announce(p promise) {
+	p.id = pub.ids
+	pub.ids++
+	pub.pending = append(pub.pending, p)
+	if pub.v02() {
+		at, label := p.about()
+		entry := append(appendID(append(pub.announced, ",{"...), p.id), ',')
+		pub.announced = append(appendPlace(entry, at.path(nil), label), '}')
+	}
+}
+
+// appendState writes `pending`, `completed` and `hasNext`.
+func (pub *publisher) appendState() {
+	buf := appendEntries(pub.r.buf, "pending", pub.announced)
+	buf = appendEntries(buf, "completed", pub.completed)
+	pub.r.buf = strconv.AppendBool(append(buf, `,"hasNext":`...), len(pub.pending) > 0)
+	pub.announced, pub.completed = pub.announced[:0], pub.completed[:0]
+}
+
+func (pub *publisher) v02() bool { return pub.r.x.op.request.Delivery == IncrementalV02 }
+
+// appendEntries writes a member that lists entries, each of which begins with a comma.
+func appendEntries(dst []byte, name string, entries []byte) []byte {
+	if len(entries) == 0 {
+		return dst
+	}
+	dst = append(value.AppendString(append(dst, ','), name), ":["...)
+	return append(append(dst, entries[1:]...), ']')
+}
+
+func appendID(dst []byte, id int) []byte {
+	return append(strconv.AppendInt(append(dst, `"id":"`...), int64(id), 10), '"')
+}
+
+func appendPlace(dst []byte, path []segment, label string) []byte {
+	dst = appendPath(dst, path)
+	if label != "" {
+		dst = value.AppendString(append(dst, `,"label":`...), label)
+	}
+	return dst
+}

@@ -1,0 +1,263 @@
+package graph
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// renderer is the spec's CompleteValue. It writes into one buffer, and to
+// propagate null it cuts the buffer back to the last nullable position.
+//
+// Its methods return the error that is on its way up, or nil.
+type renderer struct {
+	x     *execution
+	buf   []byte
+	path  []segment
+	notes []note
+	// spent counts bytes that are not in buf but count towards limits.response.
+	spent int
+
+	// usage is the deferred fragment being rendered, or nil.
+	usage *plan.Defer
+	// trail lists the nodes in buf, when later parts will need to know.
+	trail []visit
+	// finished is set inside a fallback, which is read by field name and whole.
+	finished bool
+}
+
+// note is a position that did not get its true value.
+type note struct {
+	path   []segment
+	field  *plan.Field
+	err    *resolvers.Error
+	served string // "" for an entry in `errors`
+}
+
+const (
+	servedStale    = "STALE"
+	servedFallback = "FALLBACK"
+	// bytesPerNote is about the size of an entry in `errors`.
+	bytesPerNote = 200
+)
+
+var renderers = sync.Pool{New: func() any { return new(renderer) }}
+
+func (x *execution) newRenderer() *renderer {
+	r, _ := renderers.Get().(*renderer)
+	r.x = x
+	return r
+}
+
+func (r *renderer) release() {
+	*r = renderer{buf: r.buf[:0], path: r.path[:0]}
+	renderers.Put(r)
+}
+
+func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolvers.Error {
+	if n != nil && n.dropped() {
+		if err := r.culprit(object.Fields[n.culprit-1], v, n); err != nil {
+			return err
+		}
+	}
+	open, whole := len(r.buf), r.finished || r.x.op.request.Delivery == Whole
+	for _, f := range object.Fields {
+		if !whole && !slices.Contains(f.Parts, r.usage) {
+			continue
+		}
+		r.buf = append(append(r.buf, ','), f.Label...)
+		if err := r.field(f, v, n); err != nil {
+			return err
+		}
+	}
+	return r.enclose(open, '{', '}')
+}
+
+// culprit goes straight to a known failure, past the siblings that were not waited for.
+func (r *renderer) culprit(f *plan.Field, v value.Value, n *node) *resolvers.Error {
+	start := len(r.buf)
+	err := r.field(f, v, n)
+	r.buf = r.buf[:start]
+	return err
+}
+
+// enclose finishes members or items that were each written after a comma.
+func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
+	if len(r.buf) == open {
+		r.buf = append(r.buf, opener)
+	}
+	r.buf[open] = opener
+	r.buf = append(r.buf, closer)
+	if len(r.buf)+r.spent > int(r.x.opts.Limits.Response) && r.x.fatal == nil {
+		r.x.fatal = r.x.tooLarge()
+	}
+	return r.x.fatal
+}
+
+func (r *renderer) field(f *plan.Field, parent value.Value, holder *node) *resolvers.Error {
+	var v value.Value
+	var n *node
+	switch {
+	case r.finished:
+		v = r.x.readFinished(f, parent)
+	case f.Slot != plan.Untracked:
+		n = &holder.children[f.Slot]
+		v = n.value
+	default:
+		v = r.x.read(f, parent)
+	}
+	// Most of a page is leaves that are well, and they need no path.
+	if leaf := f.Type.Leaf; leaf != nil && n == nil {
+		var ok bool
+		if r.buf, ok = leaf.Append(r.buf, v); ok {
+			return nil
+		}
+	}
+	r.path = append(r.path, segment{field: f})
+	err := r.position(f.Type, f, v, n)
+	r.path = r.path[:len(r.path)-1]
+	return err
+}
+
+func (x *execution) readFinished(f *plan.Field, parent value.Value) value.Value {
+	if f.IsTypename() {
+		return x.compute(f, parent)
+	}
+	if f.Def.Auth != nil {
+		if err := x.authorize(f.Def.Auth); err != nil {
+			return value.Fail(err)
+		}
+	}
+	return parent.Get(f.Name)
+}
+
+func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
+	count := v.Len()
+	if n != nil && len(n.children) > 0 {
+		if n.dropped() {
+			return r.item(t, f, v, n, n.culprit-1)
+		}
+		count = n.initialItems()
+	}
+	open := len(r.buf)
+	for i := range count {
+		r.buf = append(r.buf, ',')
+		if err := r.item(t, f, v, n, i); err != nil {
+			return err
+		}
+	}
+	return r.enclose(open, '[', ']')
+}
+
+func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, holder *node, i int) *resolvers.Error {
+	r.path = append(r.path, segment{index: i})
+	var err *resolvers.Error
+	if holder != nil && len(holder.children) > 0 {
+		err = r.position(t.Elem, f, holder.children[i].value, &holder.children[i])
+	} else {
+		err = r.position(t.Elem, f, list.Index(i), nil)
+	}
+	r.path = r.path[:len(r.path)-1]
+	return err
+}
+
+// position renders a field or an item. If it is nullable, a failure stops here.
+func (r *renderer) position(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
+	if n != nil && n.sent >= sentNull {
+		r.resend(t, f, n)
+		return nil
+	}
+	start, notes, trail := len(r.buf), len(r.notes), len(r.trail)
+	if n != nil {
+		r.visit(n, sentValue)
+		if n.stale != nil && n.sent == unsent {
+			r.note(f, n.stale, servedStale)
+		}
+	}
+	err := r.complete(t, f, v, n)
+	// What an earlier part has sent cannot be taken back, so the failure passes it.
+	if err == nil || t.NonNull || r.x.fatal != nil || n != nil && n.sent == sentValue {
+		return err
+	}
+	r.spent += len(r.buf) - start
+	r.buf, r.trail = r.buf[:start], r.trail[:trail]
+	if t == f.Type && err.Code.IsOutage() && r.fallback(f) {
+		r.notes = r.notes[:notes]
+		r.note(f, err, servedFallback)
+		r.visit(n, sentFallback)
+		return nil
+	}
+	r.forgetServed(notes)
+	r.buf = append(r.buf, "null"...)
+	r.visit(n, sentNull)
+	return nil
+}
+
+func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
+	var err *resolvers.Error
+	switch kind := v.Kind(); {
+	case kind == value.Failed:
+		err = resolvers.AsError(v.Err())
+	case kind == value.Null && t.NonNull:
+		err = resolvers.Errorf(resolvers.BadUpstreamData, "%s cannot be null, but the service gave no value.", f.Def.Coordinate)
+	case kind == value.Null:
+		r.buf = append(r.buf, "null"...)
+		return nil
+	case t.Leaf != nil:
+		var ok bool
+		if r.buf, ok = t.Leaf.Append(r.buf, v); ok {
+			return nil
+		}
+		err = mismatch(t.Leaf.String(), v)
+	case t.Elem != nil && kind == value.List:
+		return r.list(t, f, v, n)
+	case t.Elem != nil:
+		err = mismatch("a list", v)
+	case n != nil && n.object != nil:
+		return r.object(n.object, v, n)
+	default:
+		var object *plan.Object
+		if object, err = r.x.selection(t.Shape, v); err == nil {
+			return r.object(object, v, nil)
+		}
+	}
+	r.note(f, err, "")
+	return err
+}
+
+// fallback writes a field's @fallback, if it has one that the caller may see.
+func (r *renderer) fallback(f *plan.Field) bool {
+	if r.finished || !f.Def.Fallback.Exists() {
+		return false
+	}
+	start, notes := len(r.buf), len(r.notes)
+	r.finished = true
+	r.complete(f.Type, f, f.Def.Fallback, nil)
+	r.finished = false
+	if len(r.notes) > notes {
+		r.buf, r.notes = r.buf[:start], r.notes[:notes]
+		return false
+	}
+	return true
+}
+
+// resend repeats the null or the fallback that an earlier part sent and explained.
+func (r *renderer) resend(t *plan.Type, f *plan.Field, n *node) {
+	if n.sent != sentFallback || t != f.Type || !r.fallback(f) {
+		r.buf = append(r.buf, "null"...)
+	}
+}
+
+func (r *renderer) note(f *plan.Field, err *resolvers.Error, served string) {
+	r.spent += bytesPerNote
+	r.notes = append(r.notes, note{path: slices.Clone(r.path), field: f, err: err, served: served})
+}
+
+// forgetServed drops the notes of stale and fallback values that were cut from the response.
+func (r *renderer) forgetServed(from int) {
+	kept := slices.DeleteFunc(r.notes[from:], func(n note) bool { return n.served != "" })
+	r.notes = r.notes[:from+len(kept)]
+}

@@ -1,0 +1,169 @@
+package graph
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+const dataPrefix = `{"data":`
+
+// respond waits for the initial response and yields it, and then any parts that follow.
+func (x *execution) respond(yield func(Payload) bool) {
+	if !x.awaitInitial() {
+		return
+	}
+	r := x.newRenderer()
+	defer r.release()
+	r.buf = append(r.buf, dataPrefix...)
+	r.visit(&x.root, sentValue)
+	if x.fatal != nil || r.object(x.root.object, value.Value{}, &x.root) != nil {
+		r.buf, r.trail = append(r.buf[:len(dataPrefix)], "null"...), nil
+		r.forgetServed(0)
+	}
+	if x.fatal != nil {
+		r.notes = []note{{err: x.fatal}}
+	}
+	dataEnd := len(r.buf)
+	added, extras := x.inbox.additions()
+	r.appendErrors(added)
+	rest := publisher{r: r}
+	rest.degraded = r.appendDegraded(nil)
+	r.appendExtensions(rest.degraded, extras)
+	more := rest.begin()
+	r.buf = append(r.buf, '}')
+	if yield(Payload{JSON: r.buf, Last: !more, dataEnd: dataEnd}) && more {
+		rest.publish(yield)
+	}
+}
+
+// refuse answers an operation that could not begin. f may be nil.
+func (x *execution) refuse(err *resolvers.Error, f *plan.Field, yield func(Payload) bool) {
+	r := x.newRenderer()
+	defer r.release()
+	if f != nil {
+		r.path = append(r.path, segment{field: f})
+	}
+	r.note(f, err, "")
+	r.appendErrors(nil)
+	r.enclose(0, '{', '}')
+	yield(Payload{JSON: r.buf, Last: true})
+}
+
+// segment is one step of a response path: a field, or else an index.
+type segment struct {
+	field *plan.Field
+	index int
+}
+
+// path returns the response path of a node.
+func (n *node) path(dst []segment) []segment {
+	switch {
+	case n.field == nil:
+		return dst
+	case n.index >= 0:
+		return append(n.parent.path(dst), segment{index: n.index})
+	}
+	return append(n.parent.path(dst), segment{field: n.field})
+}
+
+func appendPath(dst []byte, path []segment) []byte {
+	dst = append(dst, `"path":[`...)
+	for i, s := range path {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if s.field != nil {
+			dst = value.AppendString(dst, s.field.Key)
+		} else {
+			dst = strconv.AppendInt(dst, int64(s.index), 10)
+		}
+	}
+	return append(dst, ']')
+}
+
+// appendErrors writes the `errors` member, if the notes or the resolvers have any.
+func (r *renderer) appendErrors(added []value.Value) {
+	if len(added) == 0 && !slices.ContainsFunc(r.notes, func(n note) bool { return n.served == "" }) {
+		return
+	}
+	r.buf = append(r.buf, `,"errors":`...)
+	open := len(r.buf)
+	for _, n := range r.notes {
+		if n.served == "" {
+			r.buf = r.x.appendError(append(r.buf, ','), n)
+			r.x.observe(n)
+		}
+	}
+	for _, err := range added {
+		r.buf = err.AppendJSON(append(r.buf, ','))
+	}
+	r.buf[open] = '['
+	r.buf = append(r.buf, ']')
+}
+
+func (x *execution) appendError(dst []byte, n note) []byte {
+	dst = value.AppendString(append(dst, `{"message":`...), n.err.Public())
+	if n.field != nil {
+		at := n.field.Nodes[0].Position
+		dst = strconv.AppendInt(append(dst, `,"locations":[{"line":`...), int64(at.Line), 10)
+		dst = strconv.AppendInt(append(dst, `,"column":`...), int64(at.Column), 10)
+		dst = appendPath(append(dst, `}],`...), n.path)
+	}
+	// A code that the schema or a resolver passes on is the one that their clients know.
+	code := n.err.Extensions.Get("code")
+	if code.IsNull() {
+		code = value.NewString(string(n.err.Code))
+	}
+	dst = code.AppendJSON(append(dst, `,"extensions":{"code":`...))
+	for name, member := range n.err.Extensions.Members() {
+		if name != "code" && name != "requestId" {
+			dst = appendMember(dst, name, member)
+		}
+	}
+	if id := x.caller.RequestID; id != "" {
+		dst = value.AppendString(append(dst, `,"requestId":`...), id)
+	}
+	return append(dst, "}}"...)
+}
+
+func appendMember(dst []byte, name string, v value.Value) []byte {
+	return v.AppendJSON(append(value.AppendString(append(dst, ','), name), ':'))
+}
+
+// appendDegraded adds the notes' entries of extensions.degraded to dst, each after a comma.
+func (r *renderer) appendDegraded(dst []byte) []byte {
+	for _, n := range r.notes {
+		if n.served != "" {
+			dst = appendPath(append(dst, ",{"...), n.path)
+			dst = value.AppendString(append(dst, `,"code":`...), string(n.err.Code))
+			dst = append(value.AppendString(append(dst, `,"served":`...), n.served), '}')
+			r.x.observe(n)
+		}
+	}
+	return dst
+}
+
+// appendExtensions writes the `extensions` member, if there is anything to put in it.
+func (r *renderer) appendExtensions(degraded []byte, extras []value.Pair) {
+	if len(degraded) == 0 && len(extras) == 0 {
+		return
+	}
+	r.buf = append(r.buf, `,"extensions":`...)
+	open := len(r.buf)
+	for _, extra := range extras {
+		r.buf = appendMember(r.buf, extra.Name, extra.Value)
+	}
+	r.buf = appendEntries(r.buf, "degraded", degraded)
+	r.buf[open] = '{'
+	r.buf = append(r.buf, '}')
+}
+
+func (x *execution) observe(n note) {
+	if x.opts.Observe != nil && n.field != nil {
+		x.opts.Observe(x.ctx, Loss{Caller: x.caller, Field: n.field.Def, Err: n.err, Served: n.served})
+	}
+}

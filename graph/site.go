@@ -1,0 +1,86 @@
+package graph
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// A step is the [resolvers.Site] of its calls. These methods run on the calls'
+// goroutines, so they read only what no longer changes.
+
+func (s *step) Selection() *resolvers.Selection { return &s.field.Selection }
+func (s *step) Variables() value.Value          { return s.x.op.variables }
+func (s *step) Locals() *sync.Map               { return s.locals }
+
+func (s *step) OperationContext() *graphql.OperationContext { return s.x.op.context(s.x.caller) }
+
+func (s *step) FieldContext(place int) *graphql.FieldContext {
+	fc := s.fieldContext(s.nodes[place])
+	fc.IsMethod, fc.IsResolver = true, true
+	return fc
+}
+
+func (s *step) fieldContext(n *node) *graphql.FieldContext {
+	fc := &graphql.FieldContext{}
+	if n.field == nil {
+		fc.Object = n.object.Def.Def.Name
+		return fc
+	}
+	fc.Parent = s.fieldContext(n.parent)
+	fc.Parent.Result = goValue(n.parent.value)
+	if n.index >= 0 {
+		fc.Index = new(n.index)
+		return fc
+	}
+	f := n.field
+	fc.Object, fc.Field.Field = f.Def.Parent.Def.Name, f.Nodes[0]
+	for _, node := range f.Nodes {
+		fc.Field.Selections = append(fc.Field.Selections, node.SelectionSet...)
+	}
+	if len(f.Def.Def.Arguments) > 0 {
+		fc.Args, _ = plan.Arguments(s.x.opts.Schema.AST, f, s.Variables()).Any().(map[string]any)
+	}
+	return fc
+}
+
+// goValue returns what a Go resolver returned, and nil for any other value.
+func goValue(v value.Value) any {
+	if native, ok := v.Native().(interface{ GoValue() any }); ok {
+		return native.GoValue()
+	}
+	return nil
+}
+
+func (s *step) Deliver(place int, v value.Value) {
+	// A failure that may have a stale value waits for its call, which can find that.
+	// A write waits too, since it is not done until it is recorded.
+	if def := s.field.Def; !def.IsWrite() && (v.Kind() != value.Failed || !keepsStale(def)) {
+		s.x.inbox.post(news{node: s.nodes[place], value: v})
+	}
+}
+
+func (s *step) Report(err *gqlerror.Error) {
+	encoded := value.Marshal(err)
+	if encoded.Kind() == value.Failed {
+		encoded = value.Marshal(&gqlerror.Error{Message: err.Message, Path: err.Path})
+	}
+	in := &s.x.inbox
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.errors = append(in.errors, encoded)
+}
+
+func (s *step) Extend(key string, v value.Value) {
+	in := &s.x.inbox
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.extras = slices.DeleteFunc(in.extras, func(extra value.Pair) bool { return extra.Name == key })
+	in.extras = append(in.extras, value.Pair{Name: key, Value: v})
+}
