@@ -65,6 +65,7 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 }
 
 // mutate runs the root fields one after another, each with all that is beneath it.
+// Each is rendered before the next runs, since that may change a Go value that it holds.
 func (x *execution) mutate(yield func(Payload) bool) {
 	root := x.op.plan.Root
 	if err := x.oneKeyOneWrite(root); err != nil {
@@ -72,22 +73,25 @@ func (x *execution) mutate(yield func(Payload) bool) {
 		return
 	}
 	x.open(&x.root, root)
-	for i, f := range root.Fields {
-		if f.Slot == plan.Untracked {
-			continue
+	r := x.beginResponse()
+	defer r.release()
+	open := len(r.buf)
+	for _, f := range root.Fields {
+		if f.Slot != plan.Untracked {
+			x.startOver()
+			x.loadField(&x.root, f)
+			if !x.awaitInitial() {
+				return
+			}
 		}
-		x.startOver()
-		x.loadField(&x.root, f)
-		if !x.awaitInitial() {
+		r.buf = append(append(r.buf, ','), f.Label...)
+		// Once the whole response is null, a further write would go unreported.
+		if x.fatal != nil || r.field(f, value.Value{}, &x.root) != nil {
+			r.endResponse(false, yield)
 			return
 		}
-		// Once the whole response is null, a further write would go unreported.
-		if x.fatal != nil || i < len(root.Fields)-1 && x.breaks(&x.root, f) {
-			x.root.culprit = i + 1
-			break
-		}
 	}
-	x.respond(yield)
+	r.endResponse(r.enclose(open, '{', '}') == nil, yield)
 }
 
 // oneKeyOneWrite refuses a client's key that would have to stand for two writes of one field.

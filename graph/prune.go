@@ -82,31 +82,20 @@ func (x *execution) prune(n *node) {
 }
 
 func (x *execution) pruneOwn(n *node) {
+	r := x.newRenderer()
+	defer r.release()
 	if n.object == nil {
-		if len(n.children) == 0 && n.typ.NonNull && x.fails(n.field, func(r *renderer) bool {
-			return r.position(n.typ, n.field, n.value, nil) != nil
-		}) {
+		r.usage = n.field.Parts[0]
+		if len(n.children) == 0 && n.typ.NonNull && r.position(n.typ, n.field, n.value, nil) != nil {
 			x.doom(n)
 		}
 		return
 	}
 	for i, f := range n.object.Fields {
-		if f.Slot == plan.Untracked && x.breaks(n, f) {
+		r.usage = f.Parts[0]
+		if f.Slot == plan.Untracked && f.Type.NonNull && r.field(f, n.value, n) != nil {
 			x.doomAbove(n, f, i)
 			return
 		}
 	}
-}
-
-// breaks reports whether a field makes its object null.
-func (x *execution) breaks(object *node, f *plan.Field) bool {
-	return f.Type.NonNull && x.fails(f, func(r *renderer) bool { return r.field(f, object.value, object) != nil })
-}
-
-// fails renders something of a field for its outcome alone.
-func (x *execution) fails(f *plan.Field, render func(*renderer) bool) bool {
-	r := x.newRenderer()
-	defer r.release()
-	r.usage = f.Parts[0]
-	return render(r)
 }

@@ -16,11 +16,22 @@ func (x *execution) respond(yield func(Payload) bool) {
 	if !x.awaitInitial() {
 		return
 	}
-	r := x.newRenderer()
+	r := x.beginResponse()
 	defer r.release()
+	r.endResponse(x.fatal == nil && r.object(x.root.object, value.Value{}, &x.root) == nil, yield)
+}
+
+func (x *execution) beginResponse() *renderer {
+	r := x.newRenderer()
 	r.buf = append(r.buf, dataPrefix...)
 	r.visit(&x.root, sentValue)
-	if x.fatal != nil || r.object(x.root.object, value.Value{}, &x.root) != nil {
+	return r
+}
+
+// endResponse follows the data, or null in its place, with the errors and extensions.
+func (r *renderer) endResponse(hasData bool, yield func(Payload) bool) {
+	x := r.x
+	if !hasData {
 		r.buf, r.trail = append(r.buf[:len(dataPrefix)], "null"...), nil
 		r.forgetServed(0)
 	}
