@@ -66,6 +66,11 @@ func (l *loader) checkListeners() {
 		c.PublicURL = scheme + "://" + net.JoinHostPort(host, port)
 	}
 
+	if IsLoopback(host) && !c.Sets("shutdown.delay") {
+		c.Shutdown.Delay = 0
+	}
+	l.positive("shutdown.timeout", int64(c.Shutdown.Timeout))
+
 	adminHost, adminPort, ok := l.address("admin.listen", c.Admin.Listen)
 	switch {
 	case !ok:

@@ -28,6 +28,7 @@ type Config struct {
 	Introspection  bool      `yaml:"introspection"`
 	GraphiQL       bool      `yaml:"graphiql"`
 	Documents      Documents `yaml:"documents"`
+	Shutdown       Shutdown  `yaml:"shutdown"`
 	Log            Log       `yaml:"log"`
 	Tracing        *Tracing  `yaml:"tracing"`
 
@@ -70,6 +71,15 @@ type Documents struct {
 	Only      bool     `yaml:"only"`
 }
 
+// Shutdown says how a gateway stops.
+type Shutdown struct {
+	// Delay is how long it goes on serving with /readyz failing, for load balancers
+	// to notice. Unless it is set, a gateway on loopback has none.
+	Delay time.Duration `yaml:"delay"`
+	// Timeout is how long running requests may take after that.
+	Timeout time.Duration `yaml:"timeout"`
+}
+
 // Log sets the log's level and its format, "text" or "json".
 type Log struct {
 	Level  string `yaml:"level"`
@@ -95,6 +105,7 @@ func Default() *Config {
 		Limits:        DefaultLimits(),
 		Introspection: true,
 		GraphiQL:      true,
+		Shutdown:      Shutdown{Delay: 5 * time.Second, Timeout: 20 * time.Second},
 		Log:           Log{Level: "info", Format: "text"},
 	}
 }
