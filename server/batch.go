@@ -50,6 +50,9 @@ func (x *exchange) serveBatch(list value.Value) *refusal {
 		}
 	}
 	queries.Wait()
+	if x.r.Context().Err() != nil {
+		return nil // the client has gone, and some answers were never made
+	}
 	x.respond(http.StatusOK, append(append([]byte{'['}, bytes.Join(b.answers, []byte{','})...), ']'))
 	return nil
 }
@@ -59,7 +62,7 @@ func (b *batch) prepareAll(list value.Value) []operation {
 	ops := make([]operation, list.Len())
 	var borrowers []int
 	for i, params := range list.Items() {
-		op, wrong := b.prepare(params, graph.Whole)
+		op, wrong := b.prepare(&b.client, params, graph.Whole)
 		switch {
 		case wrong != nil:
 			b.refuseOne(i, wrong)
@@ -88,10 +91,7 @@ func (b *batch) refuseOne(i int, wrong *refusal) {
 func (b *batch) runOne(i int, op operation) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
-			b.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
-		}
-		if b.answers[i] == nil {
-			b.answers[i] = refuse(wellFormed, resolvers.Internal, "Internal error.").json()
+			b.answers[i] = b.panicked(op, recovered).json()
 		}
 	}()
 	b.run(b.r.Context(), op, func(payload graph.Payload) bool {

@@ -15,7 +15,6 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/server/auth"
-	"github.com/mainstay/mainstay/server/documents"
 )
 
 const requestIDHeader = "X-Request-Id"
@@ -88,20 +87,6 @@ func (v *version) charge(ctx context.Context, c *client, operations int) *refusa
 	}
 	rate := v.Config.RateLimit
 	return refuse(http.StatusTooManyRequests, rateLimited, "More than %d requests in %v (rateLimit).", rate.Requests, rate.Per).after(wait)
-}
-
-// resolve gives a request the text of the document that it names.
-func (v *version) resolve(req *request) *refusal {
-	text, err := v.documents.Resolve(req.documentID, req.Query)
-	if err != nil {
-		status := wellFormed
-		if err.Code == documents.HashMismatch {
-			status = http.StatusBadRequest
-		}
-		return refuse(status, err.Code, "%s", err.Message)
-	}
-	req.Query = text
-	return nil
 }
 
 // caller returns the client as one operation's resolvers see it.

@@ -1,13 +1,11 @@
 package server
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
-	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -61,7 +59,7 @@ func (x *exchange) serve() (wrong *refusal) {
 	}
 
 	delivery, parts := x.accept.parts()
-	op, wrong := x.prepare(params, delivery)
+	op, wrong := x.prepare(&x.client, params, delivery)
 	switch {
 	case wrong != nil:
 		return wrong
@@ -79,41 +77,6 @@ func (x *exchange) serve() (wrong *refusal) {
 
 func notAcceptable(one, other string) *refusal {
 	return refuse(http.StatusNotAcceptable, badRequest, "The Accept header must allow %s or %s.", one, other)
-}
-
-// operation is a valid request with its caller.
-type operation struct {
-	*graph.Operation
-	caller *resolvers.Caller
-	// borrowsKey is set when its idempotency key came from the header.
-	borrowsKey bool
-}
-
-func (x *exchange) prepare(params value.Value, delivery graph.Delivery) (operation, *refusal) {
-	req, wrong := decodeRequest(params)
-	if wrong == nil {
-		wrong = x.resolve(&req)
-	}
-	if wrong != nil {
-		return operation{}, wrong
-	}
-	req.Delivery = delivery
-	op, errs := x.Engine.Prepare(req.Request)
-	if len(errs) > 0 {
-		return operation{}, &refusal{status: wellFormed, errors: errs}
-	}
-	caller, wrong := x.client.caller(&req, op.Kind())
-	if wrong != nil {
-		return operation{}, wrong
-	}
-	return operation{Operation: op, caller: caller, borrowsKey: req.borrowsKey(caller)}, nil
-}
-
-// run executes an operation, and gives its payloads to send for as long as that returns true.
-func (x *exchange) run(ctx context.Context, op operation, send func(graph.Payload) bool) {
-	ctx, ended := x.opts.Observer.Started(ctx, op.caller, op.Kind(), op.Name())
-	defer ended()
-	op.Run(ctx, op.caller)(send)
 }
 
 // answer runs a query or a mutation. One that turns out to have a single payload

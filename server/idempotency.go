@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -42,11 +41,6 @@ func idempotencyKey(req *request, header http.Header) (string, *refusal) {
 }
 
 func (r *request) ownKey() value.Value { return r.Extensions.Get("idempotencyKey") }
-
-// borrowsKey reports whether the caller's key is the header's, which can stand for only one mutation.
-func (r *request) borrowsKey(caller *resolvers.Caller) bool {
-	return caller.IdempotencyKey != "" && r.ownKey().IsNull()
-}
 
 // sharedKey refuses a mutation under a header that covers others too. To honour
 // the header would replay one write's result for another, and to ignore it would

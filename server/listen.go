@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -21,21 +22,12 @@ const (
 	parting = 250 * time.Millisecond
 )
 
-// Drain says how [Server.Serve] stops.
-type Drain struct {
-	// Delay is how long the server goes on as usual with /readyz failing, for load balancers to notice.
-	Delay time.Duration
-	// Timeout is how long running requests may take after that.
-	Timeout time.Duration
-}
-
-// Serve serves handler, which is the server or wraps it, on listener. When ctx
-// ends it fails readiness, stops accepting, ends subscriptions, and returns once
-// the running requests have been answered.
-func (s *Server) Serve(ctx context.Context, listener net.Listener, handler http.Handler, drain Drain) error {
+// Serve serves on listener. When ctx ends, it fails readiness, stops accepting,
+// ends subscriptions, and returns once the running requests have been answered.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	cfg := s.current.Load().Config
 	web := &http.Server{
-		Handler:        handler,
+		Handler:        s,
 		ReadTimeout:    cfg.Limits.RequestTime,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
@@ -65,6 +57,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, handler http.
 	case <-ctx.Done():
 	}
 
+	drain := s.current.Load().Config.Shutdown
 	s.unready.Store(true)
 	time.Sleep(drain.Delay)
 	// Shutdown alone would close an idle connection under a request that is on its
@@ -79,7 +72,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, handler http.
 	if web.Shutdown(ctx) == nil {
 		go func() { s.sockets.Wait(); cancel() }()
 	}
-	if <-ctx.Done(); ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // a context's own error
+	if <-ctx.Done(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("requests were still running after %v (shutdown.timeout)", drain.Timeout)
 	}
 	return nil

@@ -2,8 +2,8 @@
 // WebSocket messages into operations for the graph, and their payloads into bytes.
 //
 // A request passes through routes.go, origins.go and http.go, where client.go
-// says who sent it and request.go what it asks, and leaves through respond.go or
-// stream.go.
+// says who sent it and operation.go what it asks, and leaves through respond.go or
+// stream.go. websocket.go takes the place of http.go for a WebSocket.
 package server
 
 import (
@@ -20,6 +20,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/policy"
@@ -108,11 +109,14 @@ func New(opts Options) *Server {
 func (s *Server) Load(project Project) error {
 	cfg := project.Config
 	next := &version{Server: s, Project: project, origins: newOrigins(cfg.Origins)}
-	var errs [4]error
-	next.documents, errs[0] = documents.Load(cfg.Documents, s.registered)
-	next.proxies, errs[1] = ratelimit.ParseProxies(cfg.TrustedProxies)
-	next.certificate, errs[2] = loadCertificate(cfg.TLS)
-	next.routes, errs[3] = next.newRoutes()
+	var problems problem.List
+	if next.documents, problems = documents.Load(cfg.Documents, s.registered); problems != nil {
+		return problems
+	}
+	var errs [3]error
+	next.proxies, errs[0] = ratelimit.ParseProxies(cfg.TrustedProxies)
+	next.certificate, errs[1] = loadCertificate(cfg.TLS)
+	next.routes, errs[2] = next.newRoutes()
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

@@ -2,19 +2,13 @@ package server
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync/atomic"
 
-	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/server/auth"
 )
 
-var errStopping = errors.New("the gateway is shutting down")
-
-// subscribe serves a subscription in one HTTP response, until it ends, the client
-// goes, the client's token expires or the server stops.
+// subscribe serves a subscription in one HTTP response.
 func (x *exchange) subscribe(op operation) *refusal {
 	events := x.accept.subscription()
 	if events == nil {
@@ -27,22 +21,17 @@ func (x *exchange) subscribe(op operation) *refusal {
 		}
 	}
 
-	ctx, cancel := context.WithCancelCause(x.r.Context())
-	defer cancel(nil)
-	defer context.AfterFunc(x.stopping, func() { cancel(errStopping) })()
-	defer x.client.identity.OnExpiry(func() { cancel(auth.ErrExpired) })()
-
-	out := x.openStream(events, func() { cancel(nil) })
+	ctx, cancel := context.WithCancel(x.r.Context())
+	defer cancel()
+	out := x.openStream(events, cancel)
 	defer out.end(events.closing)
-	x.run(ctx, op, func(payload graph.Payload) bool { return ctx.Err() == nil && out.send(payload.JSON) })
 
-	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, auth.ErrExpired):
-		out.fail(unauthenticated(cause))
-	case errors.Is(cause, errStopping) && events == &serverSentEvents:
+	switch cut := x.follow(ctx, op, x.client.identity, out.send); {
+	case cut == nil:
+	case cut.code() == resolvers.Unavailable && events == &serverSentEvents:
 		out.end("") // with no "complete" event, the client connects again by itself
-	case errors.Is(cause, errStopping):
-		out.fail(shuttingDown())
+	default:
+		out.fail(cut)
 	}
 	return nil
 }

@@ -6,13 +6,13 @@ package documents
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/maypok86/otter/v2"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -46,12 +46,15 @@ type Set struct {
 }
 
 // Load reads the manifests that the settings name.
-func Load(settings config.Documents, registered *Registry) (*Set, error) {
+func Load(settings config.Documents, registered *Registry) (*Set, problem.List) {
 	set := &Set{byID: map[string]string{}, registered: registered}
-	var errs []error
+	var problems problem.List
 	for _, file := range settings.Manifests {
 		if err := readManifest(file, set.add); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", file, err))
+			problems = append(problems, problem.Problem{
+				File: file, Message: err.Error(),
+				Cure: "Give documents.manifests the files that Apollo, graphql-codegen or Relay wrote.",
+			})
 		}
 	}
 	if settings.Only {
@@ -60,7 +63,7 @@ func Load(settings config.Documents, registered *Registry) (*Set, error) {
 			set.texts[text] = true
 		}
 	}
-	return set, errors.Join(errs...)
+	return set, problems
 }
 
 func (s *Set) add(id, text string) error {

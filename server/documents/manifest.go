@@ -1,28 +1,20 @@
 package documents
 
 import (
-	"errors"
 	"fmt"
-	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/mainstay/mainstay/internal/textfile"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // readManifest gives add each document of a manifest: Apollo's, which lists
 // operations, or graphql-codegen's or Relay's, which map ids to texts.
 func readManifest(file string, add func(id, text string) error) error {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return errors.Unwrap(err) // the caller names the file
-	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	content, err := textfile.Read(file)
 	if err != nil {
 		return err
 	}
-	manifest, err := value.Parse(content)
+	manifest, err := value.Parse([]byte(content))
 	if err != nil {
 		return err
 	}
@@ -44,7 +36,7 @@ func readManifest(file string, add func(id, text string) error) error {
 	}
 	for id, text := range manifest.Members() {
 		if bare(id) == "" || !isText(text) {
-			return fmt.Errorf("%q is not an id with the text of a document; use a manifest from Apollo, graphql-codegen or Relay", id)
+			return fmt.Errorf("%q is not an id with the text of a document", id)
 		}
 		if err := add(id, text.Text()); err != nil {
 			return err
