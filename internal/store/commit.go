@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxGroup is the most changes that share one commit.
+const maxGroup = 256
+
+// change is one statement on its way to a commit.
+type change struct {
+	query string
+	args  []any
+	// row names the row that the statement touches. Every transaction takes its rows
+	// in this order, so that two gateways cannot deadlock.
+	row string
+	// announce is the id of an operation that other gateways should hear of at once, or "".
+	announce string
+
+	abandoned <-chan struct{}
+	done      chan error
+	// changed is the number of rows that the statement changed.
+	changed int64
+}
+
+// apply makes a change durable, and reports whether it touched a row. Changes that
+// arrive during one commit share the next, so the disk's pace does not cap their rate.
+func (s *Store) apply(ctx context.Context, c *change) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.open(ctx); err != nil {
+		return false, err
+	}
+	c.abandoned, c.done = ctx.Done(), make(chan error, 1)
+	select {
+	case s.changes <- c:
+	case <-ctx.Done():
+		return false, fmt.Errorf("the store is too busy: %w", ctx.Err())
+	}
+	select {
+	case err := <-c.done:
+		return err == nil && c.changed > 0, err
+	case <-ctx.Done():
+		return false, unclear(ctx.Err())
+	}
+}
+
+// exec is [Store.apply] for a statement whose effect does not matter to its caller.
+func (s *Store) exec(ctx context.Context, row, query string, args ...any) error {
+	_, err := s.apply(ctx, &change{row: row, query: query, args: args})
+	return err
+}
+
+func unclear(err error) error { return fmt.Errorf("%w: %w", ErrUnclear, err) }
+
+func (s *Store) commitGroups() {
+	for {
+		select {
+		case first := <-s.changes:
+			s.commitGroup(s.gather(first))
+		case <-s.life.Done():
+			return
+		}
+	}
+}
+
+// gather returns first with the changes that are waiting behind it.
+func (s *Store) gather(first *change) []*change {
+	group := []*change{first}
+	for len(group) < maxGroup {
+		select {
+		case next := <-s.changes:
+			group = append(group, next)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+func (s *Store) commitGroup(group []*change) {
+	group = slices.DeleteFunc(group, (*change).isAbandoned)
+	if len(group) == 0 {
+		return
+	}
+	slices.SortStableFunc(group, func(a, b *change) int { return strings.Compare(a.row, b.row) })
+	ctx, cancel := context.WithTimeout(s.life, patience)
+	defer cancel()
+	err := s.db.commit(ctx, group)
+	for _, c := range group {
+		c.done <- err
+	}
+}
+
+func (c *change) isAbandoned() bool {
+	select {
+	case <-c.abandoned:
+		return true
+	default:
+		return false
+	}
+}

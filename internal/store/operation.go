@@ -1,0 +1,143 @@
+package store
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"encoding/base32"
+	"encoding/binary"
+	"time"
+)
+
+// Status is how far an operation has come.
+type Status string
+
+// The statuses: [QUEUED →] RUNNING → DONE | FAILED | UNKNOWN.
+const (
+	Queued  Status = "QUEUED"
+	Running Status = "RUNNING"
+	Done    Status = "DONE"
+	Failed  Status = "FAILED"
+	Unknown Status = "UNKNOWN"
+)
+
+// Final reports whether the status can never change again. An unknown outcome can still be settled.
+func (s Status) Final() bool { return s == Done || s == Failed }
+
+// Operation is one write: its entry in the dedupe table, its status and its result.
+// One that the store returns may be shared, so it is changed only through [Store.Change].
+type Operation struct {
+	// ID comes from [NewID]. It and the fields down to Created never change.
+	ID                        string
+	Field, Service, RequestID string
+	CallerHash, ArgsHash      []byte
+	// Async makes every gateway hear of a change at once.
+	Async bool
+	// Retention is how long the operation is kept once it is DONE.
+	Retention time.Duration
+	Created   time.Time
+
+	// Version counts the changes.
+	Version int64
+	// KeyHash is unique among operations. It is nil when there is no key, or the key is free again.
+	KeyHash []byte
+	Status  Status
+	// Attempts counts the sends that may have reached the service, and Sender names the last.
+	Attempts int
+	Sender   string
+	// Accepted is set once the service is known to be working on the write.
+	Accepted bool
+	Updated  time.Time
+	// Due is when a final operation is deleted, and when a QUEUED or RUNNING one is overdue.
+	Due time.Time
+
+	// Input, Result, Failure and Progress are JSON, or nil.
+	Input, Result, Failure, Progress []byte
+	// CallbackHashes holds the hash of each attempt's callback secret, one after another.
+	CallbackHashes []byte
+	// ReferenceHash is the hash of the id by which the service's webhooks name the write.
+	ReferenceHash []byte
+	// PollURL is where the service shows the write's status. Once PollBy has passed, nobody is polling it.
+	PollURL []byte
+	PollBy  time.Time
+}
+
+const (
+	idAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
+	// An id is 6 bytes of time and 19 of chance.
+	idBytes  = 25
+	idLength = idBytes * 8 / 5
+)
+
+var idEncoding = base32.NewEncoding(idAlphabet)
+
+// NewID returns an id that cannot be guessed, and that sorts after those of earlier milliseconds.
+func NewID() string {
+	var id [idBytes]byte
+	binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16)
+	rand.Read(id[6:])
+	return idEncoding.EncodeToString(id[:])
+}
+
+// isID keeps text that a database would choke on, such as a NUL, out of queries.
+func isID(id string) bool {
+	_, err := idEncoding.DecodeString(id)
+	return len(id) == idLength && err == nil
+}
+
+// The columns, in the order of Operation.changing, Operation.insertion and scanOperation.
+const (
+	changingColumns = `id, version, key_hash, status, attempts, sender, accepted, updated_at, due_at,
+		input, result, failure, progress, callback_hashes, reference_hash, poll_url, poll_by`
+	columns = changingColumns + `, field, service, request_id, caller_hash, args_hash, async, retention, created_at`
+
+	insertOperation = `INSERT INTO mainstay_operations (` + columns + `)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
+			$18, $19, $20, $21, $22, $23, $24, $25)
+		ON CONFLICT DO NOTHING`
+	updateOperation = `UPDATE mainstay_operations SET version = $2, key_hash = $3, status = $4, attempts = $5,
+			sender = $6, accepted = $7, updated_at = $8, due_at = $9, input = $10, result = $11, failure = $12,
+			progress = $13, callback_hashes = $14, reference_hash = $15, poll_url = $16, poll_by = $17
+		WHERE id = $1 AND version + 1 = $2`
+)
+
+func (op *Operation) changing() []any {
+	return append(make([]any, 0, 25),
+		op.ID, op.Version, blob(op.KeyHash), string(op.Status), int64(op.Attempts), op.Sender, op.Accepted,
+		millis(op.Updated), millis(op.Due), blob(op.Input), blob(op.Result), blob(op.Failure), blob(op.Progress),
+		blob(op.CallbackHashes), blob(op.ReferenceHash), blob(op.PollURL), millis(op.PollBy))
+}
+
+func (op *Operation) insertion() *change {
+	return &change{query: insertOperation, row: op.row(), args: append(op.changing(),
+		op.Field, op.Service, op.RequestID, op.CallerHash, op.ArgsHash, op.Async,
+		op.Retention.Milliseconds(), millis(op.Created))}
+}
+
+// row names the operation by its key where it has one, as that is what two gateways contend for.
+func (op *Operation) row() string {
+	if op.KeyHash != nil {
+		return string(op.KeyHash)
+	}
+	return op.ID
+}
+
+// blob stores no bytes as NULL, on which the drivers would otherwise differ.
+func blob(b []byte) any {
+	if len(b) == 0 {
+		return nil
+	}
+	return b
+}
+
+func scanOperation(rows *sql.Rows) (*Operation, error) {
+	var op Operation
+	var updated, due, pollBy, retention, created int64
+	err := rows.Scan(&op.ID, &op.Version, &op.KeyHash, &op.Status, &op.Attempts, &op.Sender, &op.Accepted,
+		&updated, &due, &op.Input, &op.Result, &op.Failure, &op.Progress,
+		&op.CallbackHashes, &op.ReferenceHash, &op.PollURL, &pollBy,
+		&op.Field, &op.Service, &op.RequestID, &op.CallerHash, &op.ArgsHash, &op.Async, &retention, &created)
+	op.Created, op.Updated = fromMillis(created), fromMillis(updated)
+	op.Due, op.PollBy = fromMillis(due), fromMillis(pollBy)
+	op.Retention = time.Duration(retention) * time.Millisecond
+	return &op, err
+}

@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// pollShare keeps looking for changes to a tenth of the time, however many operations are awaited.
+const pollShare = 10
+
+// watches holds the operations that somebody in this process is waiting for. A change
+// reaches them at once from this process or by PostgreSQL's NOTIFY, and otherwise at the next poll.
+type watches struct {
+	mu   sync.Mutex
+	byID map[string]*watch
+	// suspects are the awaited operations to look at now, and alarm says that there are some.
+	suspects map[string]bool
+	alarm    chan struct{}
+}
+
+type watch struct {
+	waiters int
+	latest  *Operation
+	// changed is closed and replaced when latest is.
+	changed chan struct{}
+}
+
+func newWatches() watches {
+	return watches{byID: map[string]*watch{}, suspects: map[string]bool{}, alarm: make(chan struct{}, 1)}
+}
+
+// Await returns a later version of op as soon as there is one, or op itself when ctx
+// ends first. It holds no connection, and outlasts an outage of the store.
+func (s *Store) Await(ctx context.Context, op *Operation) *Operation {
+	w := s.watches.join(op)
+	defer s.watches.leave(op.ID)
+	for {
+		s.watches.mu.Lock()
+		latest, changed := w.latest, w.changed
+		s.watches.mu.Unlock()
+		if latest.Version > op.Version {
+			return latest
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return op
+		}
+	}
+}
+
+func (ws *watches) join(op *Operation) *watch {
+	ws.mu.Lock()
+	w := ws.byID[op.ID]
+	isNew := w == nil
+	if isNew {
+		w = &watch{latest: op, changed: make(chan struct{})}
+		ws.byID[op.ID] = w
+	}
+	w.waiters++
+	ws.mu.Unlock()
+	if isNew {
+		ws.suspect(op.ID) // it may have changed since it was read
+	}
+	return w
+}
+
+func (ws *watches) leave(id string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	w := ws.byID[id]
+	if w.waiters--; w.waiters == 0 {
+		delete(ws.byID, id)
+		delete(ws.suspects, id)
+	}
+}
+
+func (ws *watches) publish(op *Operation) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if w := ws.byID[op.ID]; w != nil && op.Version > w.latest.Version {
+		close(w.changed)
+		w.latest, w.changed = op, make(chan struct{})
+	}
+}
+
+func (ws *watches) suspect(id string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byID[id] != nil {
+		ws.suspects[id] = true
+		select {
+		case ws.alarm <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (ws *watches) takeSuspects() []string {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	defer clear(ws.suspects)
+	return slices.Collect(maps.Keys(ws.suspects))
+}
+
+func (ws *watches) all() []string {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return slices.Collect(maps.Keys(ws.byID))
+}
+
+func (ws *watches) isBehind(id string, version int64) bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	w := ws.byID[id]
+	return w != nil && w.latest.Version < version
+}
+
+// watch brings other processes' changes to the waiters. It costs nothing until there is one.
+func (s *Store) watch() {
+	polling := make(chan struct{}, 1)
+	start := sync.OnceFunc(func() {
+		s.tasks.Go(s.listen)
+		s.tasks.Go(func() { s.poll(polling) })
+	})
+	for {
+		select {
+		case <-s.watches.alarm:
+			start()
+			select {
+			case polling <- struct{}{}:
+			default:
+			}
+			s.refresh(s.watches.takeSuspects())
+		case <-s.life.Done():
+			return
+		}
+	}
+}
+
+func (s *Store) listen() {
+	for {
+		err := s.db.listen(s.life, s.watches.suspect)
+		if !pause(s.life, time.Second) {
+			return
+		}
+		s.log.Debug("listening to the store again", "error", err)
+	}
+}
+
+// poll looks at every awaited operation for as long as there are any, and then sleeps until woken.
+func (s *Store) poll(wake <-chan struct{}) {
+	for took := time.Duration(0); pause(s.life, min(max(s.db.dialect().poll, pollShare*took), time.Second)); {
+		start, ids := time.Now(), s.watches.all()
+		s.refresh(s.outdated(ids))
+		if took = time.Since(start); len(ids) == 0 {
+			select {
+			case <-wake:
+			case <-s.life.Done():
+			}
+		}
+	}
+}
+
+// outdated returns those of ids that have changed. After a failure the next poll tries again.
+func (s *Store) outdated(ids []string) (changed []string) {
+	if len(ids) == 0 {
+		return nil
+	}
+	_ = s.query(s.life, func(rows *sql.Rows) error {
+		var id string
+		var version int64
+		err := rows.Scan(&id, &version)
+		if s.watches.isBehind(id, version) {
+			changed = append(changed, id)
+		}
+		return err
+	}, `SELECT id, version FROM mainstay_operations WHERE id IN (`+s.db.dialect().list+`)`, jsonList(ids))
+	return changed
+}
+
+// refresh reads the operations for their waiters. After a failure the next poll tries again.
+func (s *Store) refresh(ids []string) {
+	if len(ids) == 0 {
+		return
+	}
+	found, _ := s.operations(s.life, `WHERE id IN (`+s.db.dialect().list+`)`, jsonList(ids))
+	for _, op := range found {
+		s.watches.publish(op)
+	}
+}
+
+func jsonList(ids []string) string {
+	list, _ := json.Marshal(ids) // strings always marshal
+	return string(list)
+}
