@@ -106,7 +106,14 @@ func (x *execution) newStep(f *plan.Field, nodes []*node) (*step, error) {
 
 // input returns the input for some of the step's parents.
 func (s *step) input(from, to int) resolvers.Input {
-	return resolvers.Input{Caller: s.x.caller, Args: s.args, Site: s, Parents: s.parents[from:to:to], Places: s.places[from:to:to]}
+	return resolvers.Input{
+		Caller:  s.x.caller,
+		Args:    s.args,
+		Parents: s.parents[from:to:to],
+		Site:    s,
+		Places:  s.places[from:to:to],
+		Core:    s.field.Core,
+	}
 }
 
 func (s *step) prepare(in resolvers.Input) (request resolvers.Request, err error) {

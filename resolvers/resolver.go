@@ -52,6 +52,8 @@ type Input struct {
 	Site Site
 	// Places holds, for each of Parents, its number at Site.
 	Places []int
+	// Core tells whether the field is core here, for a resolver that makes calls of its own.
+	Core bool
 
 	// ETag asks a read to answer [Reply.NotModified] if this version is still current.
 	ETag string

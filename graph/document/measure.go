@@ -5,13 +5,16 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 const (
 	// fragmentsPerLevel is how many fragments may enclose each other, on average, for each level of limits.depth.
 	fragmentsPerLevel = 3
 	// workPerField is how many times validation may visit each of limits.fields.
-	workPerField = 10
+	workPerField = 5
+	// maxName bounds the names that errors repeat and "did you mean" compares.
+	maxName = 255
 )
 
 // size is the size of a selection set with its fragments expanded.
@@ -39,9 +42,16 @@ func measure(doc *Document, limits config.Limits) gqlerror.List {
 			return Refuse(ValidationFailed, fragment.Position, "There can be only one fragment named %q.", fragment.Name)
 		}
 		m.fragments[fragment.Name] = fragment
+		m.name(fragment.TypeCondition, fragment.Position)
 	}
 	for _, op := range doc.Operations {
 		doc.Fields += m.set(op.SelectionSet).fields
+		if len(op.VariableDefinitions) > limits.Aliases {
+			return exceeded("aliases", limits.Aliases, "The operation has too many variables")
+		}
+		for _, v := range op.VariableDefinitions {
+			m.name(v.Type.Name(), v.Position)
+		}
 	}
 	work := doc.Fields
 	for _, fragment := range doc.Fragments {
@@ -67,7 +77,13 @@ func (m *measurer) set(set ast.SelectionSet) size {
 			if s.Alias != s.Name {
 				one.aliases++
 			}
+			m.name(s.Alias, s.Position)
+			m.name(s.Name, s.Position)
+			for _, arg := range s.Arguments {
+				m.name(arg.Name, arg.Position)
+			}
 		case *ast.InlineFragment:
+			m.name(s.TypeCondition, s.Position)
 			one = m.set(s.SelectionSet)
 		case *ast.FragmentSpread:
 			one = m.fragment(s.Name, s.Position)
@@ -95,6 +111,12 @@ func (m *measurer) fragment(name string, at *ast.Position) size {
 		return size{}
 	}
 	return *known
+}
+
+func (m *measurer) name(name string, at *ast.Position) {
+	if len(name) > maxName && m.errs == nil {
+		m.errs = Refuse(resolvers.LimitExceeded, at, "A name is longer than %d characters.", maxName)
+	}
 }
 
 func (m *measurer) enforce(s size) {
