@@ -1,0 +1,146 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/problem"
+)
+
+// What an expression may read, by where it stands. Every expression has a ".";
+// here Dot says that it is the field's parent.
+const (
+	callerInputs = expr.Args | expr.Claims | expr.Headers
+	fieldInputs  = callerInputs | expr.Parent | expr.Dot
+	// verdictInputs are for done and failed, which run when the client's request is long gone.
+	verdictInputs = expr.Args | expr.Response
+)
+
+// requestVariables returns what the expressions that make a field's request may read.
+func (l *loader) requestVariables(f *Field) expr.Inputs {
+	on, inputs := l.onField[f.Def], fieldInputs
+	if on["batch"] != nil {
+		inputs |= expr.Keys
+	}
+	if u := on["async"]; u != nil && (Finish(u.text("finish")) == FinishCallback || !u.has("finish")) {
+		inputs |= expr.Callback
+	}
+	return inputs
+}
+
+// replyVariables returns what the expressions that read a reply may read. The reply to a batch has no one parent.
+func (l *loader) replyVariables(f *Field) expr.Inputs {
+	if l.onField[f.Def]["batch"] != nil {
+		return callerInputs | expr.Response | expr.Keys
+	}
+	return callerInputs | expr.Response | expr.Parent
+}
+
+type compileKey struct {
+	source  string
+	allowed expr.Inputs
+}
+
+type compiled struct {
+	expr *expr.Expr
+	err  error
+}
+
+func (l *loader) compile(source string, allowed expr.Inputs) (*expr.Expr, error) {
+	key := compileKey{source, allowed &^ expr.Dot}
+	c, seen := l.compiled[key]
+	if !seen {
+		if c.expr, c.err = expr.Compile(source, key.allowed); c.err != nil {
+			c.expr = nil
+		}
+		l.compiled[key] = c
+	}
+	return c.expr, c.err
+}
+
+const jqCure = "Write one jq expression, such as .items or {id: $args.id}."
+
+// expr compiles an argument. It returns nil when the argument is absent or wrong.
+func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
+	if !u.has(arg) {
+		return nil
+	}
+	e, err := u.l.compile(u.text(arg), allowed)
+	if err != nil {
+		u.fail(arg, compileCure(err, jqCure), "cannot be compiled: %v", err)
+		return nil
+	}
+	u.checkReads(f, arg, e, allowed)
+	return e
+}
+
+func compileCure(err error, forSyntax string) string {
+	if expr.IsSyntaxError(err) {
+		return forSyntax
+	}
+	return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK), and $response exists only once there is a reply."
+}
+
+// checkReads reports what an expression reads that can never be there.
+func (u *use) checkReads(f *Field, arg string, e *expr.Expr, allowed expr.Inputs) {
+	if reads := e.Reads(expr.Args); reads != nil {
+		for _, name := range slices.Sorted(maps.Keys(reads.Members)) {
+			if def := f.Def.Arguments.ForName(name); def != nil {
+				u.checkInputReads(arg, "$args."+name, def.Type, reads.Members[name])
+				continue
+			}
+			cure := "Add the argument to " + f.Coordinate + "."
+			u.fail(arg, problem.DidYouMean(name, argumentNames(f.Def.Arguments), cure), "reads $args.%s, which is not an argument of %s", name, f.Coordinate)
+		}
+	}
+	for _, parent := range []expr.Inputs{expr.Dot, expr.Parent} {
+		if members, _ := e.Members(parent); f.Root != "" && allowed&parent != 0 && len(members) > 0 {
+			u.fail(arg, "Read an argument instead, as in $args."+members[0]+".", "reads .%s of the parent, but a root field has none", members[0])
+		}
+	}
+	if e.Uses()&expr.Claims != 0 && u.l.cfg.Auth == nil {
+		u.warn(arg, "Add `auth: {jwks, issuer, audience}` to the settings.", "reads $claims, which is always null because the settings verify no callers")
+	}
+}
+
+func (u *use) checkInputReads(arg, path string, t *ast.Type, reads *expr.Reads) {
+	def := u.l.typeOf(t)
+	switch {
+	case reads == nil:
+	case t.Elem != nil:
+		u.checkInputReads(arg, path+"[]", t.Elem, reads.Items)
+	case def.Kind == ast.InputObject:
+		for name, inner := range reads.Members {
+			if field := def.Fields.ForName(name); field != nil {
+				u.checkInputReads(arg, path+"."+name, field.Type, inner)
+			} else {
+				u.fail(arg, problem.Choose(name, fieldNames(def)), "reads %s.%s, which is not a field of %s", path, name, def.Name)
+			}
+		}
+	}
+}
+
+// checkServices compiles the expressions in the settings, whether or not a field uses them.
+func (l *loader) checkServices() {
+	const reply = callerInputs | expr.Response | expr.Parent
+	for name, service := range l.cfg.Services {
+		check := func(setting, source string, allowed expr.Inputs) {
+			path := "services." + name + "." + setting
+			if source == "" || !l.cfg.Knows(path) {
+				return
+			}
+			if _, err := l.compile(source, allowed); err != nil {
+				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileCure(err, jqCure)))
+			}
+		}
+		check("status", service.Status, reply)
+		check("select", service.Select, reply)
+		check("error", service.Error, reply)
+		if service.Webhook != nil {
+			check("webhook.match", service.Webhook.Match, expr.Headers)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package schema
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/problem"
+)
+
+// fillers are the directives that say where a field's value comes from.
+var fillers = []string{"http", "graphql", "grpc", "result", "token", "value"}
+
+// buildSource works out what fills a field.
+func (l *loader) buildSource(f *Field, on uses) {
+	var u *use
+	for _, name := range fillers {
+		switch other := on[name]; {
+		case other == nil:
+		case wantsGo(on):
+			other.fail("", "Keep one of them.", "and a Go resolver both fill %s", f.Coordinate)
+		case u == nil:
+			u = other
+		default:
+			other.fail("", "Keep one of them. To reshape a reply, use `select`.", "and @%s both fill %s", u.Name, f.Coordinate)
+		}
+	}
+	if u == nil {
+		if l.isGo(f, on) {
+			f.Source = &Go{}
+		} else if f.Root != "" && on[misspelt] == nil {
+			l.fail(f.Def.Position, "Add @http, @graphql, @grpc or @value, or @goField(forceResolver: true) for a Go resolver.",
+				"%s is a root field with no source", f.Coordinate)
+		}
+		return
+	}
+	switch u.Name {
+	case "http":
+		f.Source = l.buildHTTP(f, u)
+	case "graphql":
+		f.Source = l.buildGraphQL(f, u)
+	case "grpc":
+		f.Source = l.buildGRPC(f, u)
+	case "result":
+		f.Source = &Result{} // linkWrites completes these two
+	case "token":
+		f.Source = &Token{}
+	case "value":
+		f.Value = u.expr(f, "jq", fieldInputs)
+		if f.Root == ast.Subscription {
+			u.fail("", "Use @http, @grpc, @result or a Go resolver.", "gives a subscription no events")
+		}
+	}
+}
+
+// isSound reports whether the field's source was read without a mistake, so that it can be relied on.
+func (l *loader) isSound(f *Field) bool {
+	on := l.onField[f.Def]
+	return !slices.ContainsFunc(fillers, func(name string) bool { return on[name] != nil && on[name].flawed })
+}
+
+// service sets the field's service and returns its settings, or else a stand-in.
+func (l *loader) service(f *Field, u *use) *config.Service {
+	f.Service = u.text("service")
+	if service := l.cfg.Services[f.Service]; service != nil {
+		return service
+	}
+	if u.has("service") && l.cfg.Knows("services") {
+		cure := "Add it under `services` in " + problem.ShortPath(l.cfg.File) + "."
+		l.fail(u.at("service"), problem.DidYouMean(f.Service, maps.Keys(l.cfg.Services), cure), "there is no service %q", f.Service)
+	}
+	return config.DefaultService(f.Service)
+}
+
+var graphQLName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func (l *loader) buildGraphQL(f *Field, u *use) *GraphQL {
+	l.service(f, u)
+	source := &GraphQL{Field: f.Def.Name, Args: u.expr(f, "args", l.requestVariables(f))}
+	if u.has("field") {
+		if source.Field = u.text("field"); !graphQLName.MatchString(source.Field) {
+			u.fail("field", "Name one root field of the service, and give its arguments in `args`.", "is not a field's name")
+		}
+	}
+	if f.Root == ast.Subscription {
+		u.fail("", "Use @http, @grpc or a Go resolver.", "cannot fill a subscription")
+	}
+	return source
+}
+
+var grpcMethod = regexp.MustCompile(`^\w+(\.\w+)*/\w+$`)
+
+func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
+	l.service(f, u)
+	if u.has("method") && !grpcMethod.MatchString(u.text("method")) {
+		u.fail("method", `Write "package.Service/Method".`, "is not a method's full name")
+	}
+	return &GRPC{
+		Method: u.text("method"),
+		Body:   u.expr(f, "body", l.requestVariables(f)),
+		Select: u.expr(f, "select", l.replyVariables(f)),
+	}
+}
+
+// requestInputs returns what the requests of a source are made from.
+func requestInputs(source Source) expr.Inputs {
+	switch s := source.(type) {
+	case *HTTP:
+		inputs := s.Body.Uses() | s.Form.Uses() | s.Headers.Uses()
+		if s.URL != nil {
+			inputs |= s.URL.Uses()
+		}
+		return inputs
+	case *GraphQL:
+		return s.Args.Uses()
+	case *GRPC:
+		return s.Body.Uses()
+	}
+	return 0
+}

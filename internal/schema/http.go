@@ -1,0 +1,127 @@
+package schema
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/route"
+)
+
+func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
+	service, request := l.service(f, u), l.requestVariables(f)
+	source := &HTTP{
+		Body:    u.expr(f, "body", request),
+		Form:    u.expr(f, "form", request),
+		Headers: u.expr(f, "headers", request),
+		Status:  l.replyExpr(f, u, "status", service.Status),
+		Select:  l.replyExpr(f, u, "select", service.Select),
+		Error:   l.replyExpr(f, u, "error", service.Error),
+	}
+	methods := slices.DeleteFunc([]string{"get", "post", "put", "patch", "delete"}, func(m string) bool { return !u.has(m) })
+	if len(methods) == 1 {
+		source.Method = strings.ToUpper(methods[0])
+		source.URL = l.buildURL(f, u, methods[0], request)
+		checkMethod(f, u, methods[0])
+	} else if len(methods) > 1 || !u.flawed {
+		u.fail("", `Write one method with its URL, as in get: "/products/{$args.id}".`, "needs exactly one of get, post, put, patch and delete")
+	}
+	if u.has("body") && u.has("form") {
+		u.fail("form", "Keep one of them.", "cannot be sent along with a body")
+	}
+	for _, item := range u.args["nullOn"].Items() {
+		status, _ := strconv.Atoi(item.Text())
+		// With `status`, a service's own codes count too.
+		if !u.has("status") && service.Status == "" && (status < 200 || status > 599) {
+			u.fail("nullOn", "List statuses, as in [404].", "holds %d, which is not an HTTP status", status)
+		}
+		source.NullOn = append(source.NullOn, status)
+	}
+	source.ReturnHeaders = returnedHeaders(f, u)
+	return source
+}
+
+// replyExpr compiles an argument that the field's service may give a default for.
+func (l *loader) replyExpr(f *Field, u *use, arg, byDefault string) *expr.Expr {
+	allowed := l.replyVariables(f)
+	if u.has(arg) || byDefault == "" {
+		return u.expr(f, arg, allowed)
+	}
+	e, _ := l.compile(byDefault, callerInputs|expr.Response|expr.Parent) // checkServices reports the error
+	if e.Uses()&expr.Parent&^allowed != 0 {
+		u.fail("", "Give this field its own `"+arg+"`.", "takes a %s from its service that reads $parent, but a batch has many", arg)
+	}
+	return e
+}
+
+func checkMethod(f *Field, u *use, method string) {
+	switch {
+	case f.IsWrite() && u.flag("read"):
+		u.fail("read", "Remove it, or move the field to Query.", "is set on a mutation, which is always a write")
+	case !f.IsWrite() && method != "get" && !u.flag("read"):
+		u.fail(method, "If it changes nothing, add `read: true`. Otherwise move the field to Mutation.",
+			"is outside Mutation, where a call may be repeated or shared")
+	case method == "get" && (u.has("body") || u.has("form")):
+		u.fail(method, "Put the values in the URL, or use `post` with `read: true`.", "cannot carry a body")
+	}
+}
+
+func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) *route.Template {
+	template, err := route.Parse(u.text(method), allowed&^expr.Dot)
+	if err != nil {
+		u.fail(method, `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`, "is not a URL template: %v", err)
+		return nil
+	}
+	for _, hole := range template.Holes() {
+		u.checkReads(f, method, hole.Expr, allowed)
+		t, nullable := l.argumentType(f, hole.Expr)
+		switch {
+		case t == nil:
+		case l.typeOf(t).Kind == ast.InputObject:
+			u.fail(method, "Name its fields one by one.", "puts %s in the URL, but %s is an input object", hole.Expr, t.Name())
+		case nullable && hole.Param != "" && !hole.Optional:
+			u.fail(method, "Write `"+hole.Param+"?=` to leave the parameter out when it is null, or make the argument non-null.",
+				"puts %s, which can be null, in a parameter that is not optional", hole.Expr)
+		}
+	}
+	return template
+}
+
+// argumentType returns the type of an expression that is only a path into the
+// arguments, or else nil, and whether any step of the path can be null.
+func (l *loader) argumentType(f *Field, e *expr.Expr) (t *ast.Type, nullable bool) {
+	input, path, ok := e.Path()
+	if !ok || input != expr.Args || len(path) == 0 || f.Def.Arguments.ForName(path[0]) == nil {
+		return nil, false
+	}
+	t = f.Def.Arguments.ForName(path[0]).Type
+	nullable = !t.NonNull
+	for _, name := range path[1:] {
+		field := l.typeOf(t).Fields.ForName(name)
+		if field == nil {
+			return nil, false
+		}
+		t, nullable = field.Type, nullable || !field.Type.NonNull
+	}
+	return t, nullable
+}
+
+func returnedHeaders(f *Field, u *use) []string {
+	names := u.texts("returnHeaders")
+	if len(names) > 0 && !f.IsWrite() {
+		u.fail("returnHeaders", "Remove it.", "is for mutations only: a read's reply may be shared between callers")
+	}
+	for i, name := range names {
+		names[i] = http.CanonicalHeaderKey(name)
+		if !httpguts.ValidHeaderFieldName(name) || config.IsTransportHeader(name) || names[i] == "Content-Type" {
+			u.fail("returnHeaders", `Name headers such as "Set-Cookie".`, "holds %q, which cannot be passed on", name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,146 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/vektah/gqlparser/v2/parser"
+	"github.com/vektah/gqlparser/v2/validator"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/internal/textfile"
+)
+
+// Load reads and checks the schema that cfg names, in order to run it, and reports
+// every mistake. The Schema is nil when any of them is worse than a warning.
+//
+// goFields holds each "Type.field" that the program binds to Go, and each "@name"
+// of the schema's own directives that it answers for. It is nil in a program with no bindings.
+func Load(cfg *config.Config, goFields map[string]bool) (*Schema, problem.List) {
+	return newLoader(cfg, goCode{bound: goFields, project: isGoProject(cfg)}).load()
+}
+
+// Inspect is [Load] for commands that describe a project without running it. It
+// takes on trust that the project's Go code is there.
+func Inspect(cfg *config.Config) (*Schema, problem.List) {
+	return newLoader(cfg, goCode{trusted: true, project: isGoProject(cfg)}).load()
+}
+
+func isGoProject(cfg *config.Config) bool {
+	return slices.ContainsFunc([]string{"gqlgen.yml", "gqlgen.yaml", ".gqlgen.yml"}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(filepath.Dir(cfg.File), name))
+		return err == nil
+	})
+}
+
+// loader holds the state of one load. Each stage goes on past mistakes and leaves
+// the next something that it can work with, so that one run finds them all.
+type loader struct {
+	cfg      *config.Config
+	goCode   goCode
+	problems problem.List
+
+	// doc is the document that clients will see. Checking strips it of the hidden directives.
+	doc *ast.SchemaDocument
+	// index has every type and directive, the hidden ones too.
+	index   *ast.Schema
+	origins map[string]origin
+	// unknown holds the cure for each type that is named but never defined.
+	unknown map[string]string
+
+	onType  map[*ast.Definition]uses
+	onField map[*ast.FieldDefinition]uses
+	objects map[string]*Object
+	// compiled lets fields share the expressions that they have in common.
+	compiled map[compileKey]compiled
+}
+
+func newLoader(cfg *config.Config, code goCode) *loader {
+	return &loader{
+		cfg: cfg, goCode: code,
+		origins: map[string]origin{}, unknown: map[string]string{},
+		onType: map[*ast.Definition]uses{}, onField: map[*ast.FieldDefinition]uses{},
+		objects: map[string]*Object{}, compiled: map[compileKey]compiled{},
+	}
+}
+
+func (l *loader) load() (*Schema, problem.List) {
+	written := l.parse()
+	if l.problems != nil {
+		// A file that is missing or cut short would make every type in it look unknown.
+		return nil, l.problems.Sorted()
+	}
+	l.buildIndex(written)
+	l.checkTypes()
+	l.checkValues()
+	var client *ast.Schema
+	if l.problems.Err() == nil {
+		// gqlparser has the last word on the spec's rarer rules.
+		var err error
+		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
+			l.failWith(err, "")
+		}
+	}
+	l.checkServices()
+	l.buildObjects()
+	if l.problems.Err() != nil {
+		return nil, l.problems.Sorted()
+	}
+	return &Schema{AST: client, Objects: l.objects}, l.problems.Sorted()
+}
+
+func (l *loader) parse() *ast.SchemaDocument {
+	files, missing := l.cfg.SchemaFiles()
+	l.problems = append(l.problems, missing...)
+	written := &ast.SchemaDocument{}
+	for _, file := range files {
+		text, err := textfile.Read(file)
+		if err != nil {
+			l.problems = append(l.problems, problem.Problem{File: file, Message: err.Error()})
+			continue
+		}
+		doc, err := parser.ParseSchema(&ast.Source{Name: file, Input: text})
+		if err != nil {
+			l.failWith(err, `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`)
+			continue
+		}
+		written.Merge(doc)
+	}
+	return written
+}
+
+// fail reports a mistake at a position.
+func (l *loader) fail(at *ast.Position, cure, format string, args ...any) {
+	l.problems = append(l.problems, problemAt(at, cure, fmt.Sprintf(format, args...)))
+}
+
+func (l *loader) warn(at *ast.Position, cure, format string, args ...any) {
+	p := problemAt(at, cure, fmt.Sprintf(format, args...))
+	p.Warning = true
+	l.problems = append(l.problems, p)
+}
+
+func problemAt(at *ast.Position, cure, message string) problem.Problem {
+	return problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Cure: cure}
+}
+
+// failWith reports an error of gqlparser's.
+func (l *loader) failWith(err error, cure string) {
+	p := problem.Problem{File: l.cfg.File, Message: err.Error(), Cure: cure}
+	if located, ok := errors.AsType[*gqlerror.Error](err); ok && len(located.Locations) > 0 {
+		p.File, _ = located.Extensions["file"].(string)
+		p.Line, p.Column, p.Message = located.Locations[0].Line, located.Locations[0].Column, located.Message
+	}
+	l.problems = append(l.problems, p)
+}
+
+// where names a position for a message about another one.
+func where(at *ast.Position) string {
+	return fmt.Sprintf("%s:%d", problem.ShortPath(at.Src.Name), at.Line)
+}

@@ -1,0 +1,14 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/formatter"
+)
+
+// SDL returns the schema as clients see it, for their code generators.
+func (s *Schema) SDL() string {
+	var out strings.Builder
+	formatter.NewFormatter(&out, formatter.WithIndent("  ")).FormatSchema(s.AST)
+	return out.String()
+}

@@ -1,0 +1,173 @@
+package schema
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// use is one application of a directive.
+type use struct {
+	*ast.Directive
+	l *loader
+	// args holds the coerced arguments and the defaults, but none that is null or wrong.
+	args map[string]value.Value
+	// flawed is set once a mistake in the use is reported, to hold back those that only follow from it.
+	flawed bool
+}
+
+// uses holds the hidden directives in one place, by name.
+type uses map[string]*use
+
+// misspelt is the key in uses that says that one of the directives there is unknown.
+const misspelt = "?"
+
+// takeDirectives checks the directives in one place, and takes the hidden ones out of the list.
+func (l *loader) takeDirectives(list *ast.DirectiveList, location ast.DirectiveLocation) uses {
+	if len(*list) == 0 {
+		return nil
+	}
+	taken, seen := uses{}, map[string]bool{}
+	for _, d := range *list {
+		def, from := l.index.Directives[d.Name], l.origins[d.Name]
+		switch {
+		case def == nil:
+			taken[misspelt] = &use{Directive: d}
+			l.fail(d.Position, problem.DidYouMean(d.Name, maps.Keys(l.index.Directives), "Remove it, or declare it."),
+				"there is no directive @%s", d.Name)
+		case !slices.Contains(def.Locations, location):
+			l.fail(d.Position, "It belongs on: "+locationNames(def.Locations...)+".", "@%s cannot be put on this %s", d.Name, locationNames(location))
+		case seen[d.Name] && !def.IsRepeatable && from != fromGqlgen:
+			l.fail(d.Position, "Keep one of them.", "@%s is here twice", d.Name)
+		default:
+			u := l.newUse(d, def)
+			if from.hidden() {
+				taken[d.Name] = u
+			} else if from == fromUser {
+				l.checkSomethingRuns(d)
+			}
+		}
+		seen[d.Name] = true
+	}
+	*list = slices.DeleteFunc(*list, func(d *ast.Directive) bool { return l.origins[d.Name].hidden() })
+	return taken
+}
+
+func locationNames(locations ...ast.DirectiveLocation) string {
+	words := make([]string, len(locations))
+	for i, location := range locations {
+		words[i] = strings.ReplaceAll(strings.ToLower(string(location)), "_", " ")
+	}
+	return strings.Join(words, ", ")
+}
+
+func (l *loader) newUse(d *ast.Directive, def *ast.DirectiveDefinition) *use {
+	u := &use{Directive: d, l: l, args: map[string]value.Value{}}
+	for i, arg := range d.Arguments {
+		if def.Arguments.ForName(arg.Name) == nil {
+			u.fail(arg.Name, problem.Choose(arg.Name, argumentNames(def.Arguments)), "is not an argument of this directive")
+		} else if d.Arguments[:i].ForName(arg.Name) != nil {
+			u.fail(arg.Name, "Keep one of them.", "is given twice")
+		}
+	}
+	misnamed := u.flawed
+	for _, arg := range def.Arguments {
+		literal := arg.DefaultValue
+		if given := d.Arguments.ForName(arg.Name); given != nil {
+			literal = given.Value
+		}
+		if literal == nil {
+			if arg.Type.NonNull && !misnamed {
+				u.fail("", "Add `"+arg.Name+": …`.", "needs the argument %s", arg.Name)
+			}
+			continue
+		}
+		v, ok := l.literal(u.label(arg.Name), arg.Type, literal)
+		u.flawed = u.flawed || !ok
+		if ok && !v.IsNull() {
+			u.args[arg.Name] = v
+		}
+	}
+	return u
+}
+
+func argumentNames(args ast.ArgumentDefinitionList) iter.Seq[string] {
+	all := make([]string, len(args))
+	for i, arg := range args {
+		all[i] = arg.Name
+	}
+	return slices.Values(all)
+}
+
+// fail reports a mistake in an argument, or in the whole use when arg is "". The message follows its name.
+func (u *use) fail(arg, cure, format string, args ...any) {
+	u.flawed = true
+	u.l.fail(u.at(arg), cure, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
+}
+
+func (u *use) warn(arg, cure, format string, args ...any) {
+	u.l.warn(u.at(arg), cure, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
+}
+
+func (u *use) label(arg string) string {
+	if arg == "" {
+		return "@" + u.Name
+	}
+	return "@" + u.Name + "(" + arg + ":)"
+}
+
+func (u *use) at(arg string) *ast.Position {
+	if given := u.Arguments.ForName(arg); given != nil {
+		return given.Position
+	}
+	return u.Position
+}
+
+func (u *use) has(arg string) bool { return u.args[arg].Exists() }
+
+// flag is false for a directive that is not there.
+func (u *use) flag(arg string) bool { return u != nil && u.args[arg].Truthy() }
+
+func (u *use) text(arg string) string {
+	if !u.has(arg) {
+		return ""
+	}
+	return u.args[arg].Text()
+}
+
+func (u *use) texts(arg string) []string {
+	var all []string
+	for _, item := range u.args[arg].Items() {
+		all = append(all, item.Text())
+	}
+	return all
+}
+
+func (u *use) duration(arg string) time.Duration {
+	if !u.has(arg) {
+		return 0
+	}
+	d, err := time.ParseDuration(u.text(arg))
+	if err != nil || d < 0 {
+		u.fail(arg, config.DurationCure, "is %q, which is not a duration", u.text(arg))
+		return 0
+	}
+	return d
+}
+
+// delay is a duration that makes no sense at zero.
+func (u *use) delay(arg string) time.Duration {
+	if d, err := time.ParseDuration(u.text(arg)); err == nil && d == 0 {
+		u.fail(arg, config.DurationCure, "must be above zero")
+	}
+	return u.duration(arg)
+}
