@@ -16,7 +16,7 @@ const (
 	callerInputs = expr.Args | expr.Claims | expr.Headers
 	fieldInputs  = callerInputs | expr.Parent | expr.Dot
 	// verdictInputs are for done and failed, which run when the client's request is long gone.
-	verdictInputs = expr.Args | expr.Response
+	verdictInputs = expr.Args | expr.Claims | expr.Response
 )
 
 // requestVariables returns what the expressions that make a field's request may read.
@@ -25,7 +25,7 @@ func (l *loader) requestVariables(f *Field) expr.Inputs {
 	if on["batch"] != nil {
 		inputs |= expr.Keys
 	}
-	if u := on["async"]; u != nil && (Finish(u.text("finish")) == FinishCallback || !u.has("finish")) {
+	if u := on["async"]; u != nil && !slices.Contains([]Finish{FinishResponse, FinishPoll}, Finish(u.text("finish"))) {
 		inputs |= expr.Callback
 	}
 	return inputs
@@ -81,7 +81,7 @@ func compileCure(err error, forSyntax string) string {
 	if expr.IsSyntaxError(err) {
 		return forSyntax
 	}
-	return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK), and $response exists only once there is a reply."
+	return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK or WEBHOOK), and $response exists only once there is a reply."
 }
 
 // checkReads reports what an expression reads that can never be there.

@@ -14,9 +14,7 @@ import (
 func (l *loader) buildWrite(f *Field, on uses) {
 	if u := on["idempotent"]; u != nil && l.needsWrite(f, u) {
 		f.Idempotent = &Idempotent{Key: u.expr(f, "key", callerInputs|expr.Dot), Token: u.flag("token")}
-		if u.has("key") && f.Idempotent.Token {
-			u.fail("", "Keep one of them.", "has both a key and a token")
-		} else if key := f.Idempotent.Key; key != nil && key.Uses()&callerInputs == 0 {
+		if key := f.Idempotent.Key; key != nil && key.Uses()&callerInputs == 0 {
 			u.fail("key", `Derive it from the arguments, as in "$args.orderNumber".`, "is the same for every write, so only the first would be sent")
 		}
 	}
