@@ -16,6 +16,7 @@ import (
 // Template is a parsed URL template, safe for concurrent use.
 type Template struct {
 	source   string
+	path     string
 	segments []piece
 	params   []piece
 	holes    []*Hole
@@ -43,6 +44,9 @@ type piece struct {
 // String returns the template's source.
 func (t *Template) String() string { return t.source }
 
+// Path returns the source without its query.
+func (t *Template) Path() string { return t.path }
+
 // Holes returns the template's holes in order.
 func (t *Template) Holes() []*Hole { return t.holes }
 
@@ -65,6 +69,7 @@ func Parse(source string, allowed expr.Inputs) (*Template, error) {
 		}
 		p.template.segments = append(p.template.segments, segment)
 	}
+	p.template.path = strings.TrimSuffix(source, p.rest)
 	for p.take("?") || p.take("&") {
 		if err := p.param(); err != nil {
 			return nil, err

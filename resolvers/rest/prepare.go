@@ -1,0 +1,175 @@
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/route"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Prepare implements [resolvers.Resolver]. It runs once for each parent, so it
+// writes one string, the key, of which the URL and the body are parts.
+func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
+	parent := in.Parents[0]
+	env := in.Env(parent, r.sends|r.judges)
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+
+	text, unfilled := r.source.URL.Fill(append((*buffer)[:0], r.keyPrefix...), parent, &env)
+	if unfilled != nil {
+		return nil, r.unfilled(unfilled)
+	}
+	targetEnd := len(text)
+	headers, err := r.headers(&in, &env)
+	if err != nil {
+		return nil, upstream.BadInput(r.source.Headers.Uses(), fmt.Errorf("headers: %w", err))
+	}
+	for _, h := range headers {
+		text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
+	}
+	if r.judges&^(expr.Dot|expr.Response) != 0 {
+		text = appendJudged(append(text, '\r'), r.judges, &env)
+	}
+	text = append(text, '\n', '\n')
+	bodyStart := len(text)
+	text, contentType, err := r.appendBody(text, parent, &env)
+	if err != nil {
+		return nil, upstream.BadInput(r.source.Body.Uses()|r.source.Form.Uses(), fmt.Errorf("body: %w", err))
+	}
+	*buffer = text
+
+	key := string(text)
+	return &request{resolver: r, in: in, key: key, message: upstream.Request{
+		Method: r.source.Method, Target: key[len(r.keyPrefix):targetEnd], Headers: headers,
+		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Write: r.field.IsWrite(),
+		KeepHeader: r.keepResponse || r.field.Async != nil || r.source.ReturnHeaders != nil,
+		KeepETag:   r.field.Cache != nil,
+	}}, nil
+}
+
+// appendJudged adds to a key the variables that `status` and `error` read, since they shape the reply too.
+func appendJudged(key []byte, uses expr.Inputs, env *expr.Env) []byte {
+	for input, v := range [...]value.Value{env.Args, env.Parent, env.Claims, env.Headers, env.Keys} {
+		if uses&(1<<input) != 0 {
+			key = append(v.AppendJSON(key), ',')
+		}
+	}
+	return key
+}
+
+// unfilled says what becomes of a field whose URL could not be filled. nil leaves it null.
+func (r *Resolver) unfilled(err *route.Error) error {
+	null, empty := errors.Is(err, route.ErrNull), errors.Is(err, route.ErrEmpty)
+	uses := err.Hole.Expr.Uses()
+	switch {
+	case null && uses&expr.Claims != 0:
+		return &resolvers.Error{Code: resolvers.Unauthenticated, Fate: resolvers.Unsent, Cause: err}
+	case null && !r.field.IsWrite():
+		return nil
+	case empty && !r.field.IsWrite():
+		return resolvers.ErrNoRows
+	}
+	failure := upstream.BadInput(uses, err)
+	if names, _ := err.Hole.Expr.Members(expr.Args); len(names) == 1 && errors.Is(failure.Cause, err) && failure.Code == resolvers.BadUserInput {
+		for _, reason := range []error{route.ErrNull, route.ErrEmpty, route.ErrSegment, route.ErrKind} {
+			if errors.Is(err, reason) {
+				failure.Message = fmt.Sprintf("Argument %q %v.", names[0], reason)
+			}
+		}
+	}
+	return failure
+}
+
+// headers returns the request's own header lines. A list gives one line for each item, and null none.
+func (r *Resolver) headers(in *resolvers.Input, env *expr.Env) (headers upstream.Headers, err error) {
+	const ifNoneMatch, idempotencyKey = "If-None-Match", "Idempotency-Key"
+	if in.ETag != "" && r.source.Method == http.MethodGet {
+		headers = append(headers, upstream.Header{Name: ifNoneMatch, Value: in.ETag})
+	}
+	if in.WriteKey != "" {
+		headers = append(headers, upstream.Header{Name: idempotencyKey, Value: in.WriteKey})
+	}
+	if r.source.Headers == nil {
+		return headers, nil
+	}
+	object, err := evalObject(r.source.Headers, in.Parents[0], env)
+	if err != nil {
+		return nil, err
+	}
+	for name, v := range object.Members() {
+		if v.Kind() != value.List {
+			v = value.NewList([]value.Value{v})
+		}
+		for _, line := range v.Items() {
+			if line.Kind() >= value.List {
+				return nil, fmt.Errorf("header %q is %v", name, line.Kind())
+			}
+			header, err := upstream.NewHeader(name, line.Text())
+			if err != nil {
+				return nil, err
+			}
+			if !line.IsNull() && (header.Name != idempotencyKey || in.WriteKey == "") {
+				headers = append(headers, header)
+			}
+		}
+	}
+	return headers, nil
+}
+
+// appendBody appends the body and returns its type. A null `body` sends none.
+func (r *Resolver) appendBody(dst []byte, parent value.Value, env *expr.Env) (_ []byte, contentType string, err error) {
+	switch {
+	case r.source.Form != nil:
+		form, err := evalObject(r.source.Form, parent, env)
+		start := len(dst)
+		for name, v := range form.Members() {
+			dst = appendForm(dst, start, name, v)
+		}
+		return dst, "application/x-www-form-urlencoded", err
+	case r.source.Body != nil:
+		body, err := r.source.Body.Eval(parent, *env)
+		if err != nil || body.IsNull() {
+			return dst, "", err
+		}
+		return body.AppendJSON(dst), "application/json", nil
+	}
+	return dst, "", nil
+}
+
+// appendForm appends a field to the form that began at start. It nests as a[b][0], and leaves nulls out.
+func appendForm(dst []byte, start int, name string, v value.Value) []byte {
+	switch v.Kind() {
+	case value.Null:
+	case value.Object:
+		for inner, member := range v.Members() {
+			dst = appendForm(dst, start, name+"["+inner+"]", member)
+		}
+	case value.List:
+		for i, item := range v.Items() {
+			dst = appendForm(dst, start, name+"["+strconv.Itoa(i)+"]", item)
+		}
+	default:
+		if len(dst) > start {
+			dst = append(dst, '&')
+		}
+		dst = route.AppendEscaped(append(route.AppendEscaped(dst, name), '='), v.Text())
+	}
+	return dst
+}
+
+func evalObject(e *expr.Expr, dot value.Value, env *expr.Env) (value.Value, error) {
+	object, err := e.Eval(dot, *env)
+	if err == nil && object.Kind() != value.Object && !object.IsNull() {
+		err = fmt.Errorf("%s gives %v, not an object", e, object.Kind())
+	}
+	return object, err
+}

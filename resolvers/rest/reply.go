@@ -1,0 +1,121 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// judge turns an answer into a reply or an error. unread is why the answer, or
+// only its body, could not be read.
+func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*resolvers.Reply, *resolvers.Error) {
+	r := q.resolver
+	if response.Status == 0 {
+		return nil, unread
+	}
+	reply := &resolvers.Reply{Status: response.Status, ETag: response.ETag}
+	if response.Status == http.StatusNotModified && q.in.ETag != "" {
+		reply.NotModified, reply.ETag = true, cmp.Or(reply.ETag, q.in.ETag)
+		return reply, nil
+	}
+	if r.keepResponse {
+		reply.Response = responseValue(response)
+	}
+	if r.field.Async != nil {
+		reply.Header = response.Header
+	}
+	if unread == nil && len(bytes.TrimSpace(response.Body)) > 0 {
+		var err error
+		if reply.Body, err = value.Parse(response.Body); err != nil {
+			unread = resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%w: %s", err, q.excerpt(response)))
+		}
+	}
+	if unread == nil && r.source.Status != nil && !reply.Body.IsNull() {
+		unread = q.replaceStatus(reply)
+	}
+	switch {
+	case slices.Contains(r.source.NullOn, reply.Status):
+		reply.Body = value.Value{}
+	case !upstream.OK(reply.Status):
+		return nil, q.refusal(reply, response)
+	case unread != nil:
+		// Where the body has the last word, an HTTP 200 does not say that a write was done.
+		if unread.Status = reply.Status; r.source.Status == nil {
+			unread.Fate = resolvers.Accepted
+		}
+		return nil, unread
+	}
+	return reply, nil
+}
+
+// replaceStatus applies `status`. Null leaves the HTTP status in force.
+func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
+	status, err := q.eval(q.resolver.source.Status, reply)
+	if err != nil {
+		return resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("status: %w", err))
+	}
+	if status.IsNull() {
+		return nil
+	}
+	code, err := strconv.Atoi(status.Text())
+	if err != nil || code < 100 || code > 599 {
+		return resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf(
+			"status gives %.20s, which is no HTTP status; map it, as in: if .code == 0 then 200 else 500 end", status))
+	}
+	reply.Status = code
+	return nil
+}
+
+// refusal returns the error for a status that is not a success, with what `error` passes on.
+func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *resolvers.Error {
+	r := q.resolver
+	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials() || r.personal.Identifies)
+	failure.RetryAfter = response.RetryAfter()
+	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
+	if r.source.Error == nil || reply.Body.IsNull() && r.source.Error.Uses()&expr.Dot != 0 {
+		return failure
+	}
+	passed, err := q.eval(r.source.Error, reply)
+	if err != nil {
+		failure.Cause = errors.Join(failure.Cause, fmt.Errorf("error: %w", err))
+	}
+	if passed.Kind() == value.String {
+		failure.Message = passed.Text()
+	} else if message := passed.Get("message"); message.Kind() == value.String {
+		failure.Message = message.Text()
+	}
+	if extensions := passed.Get("extensions"); extensions.Kind() == value.Object {
+		failure.Extensions = extensions
+	}
+	return failure
+}
+
+func (q *request) eval(e *expr.Expr, reply *resolvers.Reply) (value.Value, error) {
+	env := q.in.Env(q.in.Parents[0], e.Uses())
+	env.Response = reply.Response
+	return e.Eval(reply.Body, env)
+}
+
+func (q *request) excerpt(response *upstream.Response) string {
+	if q.message.Write && upstream.OK(response.Status) && q.resolver.source.Status == nil {
+		return "(not shown)" // what a write returns may be a new secret, as a sign-in's is
+	}
+	return q.resolver.service.Excerpt(&q.message, string(response.Body[:min(len(response.Body), 1<<10)]))
+}
+
+// describe names the route in an error's cause. It is the template, because a filled URL may hold a secret.
+func (q *request) describe(failure *resolvers.Error) *resolvers.Error {
+	if failure.Cause != nil {
+		failure.Cause = fmt.Errorf("%s %s: %w", q.message.Method, q.resolver.source.URL.Path(), failure.Cause)
+	}
+	return failure
+}

@@ -1,0 +1,75 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// request is a prepared @http call.
+type request struct {
+	resolver *Resolver
+	in       resolvers.Input
+	key      string
+	message  upstream.Request
+}
+
+var _ interface {
+	resolvers.Request
+	resolvers.Follower
+	resolvers.Subscriber
+} = (*request)(nil)
+
+func (q *request) Key() string {
+	if q.message.Write {
+		return ""
+	}
+	return q.key
+}
+
+func (q *request) Credentials() string {
+	return q.resolver.service.Credentials(q.in.Caller) + q.resolver.personal.Of(q.in.Caller)
+}
+
+func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	response, failure := q.resolver.service.Do(ctx, &q.message)
+	if q.message.Write {
+		for _, name := range q.resolver.source.ReturnHeaders {
+			for _, line := range response.Header.Values(name) {
+				q.in.Caller.Return(name, line)
+			}
+		}
+	}
+	reply, failure := q.judge(&response, failure)
+	if failure != nil {
+		return nil, q.describe(failure)
+	}
+	return reply, nil
+}
+
+func (q *request) Read(reply *resolvers.Reply) value.Value {
+	if slices.Contains(q.resolver.source.NullOn, reply.Status) {
+		return value.Value{}
+	}
+	return upstream.Select(q.resolver.source.Select, &q.in, reply.Body, reply.Response)
+}
+
+func (q *request) Follow(location string) (resolvers.Request, error) {
+	message, err := q.resolver.service.Follow(&q.message, location)
+	if err != nil {
+		return nil, q.describe(resolvers.Wrap(resolvers.BadUpstreamData, err))
+	}
+	next := &request{resolver: q.resolver, in: q.in, message: *message}
+	next.in.ETag = ""
+	m := &next.message
+	m.Method, m.ContentType, m.Body, m.Write = http.MethodGet, "", "", false
+	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h upstream.Header) bool {
+		return strings.HasPrefix(h.Name, "If-") || h.Name == "Idempotency-Key" || h.Name == "Content-Type"
+	})
+	return next, nil
+}

@@ -1,0 +1,81 @@
+// Package rest fills @http fields: it makes a request from a parent and the
+// arguments (prepare.go), judges the service's answer (reply.go), and relays
+// event streams (stream.go).
+package rest
+
+import (
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+)
+
+// Resolver fills one @http field.
+type Resolver struct {
+	field   *schema.Field
+	source  *schema.HTTP
+	service *upstream.Service
+
+	// sends is what the request's expressions read, and judges what `status` and `error` do.
+	sends, judges expr.Inputs
+	personal      upstream.Personal
+	// keepResponse is set when replies carry $response.
+	keepResponse bool
+	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
+	keyPrefix string
+}
+
+// New returns the resolver of a field whose source is a [*schema.HTTP].
+func New(field *schema.Field, service *upstream.Service) *Resolver {
+	source, _ := field.Source.(*schema.HTTP)
+	r := &Resolver{field: field, source: source, service: service, judges: source.Status.Uses() | source.Error.Uses()}
+	parts := []*expr.Expr{source.Body, source.Form, source.Headers}
+	for _, hole := range source.URL.Holes() {
+		parts = append(parts, hole.Expr)
+	}
+	for _, part := range parts {
+		r.sends |= part.Uses()
+	}
+	r.personal = upstream.NewPersonal(parts...)
+
+	// Siblings that ask for one URL agree on $response, so that `items` and a
+	// `total` that is read from a header share their call.
+	r.keepResponse = readsResponse(field)
+	if field.Parent != nil {
+		for _, sibling := range field.Parent.Fields {
+			if other, ok := sibling.Source.(*schema.HTTP); ok && sibling.Service == field.Service && other.URL.String() == source.URL.String() {
+				r.keepResponse = r.keepResponse || readsResponse(sibling)
+			}
+		}
+	}
+	r.keyPrefix = upstream.Fingerprint(service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
+		source.NullOn, source.Form != nil, r.keepResponse, r.personal.Identifies)
+	return r
+}
+
+func readsResponse(field *schema.Field) bool {
+	source, _ := field.Source.(*schema.HTTP)
+	uses := source.Status.Uses() | source.Select.Uses() | source.Error.Uses()
+	if batch := field.Batch; batch != nil {
+		uses |= batch.Next.Uses() | batch.Match.Uses()
+	}
+	if async := field.Async; async != nil {
+		uses |= async.Done.Uses() | async.Failed.Uses()
+	}
+	return uses&expr.Response != 0
+}
+
+func sourceOf(e *expr.Expr) string {
+	if e == nil {
+		return ""
+	}
+	return e.String()
+}
+
+// Traits implements [resolvers.Resolver].
+func (r *Resolver) Traits() resolvers.Traits {
+	return resolvers.Traits{
+		IgnoresParent: r.sends&expr.Dot == 0 && (r.sends|r.judges|r.source.Select.Uses())&expr.Parent == 0,
+		SnakeCase:     r.service.Settings.Keys == "snake_case",
+	}
+}

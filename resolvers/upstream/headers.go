@@ -1,0 +1,125 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+var (
+	// framing headers describe one message on one connection, so only the gateway sets them.
+	framing = []string{
+		"Connection", "Content-Encoding", "Content-Length", "Expect", "Keep-Alive", "Proxy-Connection",
+		"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Traceparent", "Tracestate",
+	}
+	// negotiated headers choose the form of a message. The project may set them, but a client's are never passed on.
+	negotiated = []string{"Accept", "Accept-Encoding", "Content-Type", "Host", "If-Modified-Since", "If-None-Match", "Range"}
+	// impersonal headers do not say who the caller is.
+	impersonal = []string{
+		"Accept-Language", "Baggage", "Idempotency-Key", "If-Match", "Origin", "Referer", "User-Agent",
+		"X-Correlation-Id", "X-Forwarded-For", "X-Request-Id",
+	}
+)
+
+// Header is one header line. Its name is in canonical form.
+type Header struct{ Name, Value string }
+
+// Headers is a few header lines.
+type Headers []Header
+
+func (h Headers) has(name string) bool {
+	for i := range h {
+		if h[i].Name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// NewHeader checks a line that an expression gave. Its error never holds the value.
+func NewHeader(name, value string) (Header, error) {
+	canonical := http.CanonicalHeaderKey(name)
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return Header{}, fmt.Errorf("%q is not a header name", name)
+	case canonical == "Host" || slices.Contains(framing, canonical):
+		return Header{}, fmt.Errorf("header %s is the gateway's to set", canonical)
+	case !httpguts.ValidHeaderFieldValue(value):
+		return Header{}, fmt.Errorf("header %s cannot hold a line break or a control character", canonical)
+	}
+	return Header{canonical, value}, nil
+}
+
+// Identifies reports whether a client's header could be a credential.
+func Identifies(name string) bool { return !slices.Contains(impersonal, http.CanonicalHeaderKey(name)) }
+
+// TakesCredentials reports whether the service is set up to get the caller's
+// credentials, which makes its 401 a refusal and not an outage. That holds for a
+// caller who sent none too: otherwise signed-out visitors would open its breaker.
+func (s *Service) TakesCredentials() bool {
+	return len(s.cookies) > 0 || slices.ContainsFunc(s.forward, Identifies)
+}
+
+// Credentials returns all that the service is sent of the caller's headers.
+func (s *Service) Credentials(caller *resolvers.Caller) string {
+	text := make([]byte, 0, 512)
+	s.forwarded(caller, func(name, value string) { text = appendLine(text, name, value) })
+	return string(text)
+}
+
+// EachHeader calls add for the settings' headers, those forwarded from the
+// caller, and the trace context.
+func (s *Service) EachHeader(ctx context.Context, caller *resolvers.Caller, add func(name, value string)) {
+	for _, h := range s.static {
+		add(h.Name, h.Value)
+	}
+	s.forwarded(caller, add)
+	if trace.SpanContextFromContext(ctx).IsValid() {
+		carrier := propagation.MapCarrier{}
+		propagation.TraceContext{}.Inject(ctx, carrier)
+		for name, value := range carrier {
+			add(name, value)
+		}
+	}
+}
+
+func (s *Service) forwarded(caller *resolvers.Caller, add func(name, value string)) {
+	if caller == nil {
+		return
+	}
+	for _, name := range s.forward {
+		for _, value := range caller.Header[name] {
+			// A WebSocket's headers come from JSON, which no HTTP parser has checked.
+			if httpguts.ValidHeaderFieldValue(value) {
+				add(name, value)
+			}
+		}
+	}
+	if len(s.cookies) == 0 {
+		return
+	}
+	var chosen []string
+	for _, line := range caller.Header["Cookie"] {
+		for pair := range strings.SplitSeq(line, ";") {
+			pair = strings.TrimSpace(pair)
+			if name, _, _ := strings.Cut(pair, "="); slices.Contains(s.cookies, name) && httpguts.ValidHeaderFieldValue(pair) {
+				chosen = append(chosen, pair)
+			}
+		}
+	}
+	if chosen != nil {
+		add("Cookie", strings.Join(chosen, "; "))
+	}
+}
+
+func appendLine(dst []byte, name, value string) []byte {
+	return append(append(append(append(dst, name...), ": "...), value...), "\r\n"...)
+}

@@ -1,0 +1,229 @@
+package upstream
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+const (
+	maxRedirects = 5
+	maxHead      = 256 << 10
+)
+
+// Response is a service's answer, whatever its status.
+type Response struct {
+	Status int
+	// Body is decompressed, and has no byte order mark.
+	Body []byte
+	// Header is set when the request asked for it, or the status is not 2xx.
+	Header http.Header
+	ETag   string
+}
+
+// OK reports whether a status is 2xx.
+func OK(status int) bool { return status/100 == 2 }
+
+// RetryAfter returns the wait that the Retry-After header asks for, or 0.
+func (r *Response) RetryAfter() time.Duration {
+	text := r.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(text); err == nil {
+		return max(0, time.Until(at))
+	}
+	return 0
+}
+
+// Do sends a request and reads the whole answer by ctx's deadline. When it was
+// the body that failed, the Response beside the error has its Status and Header.
+//
+// fasthttp parses the answer, but the connections are ours. Its client resends on
+// its own, and can say neither whether a failed request was sent nor whether an
+// idle connection is still open, and the fate of a write turns on both.
+func (s *Service) Do(ctx context.Context, r *Request) (response Response, err *resolvers.Error) {
+	for hops := 0; ; hops++ {
+		attempt := func(in *Instance) (bool, *resolvers.Error) {
+			response, err = s.exchange(ctx, r, in)
+			return err != nil || response.Status >= http.StatusInternalServerError, err
+		}
+		if r.pinned != nil {
+			_, err = attempt(r.pinned)
+		} else {
+			err = s.cluster.try(ctx, attempt)
+		}
+		if err != nil || response.Status/100 != 3 || r.Write || !s.Settings.Redirects || response.Header.Get("Location") == "" {
+			return response, err
+		}
+		next, refusal := s.Follow(r, response.Header.Get("Location"))
+		if hops == maxRedirects {
+			refusal = fmt.Errorf("more than %d redirects", maxRedirects)
+		}
+		if refusal != nil {
+			return Response{}, resolvers.Wrap(resolvers.UpstreamError, refusal)
+		}
+		if r = next; response.Status == http.StatusSeeOther {
+			r.Method, r.ContentType, r.Body = http.MethodGet, "", ""
+		}
+	}
+}
+
+// scratch is the memory that one exchange needs and its result does not.
+type scratch struct {
+	request  []byte
+	response fasthttp.Response
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// exchange sends the request to one instance.
+func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Response, *resolvers.Error) {
+	if err := ctx.Err(); err != nil {
+		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: err}
+	}
+	m, _ := scratches.Get().(*scratch)
+	defer scratches.Put(m)
+	m.request = s.appendRequest(ctx, m.request[:0], r, in, "application/json", "gzip")
+
+	idle := &in.readers
+	if r.Write {
+		idle = &in.writers
+	}
+	c := idle.take()
+	for r.Write && c != nil && !c.fresh() {
+		c.discard()
+		c = idle.take()
+	}
+	for ; ; c = nil {
+		reused := c != nil
+		if !reused {
+			socket, err := in.Dial(ctx, "http/1.1")
+			if err != nil {
+				return Response{}, err
+			}
+			c = idle.adopt(socket)
+		}
+		deadline, _ := ctx.Deadline()
+		reusable, err := c.roundTrip(m, deadline, s.ReplyLimit)
+		if reusable {
+			if r.Write {
+				c.lastWrite = time.Now()
+			}
+			idle.put(c)
+		} else {
+			c.discard()
+		}
+		// The service closed an idle connection, silently or with a 408. A read
+		// goes again on a new one, and so may a write of which no byte left.
+		closed := err != nil && err.Code == resolvers.Unavailable || m.status() == http.StatusRequestTimeout
+		if !reused || !closed || r.Write && (err == nil || err.Fate != resolvers.Unsent) {
+			return m.result(r, s.ReplyLimit, err)
+		}
+	}
+}
+
+// noStatus marks a response whose head has not been read; fasthttp reports 0 as 200.
+const noStatus = -1
+
+func (m *scratch) status() int { return max(0, m.response.StatusCode()) }
+
+// roundTrip writes m's request and reads the answer into m.
+func (c *conn) roundTrip(m *scratch, deadline time.Time, limit int) (reusable bool, failure *resolvers.Error) {
+	m.response.Header.SetStatusCode(noStatus)
+	_ = c.SetDeadline(deadline) // it fails only on a closed connection, and then so does the write
+	sent, writeErr := c.Write(m.request)
+	if sent == 0 {
+		return false, broken(resolvers.Unavailable, resolvers.Unsent, writeErr)
+	}
+	// A service may refuse a request before it has read it all, so look for an answer in any case.
+	if _, err := c.reader.Peek(1); err != nil {
+		return false, broken(resolvers.Unavailable, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", c.RemoteAddr(), err))
+	}
+	reader := c.reader
+	err := m.response.ReadLimitBody(reader, limit)
+	if _, cramped := errors.AsType[*fasthttp.ErrSmallBuffer](err); cramped && len(m.response.Body()) == 0 {
+		reader = bufio.NewReaderSize(c.reader, maxHead) // the head is still unread
+		err = m.response.ReadLimitBody(reader, limit)
+	}
+	if err != nil {
+		if !m.headRead() {
+			m.response.Header.SetStatusCode(noStatus)
+		}
+		return false, unreadable(err, limit)
+	}
+	// Bytes left over would be taken for the answer to the next caller's request.
+	clean := writeErr == nil && reader.Buffered()+c.reader.Buffered() == 0
+	return clean && !m.response.ConnectionClose() && m.status() >= http.StatusOK, nil
+}
+
+// headRead reports whether a failed read got as far as the body: fasthttp clears a head that it could not parse.
+func (m *scratch) headRead() bool {
+	return m.response.Header.ContentLength() != 0
+}
+
+// result copies the answer out of m.
+func (m *scratch) result(r *Request, limit int, failure *resolvers.Error) (Response, *resolvers.Error) {
+	head := &m.response.Header
+	response := Response{Status: m.status()}
+	if response.Status != 0 && (r.KeepHeader || !OK(response.Status)) {
+		response.Header = http.Header{}
+		head.SetNoDefaultContentType(true)
+		for name, value := range head.All() {
+			response.Header.Add(string(name), string(value))
+		}
+	}
+	if r.KeepETag {
+		response.ETag = string(head.Peek("Etag"))
+	}
+	if failure != nil {
+		return response, failure
+	}
+	body := m.response.Body()
+	if coding := head.ContentEncoding(); len(coding) == 0 || len(body) == 0 || string(coding) == "identity" {
+		body = bytes.Clone(body)
+	} else {
+		var err error
+		if body, err = m.response.BodyUncompressedWithLimit(limit); err != nil {
+			return response, unreadable(err, limit)
+		}
+	}
+	response.Body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	return response, nil
+}
+
+func unreadable(err error, limit int) *resolvers.Error {
+	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		return TooLarge(limit)
+	}
+	failure := broken(resolvers.BadUpstreamData, resolvers.Unclear, err)
+	// fasthttp quotes what it could not parse, which may be a cookie.
+	reason, _, _ := strings.Cut(err.Error(), `"`)
+	failure.Cause = errors.New("reading the reply: " + reason)
+	return failure
+}
+
+// TooLarge returns the error for a reply or an event that is past limits.reply.
+func TooLarge(limit int) *resolvers.Error {
+	return resolvers.Errorf(resolvers.BadUpstreamData, "The service's reply is larger than limits.reply (%d bytes).", limit)
+}
+
+// broken returns the error of a connection, which is TIMEOUT when its deadline ended it.
+func broken(code resolvers.Code, fate resolvers.Fate, cause error) *resolvers.Error {
+	if errors.Is(cause, os.ErrDeadlineExceeded) || errors.Is(cause, fasthttp.ErrTimeout) {
+		code = resolvers.Timeout
+	}
+	return &resolvers.Error{Code: code, Fate: fate, Cause: cause}
+}

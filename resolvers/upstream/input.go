@@ -1,0 +1,88 @@
+package upstream
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// BadInput returns the error for a request that could not be made from what an
+// expression gave. It is the client's fault when only the client's input was
+// read, and otherwise that of the service that gave the parent.
+func BadInput(uses expr.Inputs, cause error) *resolvers.Error {
+	if coded, ok := errors.AsType[*resolvers.Error](cause); ok {
+		return coded // the expression read a failed value
+	}
+	err := &resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Unsent, Cause: cause}
+	if uses&(expr.Dot|expr.Parent|expr.Keys) == 0 {
+		err.Code, err.Message = resolvers.BadUserInput, "This input cannot be sent to the service."
+	}
+	return err
+}
+
+// Select applies a field's `select`, which may be nil, to a reply's body.
+func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value) value.Value {
+	if selector == nil {
+		return body
+	}
+	env := in.Env(in.Parents[0], selector.Uses())
+	env.Response = response
+	selected, err := selector.Eval(body, env)
+	if err != nil {
+		return value.Fail(&resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Accepted, Cause: fmt.Errorf("select: %w", err)})
+	}
+	return selected
+}
+
+// Personal is what a field's expressions take from the caller: credentials that
+// reach a service by another way than `forward`.
+type Personal struct {
+	reads []personalRead
+	// Identifies is set when any of it could say who the caller is.
+	Identifies bool
+}
+
+type personalRead struct {
+	input expr.Inputs
+	name  string // "" for the whole input
+}
+
+// NewPersonal returns what the expressions, some of which may be nil, read of $headers and $claims.
+func NewPersonal(expressions ...*expr.Expr) Personal {
+	var p Personal
+	for _, e := range expressions {
+		for _, input := range []expr.Inputs{expr.Headers, expr.Claims} {
+			names, whole := e.Members(input)
+			if whole {
+				names = []string{""}
+			}
+			for _, name := range names {
+				p.reads = append(p.reads, personalRead{input, name})
+			}
+			p.Identifies = p.Identifies || input == expr.Headers && slices.ContainsFunc(names, Identifies)
+		}
+	}
+	return p
+}
+
+// Of returns the caller's values, or "" when the caller has none of them.
+func (p *Personal) Of(caller *resolvers.Caller) string {
+	var text []byte
+	for _, read := range p.reads {
+		v := caller.Claims
+		if read.input == expr.Headers {
+			v = resolvers.HeaderValue(caller.Header)
+		}
+		if read.name != "" {
+			v = v.Get(read.name)
+		}
+		if !v.IsNull() {
+			text = v.AppendJSON(append(append(text, read.name...), '='))
+		}
+	}
+	return string(text)
+}

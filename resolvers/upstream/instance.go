@@ -1,0 +1,93 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// dialTimeout bounds a connection attempt that has no earlier deadline.
+const dialTimeout = 10 * time.Second
+
+// endpoint is where an instance listens.
+type endpoint struct {
+	address  string
+	priority uint16 // lower is preferred
+}
+
+// Instance is one running copy of a service.
+type Instance struct {
+	endpoint
+	cluster *cluster
+	// url gives the scheme, the base path, and the host that requests and certificates name.
+	url  *url.URL
+	base string
+
+	failures atomic.Int32 // in a row
+	ejected  atomic.Bool
+
+	// Writes have connections of their own because they are choosier: see [conn.fresh].
+	readers, writers idleConns
+	channels         channels
+}
+
+func newInstance(c *cluster, base *url.URL, at endpoint) *Instance {
+	return &Instance{endpoint: at, cluster: c, url: base, base: strings.TrimSuffix(base.EscapedPath(), "/")}
+}
+
+// address returns a URL's host with its port.
+func address(u *url.URL) string {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+}
+
+// Host returns the host that requests to the instance name.
+func (in *Instance) Host() string { return in.url.Host }
+
+// Secure reports whether connections to the instance use TLS.
+func (in *Instance) Secure() bool { return in.url.Scheme == "https" }
+
+// Dial opens a connection, and for https agrees on protocol, an ALPN name.
+func (in *Instance) Dial(ctx context.Context, protocol string) (net.Conn, *resolvers.Error) {
+	patience := dialTimeout
+	if deadline, ok := ctx.Deadline(); ok && len(in.cluster.all()) > 1 {
+		// A host that is gone answers nothing, so keep time for the next one.
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	dialing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	conn, err := in.cluster.dialer.DialContext(dialing, "tcp", in.address)
+	if err == nil && in.Secure() {
+		settings := in.cluster.tls.Clone()
+		settings.ServerName, settings.NextProtos = in.url.Hostname(), []string{protocol}
+		secured := tls.Client(conn, settings)
+		if conn, err = secured, secured.HandshakeContext(dialing); err != nil {
+			_ = secured.Close()
+		}
+	}
+	if err == nil {
+		return conn, nil
+	}
+	code := resolvers.Unavailable
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
+		code = resolvers.Timeout
+	}
+	return nil, &resolvers.Error{Code: code, Fate: resolvers.Unsent, Cause: err}
+}
+
+// retire closes the instance's connections as they fall idle.
+func (in *Instance) retire() {
+	in.readers.close()
+	in.writers.close()
+	in.channels.close()
+}

@@ -1,0 +1,52 @@
+package upstream
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// Service is one service under one version of the settings. It is safe for concurrent use.
+type Service struct {
+	Settings *config.Service
+	// ID changes whenever a setting does that could change the service's replies.
+	ID string
+	// ReplyLimit is limits.reply.
+	ReplyLimit int
+
+	cluster *cluster
+	static  Headers
+	forward []string
+	cookies []string
+}
+
+func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
+	s := &Service{Settings: settings, ReplyLimit: replyLimit, cluster: c}
+	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
+		if canonical := http.CanonicalHeaderKey(name); !slices.Contains(framing, canonical) {
+			s.static = append(s.static, Header{canonical, settings.Headers[name]})
+		}
+	}
+	// A header that the settings give is never the client's to replace.
+	for _, name := range settings.Forward {
+		name = http.CanonicalHeaderKey(name)
+		if !slices.Contains(framing, name) && !slices.Contains(negotiated, name) && !s.static.has(name) && !slices.Contains(s.forward, name) {
+			s.forward = append(s.forward, name)
+		}
+	}
+	if !slices.Contains(s.forward, "Cookie") && !s.static.has("Cookie") {
+		s.cookies = settings.ForwardCookies
+	}
+	s.ID = Fingerprint(c.id, s.static, settings.Redirects)
+	return s
+}
+
+// Try makes an attempt at one of the service's instances, and goes on to the next
+// for as long as the error is UNAVAILABLE and surely unsent.
+func (s *Service) Try(ctx context.Context, attempt Attempt) *resolvers.Error {
+	return s.cluster.try(ctx, attempt)
+}
