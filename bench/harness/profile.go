@@ -1,0 +1,59 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// saveProfiles runs one more round, which is not timed, under the profiler.
+func (e *entrant) saveProfiles(ctx context.Context, lab *Lab, length time.Duration) error {
+	dir := lab.Path(".cache/bench/profiles")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	seconds := math.Ceil(length.Seconds())
+	var group errgroup.Group
+	for kind, path := range map[string]string{"cpu": "profile", "allocs": "allocs"} {
+		url := fmt.Sprintf("http://%s/debug/pprof/%s?seconds=%v", e.profilerAddress(), path, seconds)
+		file := filepath.Join(dir, e.client.workload.Name+"."+kind+".prof")
+		log.Println("go tool pprof -top", file)
+		group.Go(func() error {
+			profile, err := Get(ctx, url)
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(file, profile, 0o644)
+		})
+	}
+	group.Go(func() error {
+		_, err := e.client.run(ctx, connections, time.Duration(seconds)*time.Second)
+		return err
+	})
+	return group.Wait()
+}
+
+// Get returns the body at url, which must answer 200.
+func Get(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("GET %s: %s", url, response.Status)
+	}
+	return io.ReadAll(response.Body)
+}

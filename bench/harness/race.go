@@ -1,0 +1,113 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+)
+
+// entrant is a contender in the race on one workload. After an error it takes no further part.
+type entrant struct {
+	Contender
+	client  *client
+	samples []sample
+	peak    int64
+	err     error
+}
+
+// race starts each contender afresh, so that its peak memory is this workload's,
+// and has them take turns, so that a change in the machine's speed touches all alike.
+func (c *Comparison) race(ctx context.Context, lab *Lab, w *Workload) []*entrant {
+	length := time.Duration(c.seconds * float64(time.Second))
+	var entrants []*entrant
+	for _, contender := range w.Contenders {
+		gateway, err := contender.Start(ctx, lab)
+		e := &entrant{Contender: contender, err: err}
+		if err == nil {
+			defer gateway.Stop()
+			e.client = newClient(w, gateway)
+		}
+		entrants = append(entrants, e)
+	}
+	each := func(step func(*entrant) error) {
+		for _, e := range entrants {
+			if e.err == nil {
+				e.err = step(e)
+			}
+		}
+	}
+
+	each(func(e *entrant) error { return e.checkOne(ctx) })
+	each(func(e *entrant) error { return e.warmUp(ctx) })
+	for range c.rounds {
+		each(func(e *entrant) error { return e.round(ctx, length) })
+	}
+	each(func(e *entrant) (err error) {
+		if _, e.peak, err = e.client.gateway.Memory(); err != nil || !c.profile || e.Name != Ours {
+			return err
+		}
+		return e.saveProfiles(ctx, lab, length)
+	})
+	return entrants
+}
+
+// checkOne sends one request alone, which must get the right answer by the right number of calls.
+func (e *entrant) checkOne(ctx context.Context) error {
+	s, err := e.client.run(ctx, 1, 0)
+	if err != nil {
+		return fmt.Errorf("%w\nits log: %s", err, e.client.gateway.Log())
+	}
+	return e.checkCalls(s)
+}
+
+func (e *entrant) checkCalls(s sample) error {
+	if w := e.client.workload; w.CallCount != nil && s.calls != float64(w.Calls) {
+		return fmt.Errorf("%v upstream calls per request, not %d", s.calls, w.Calls)
+	}
+	return nil
+}
+
+// warmUp loads the gateway until two steps in a row make its requests no cheaper.
+// Node.js takes some seconds to compile itself.
+func (e *entrant) warmUp(ctx context.Context) error {
+	const steps, step = 12, 500 * time.Millisecond
+	best, bestAt := math.Inf(1), 0
+	for i := 0; i < steps && i <= bestAt+2; i++ {
+		s, err := e.client.run(ctx, connections, step)
+		if err != nil {
+			return err
+		}
+		if s.cpu < 0.93*best {
+			best, bestAt = s.cpu, i
+		}
+	}
+	return nil
+}
+
+// round takes one sample. Ours must make every call under load too. A peer that
+// merges different callers' calls only gains by it, and the report shows that.
+func (e *entrant) round(ctx context.Context, length time.Duration) error {
+	s, err := e.client.run(ctx, connections, length)
+	e.samples = append(e.samples, s)
+	if err != nil || e.Name != Ours || e.client.workload.Shared {
+		return err
+	}
+	return e.checkCalls(s)
+}
+
+func (e *entrant) result() result {
+	median := func(of func(sample) float64) float64 {
+		var values []float64
+		for _, s := range e.samples {
+			values = append(values, of(s))
+		}
+		return Quantile(values, 0.5)
+	}
+	return result{contender: e.Name, memory: float64(e.peak) / 1e6, sample: sample{
+		cpu:       median(func(s sample) float64 { return s.cpu }),
+		perSecond: median(func(s sample) float64 { return s.perSecond }),
+		p99:       median(func(s sample) float64 { return s.p99 }),
+		calls:     median(func(s sample) float64 { return s.calls }),
+	}}
+}

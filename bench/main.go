@@ -1,0 +1,14 @@
+// Bench measures Mainstay beside its peers and prints Markdown tables.
+// Start it with scripts/bench, which installs what it needs.
+package main
+
+import (
+	"github.com/mainstay/mainstay/bench/harness"
+	"github.com/mainstay/mainstay/bench/speed"
+)
+
+func main() {
+	harness.Main(
+		speed.Command, // the default
+	)
+}

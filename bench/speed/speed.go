@@ -1,0 +1,84 @@
+// Package speed holds the workloads that measure what a request costs.
+package speed
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/mainstay/mainstay/bench/blog"
+	"github.com/mainstay/mainstay/bench/harness"
+)
+
+// Command runs the workloads that Mainstay is tuned for.
+var Command = command("speed", "CPU, throughput, latency and memory on the main workloads", restWorkloads)
+
+// A suite sets up what its workloads need beyond the blog, and returns them.
+type suite func(context.Context, *fixture) ([]harness.Workload, error)
+
+// fixture is the running blog, and its data as jq reads it.
+type fixture struct {
+	lab     *harness.Lab
+	data    *blog.Data
+	service *blog.Service
+	tree    any
+}
+
+func command(name, summary string, suites ...suite) harness.Command {
+	return harness.Command{Name: name, Summary: summary, Flags: func(flags *flag.FlagSet) harness.Run {
+		comparison := harness.NewComparison(flags)
+		return func(ctx context.Context, lab *harness.Lab) error {
+			f, err := newFixture(ctx, lab)
+			if err != nil {
+				return err
+			}
+			var workloads []harness.Workload
+			for _, suite := range suites {
+				more, err := suite(ctx, f)
+				if err != nil {
+					return err
+				}
+				workloads = append(workloads, more...)
+			}
+			return comparison.Run(ctx, lab, workloads)
+		}
+	}}
+}
+
+func newFixture(ctx context.Context, lab *harness.Lab) (*fixture, error) {
+	f := &fixture{lab: lab, data: blog.New()}
+	text, err := json.Marshal(f.data)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(text, &f.tree); err != nil {
+		return nil, err
+	}
+	f.service, err = blog.Serve(ctx, lab, f.data.Replies())
+	return f, err
+}
+
+// jq returns what a program, which is a constant of this package, makes of the blog's data.
+func (f *fixture) jq(program string) any {
+	query, err := gojq.Parse(`. as $blog | def author: $blog.users[.userId - 1]; ` + program)
+	if err != nil {
+		panic(err)
+	}
+	result, _ := query.Run(f.tree).Next()
+	if err, failed := result.(error); failed {
+		panic(err)
+	}
+	return result
+}
+
+// workload returns a query over the blog. The jq program in want gives its answer,
+// which therefore comes from the data and from no gateway.
+func (f *fixture) workload(name string, calls int64, query, want string, contenders ...harness.Contender) harness.Workload {
+	return harness.Workload{
+		Name: name, Contenders: contenders,
+		Query: query, Check: harness.Answers(f.jq(want)),
+		Calls: calls, CallCount: f.service.Calls,
+	}
+}
