@@ -1,0 +1,141 @@
+// Package gateway runs Mainstay inside a Go program. It is also the one place
+// where the parts are wired together: server → graph → operation → policy → source.
+//
+//	gw, err := gateway.New("mainstay.yaml")
+//	if err != nil {
+//		log.Fatal(err)
+//	}
+//	defer gw.Close()
+//	mux.Handle("/", gw)
+package gateway
+
+import (
+	"net/http"
+	"os"
+	"sync"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/telemetry"
+	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/server"
+)
+
+// Gateway serves one project. Its fields outlive a reload, so connections,
+// breakers, caches and counters do too. It is safe for concurrent use.
+type Gateway struct {
+	file string
+	opts options
+
+	telemetry *telemetry.Telemetry
+	policies  *policy.Policies
+	server    *server.Server
+
+	mu      sync.Mutex // held while loading
+	current *project
+}
+
+// project is the settings and the schema, read together.
+type project struct {
+	config *config.Config
+	schema *schema.Schema
+}
+
+// New loads the project whose settings are in configFile. The error lists every
+// mistake in the settings and the schema.
+func New(configFile string, opts ...Option) (*Gateway, error) {
+	g := &Gateway{file: configFile, opts: options{lookupEnv: os.LookupEnv}}
+	for _, apply := range opts {
+		apply(&g.opts)
+	}
+	p, warnings, err := g.read()
+	if err != nil {
+		return nil, err
+	}
+	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
+	log := g.telemetry.Logger()
+	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Logger: log})
+	g.server = server.New(server.Options{
+		Logger:       log,
+		Drills:       g.opts.dev,
+		OpeningQuery: g.opts.openingQuery,
+		Admit:        g.policies.Admission().Admit,
+		Observer:     g.telemetry,
+	})
+	if err := g.load(p, warnings); err != nil {
+		_ = g.Close() // nothing has run, so the first error is the one to tell
+		return nil, err
+	}
+	return g, nil
+}
+
+// ServeHTTP serves /graphql, GraphiQL, the probes and the services' callbacks.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.server.ServeHTTP(w, r) }
+
+// Reload reads the project again and serves it from now on. Requests that have
+// begun finish on the version before, which also stays in service after an error.
+func (g *Gateway) Reload() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	p, warnings, err := g.read()
+	if err != nil {
+		return err
+	}
+	return g.load(p, warnings)
+}
+
+// Close ends subscriptions and background work, and releases the connections.
+func (g *Gateway) Close() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.server.Close()
+	g.policies.Close()
+	g.telemetry.Close()
+	return nil
+}
+
+// read reads the project's files, and returns its warnings as text.
+func (g *Gateway) read() (_ *project, warnings []string, _ error) {
+	cfg, problems := config.Load(g.file, config.WithEnv(g.opts.lookupEnv))
+	if cfg == nil {
+		return nil, nil, problems
+	}
+	s, more := schema.Load(cfg, nil)
+	problems = append(problems, more...).Sorted()
+	for _, warning := range problems.Warnings() {
+		warnings = append(warnings, warning.String())
+	}
+	return &project{cfg, s}, warnings, problems.Err()
+}
+
+// load builds the chain of one project, and puts it in service.
+func (g *Gateway) load(p *project, warnings []string) error {
+	cfg := p.config
+	if err := g.telemetry.Configure(cfg, p.schema); err != nil {
+		return err
+	}
+	guard := g.policies.Guard(cfg)
+	bound, err := g.bind(p)
+	if err != nil {
+		return err
+	}
+	engine := graph.New(graph.Options{
+		Schema:        p.schema,
+		Resolvers:     bound,
+		Guard:         g.telemetry.Watch(guard),
+		Observe:       g.telemetry.Observe,
+		Deadline:      cfg.Deadline,
+		CoreDeadline:  cfg.CoreDeadline,
+		Limits:        cfg.Limits,
+		Introspection: cfg.Introspection,
+	})
+	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine}); err != nil {
+		return err
+	}
+	g.current = p
+	for _, warning := range warnings {
+		g.telemetry.Logger().Warn("The project has a likely mistake", "warning", warning)
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package gateway
+
+import "log/slog"
+
+// Option adjusts a [Gateway].
+type Option func(*options)
+
+type options struct {
+	logger       *slog.Logger
+	lookupEnv    func(name string) (string, bool)
+	dev          bool
+	openingQuery string
+}
+
+// WithLogger sends the log to logger, in place of standard error.
+func WithLogger(logger *slog.Logger) Option {
+	return func(o *options) { o.logger = logger }
+}
+
+// WithEnv reads the settings' ${NAME} through lookup, in place of the process's environment.
+func WithEnv(lookup func(name string) (string, bool)) Option {
+	return func(o *options) { o.lookupEnv = lookup }
+}
+
+// WithOpeningQuery sets what GraphiQL shows on a first visit.
+func WithOpeningQuery(query string) Option {
+	return func(o *options) { o.openingQuery = query }
+}
+
+// Dev lets a request's header make fields fail or stall, and has [Gateway.Serve]
+// reload whenever a file is saved. It is not for production.
+func Dev() Option {
+	return func(o *options) { o.dev = true }
+}

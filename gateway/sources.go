@@ -1,0 +1,34 @@
+package gateway
+
+import (
+	"fmt"
+
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/batch"
+)
+
+// bind returns the resolver of every field that has a source.
+func (g *Gateway) bind(p *project) (map[*schema.Field]resolvers.Resolver, error) {
+	bound := map[*schema.Field]resolvers.Resolver{}
+	for _, object := range p.schema.Objects {
+		for _, field := range object.Fields {
+			if field.Source == nil {
+				continue
+			}
+			resolver, err := g.source(field)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", field.Coordinate, err)
+			}
+			if field.Batch != nil {
+				resolver = batch.New(field, resolver)
+			}
+			bound[field] = resolver
+		}
+	}
+	return bound, nil
+}
+
+func (g *Gateway) source(field *schema.Field) (resolvers.Resolver, error) {
+	return nil, fmt.Errorf("no resolver serves a %T", field.Source)
+}
