@@ -51,8 +51,8 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	return &request{resolver: r, in: in, key: key, message: upstream.Request{
 		Method: r.source.Method, Target: key[len(r.keyPrefix):targetEnd], Headers: headers,
 		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Write: r.field.IsWrite(),
-		KeepHeader: r.keepResponse || r.field.Async != nil || r.source.ReturnHeaders != nil,
-		KeepETag:   r.field.Cache != nil,
+		KeepHeader: r.keepResponse || r.field.Async != nil || r.source.ReturnHeaders != nil || r.takesText,
+		KeepETag:   r.field.Cache != nil, KeepLinks: r.onePage,
 	}}, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
@@ -33,13 +35,10 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 	if r.field.Async != nil {
 		reply.Header = response.Header
 	}
-	if unread == nil && len(bytes.TrimSpace(response.Body)) > 0 {
-		var err error
-		if reply.Body, err = value.Parse(response.Body); err != nil {
-			unread = resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%w: %s", err, q.excerpt(response)))
-		}
+	if unread == nil {
+		reply.Body, unread = q.parse(response)
 	}
-	if unread == nil && r.source.Status != nil && !reply.Body.IsNull() {
+	if unread == nil && applies(r.source.Status, reply) {
 		unread = q.replaceStatus(reply)
 	}
 	switch {
@@ -53,8 +52,35 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 			unread.Fate = resolvers.Accepted
 		}
 		return nil, unread
+	case r.onePage && response.Header != nil && links(response.Header.Values("Link")).Get("next").Exists():
+		return nil, resolvers.Wrap(resolvers.BadUpstreamData,
+			errors.New(`the reply has a next page, so rows are missing; add next: "$response.links.next" to @batch`))
 	}
 	return reply, nil
+}
+
+// parse reads the body. One that is empty is null.
+func (q *request) parse(response *upstream.Response) (value.Value, *resolvers.Error) {
+	if len(bytes.TrimSpace(response.Body)) == 0 {
+		return value.Value{}, nil
+	}
+	body, err := value.Parse(response.Body)
+	source := q.resolver.source
+	switch {
+	case q.resolver.takesText && (err != nil || body.Kind() == value.Number || body.Kind() == value.Bool) &&
+		strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") && utf8.Valid(response.Body):
+		return value.NewString(string(response.Body)), nil
+	case err == nil:
+		return body, nil
+	case q.message.Write && source.Status == nil && source.Select != nil && source.Select.Uses()&expr.Dot == 0:
+		return body, nil // nobody reads it, and many servers answer a write with a word such as "Created"
+	}
+	return body, resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%w: %s", err, q.excerpt(response)))
+}
+
+// applies reports whether there is an expression, and a body if it needs one.
+func applies(e *expr.Expr, reply *resolvers.Reply) bool {
+	return e != nil && (e.Uses()&expr.Dot == 0 || !reply.Body.IsNull())
 }
 
 // replaceStatus applies `status`. Null leaves the HTTP status in force.
@@ -81,7 +107,7 @@ func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *
 	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials() || r.personal.Identifies)
 	failure.RetryAfter = response.RetryAfter()
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
-	if r.source.Error == nil || reply.Body.IsNull() && r.source.Error.Uses()&expr.Dot != 0 {
+	if !applies(r.source.Error, reply) {
 		return failure
 	}
 	passed, err := q.eval(r.source.Error, reply)

@@ -21,6 +21,10 @@ type Resolver struct {
 	personal      upstream.Personal
 	// keepResponse is set when replies carry $response.
 	keepResponse bool
+	// takesText is set for a String that is the whole reply, which may then be text/plain.
+	takesText bool
+	// onePage is set for a batch that has no way to read a next page.
+	onePage bool
 	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
 	keyPrefix string
 }
@@ -37,6 +41,8 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 		r.sends |= part.Uses()
 	}
 	r.personal = upstream.NewPersonal(parts...)
+	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
+	r.onePage = field.Batch != nil && field.Batch.Next == nil
 
 	// Siblings that ask for one URL agree on $response, so that `items` and a
 	// `total` that is read from a header share their call.
@@ -49,7 +55,7 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 		}
 	}
 	r.keyPrefix = upstream.Fingerprint(service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
-		source.NullOn, source.Form != nil, r.keepResponse, r.personal.Identifies)
+		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.personal.Identifies)
 	return r
 }
 

@@ -178,7 +178,7 @@ func (m *scratch) headRead() bool {
 func (m *scratch) result(r *Request, limit int, failure *resolvers.Error) (Response, *resolvers.Error) {
 	head := &m.response.Header
 	response := Response{Status: m.status()}
-	if response.Status != 0 && (r.KeepHeader || !OK(response.Status)) {
+	if response.Status != 0 && (r.KeepHeader || !OK(response.Status) || r.KeepLinks && head.Peek("Link") != nil) {
 		response.Header = http.Header{}
 		head.SetNoDefaultContentType(true)
 		for name, value := range head.All() {

@@ -32,7 +32,7 @@ func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value
 	env := in.Env(in.Parents[0], selector.Uses())
 	env.Response = response
 	selected, err := selector.Eval(body, env)
-	if err != nil {
+	if err != nil && !body.IsNull() { // no body is a success, though it has nothing to select from
 		return value.Fail(&resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Accepted, Cause: fmt.Errorf("select: %w", err)})
 	}
 	return selected

@@ -25,8 +25,9 @@ type Request struct {
 	Caller            *resolvers.Caller
 	// Write is set when the request must reach the service at most once.
 	Write bool
-	// KeepHeader and KeepETag ask for those members of the [Response].
-	KeepHeader, KeepETag bool
+	// KeepHeader and KeepETag ask for those members of the [Response], and
+	// KeepLinks for its Header only if there is a Link in it.
+	KeepHeader, KeepETag, KeepLinks bool
 
 	// rooted is set when Target starts at the host and not after the base path.
 	rooted bool
