@@ -19,6 +19,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/telemetry"
 	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
 )
 
@@ -30,6 +31,7 @@ type Gateway struct {
 
 	telemetry *telemetry.Telemetry
 	policies  *policy.Policies
+	upstreams *upstream.Pool
 	server    *server.Server
 
 	mu      sync.Mutex // held while loading
@@ -40,6 +42,8 @@ type Gateway struct {
 type project struct {
 	config *config.Config
 	schema *schema.Schema
+	// services is set once the project is being loaded.
+	services *upstream.Services
 }
 
 // New loads the project whose settings are in configFile. The error lists every
@@ -56,6 +60,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
 	log := g.telemetry.Logger()
 	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Logger: log})
+	g.upstreams = upstream.New(upstream.Options{Logger: log})
 	g.server = server.New(server.Options{
 		Logger:       log,
 		Drills:       g.opts.dev,
@@ -91,6 +96,9 @@ func (g *Gateway) Close() error {
 	defer g.mu.Unlock()
 	g.server.Close()
 	g.policies.Close()
+	if g.current != nil {
+		g.current.services.Close()
+	}
 	g.telemetry.Close()
 	return nil
 }
@@ -106,12 +114,25 @@ func (g *Gateway) read() (_ *project, warnings []string, _ error) {
 	for _, warning := range problems.Warnings() {
 		warnings = append(warnings, warning.String())
 	}
-	return &project{cfg, s}, warnings, problems.Err()
+	return &project{config: cfg, schema: s}, warnings, problems.Err()
 }
 
 // load builds the chain of one project, and puts it in service.
 func (g *Gateway) load(p *project, warnings []string) error {
 	cfg := p.config
+	services, problems := g.upstreams.Load(cfg)
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	p.services = services
+	// Whichever version is not in service afterwards gives up its connections.
+	defer func(before *project) {
+		if g.current != p {
+			services.Close()
+		} else if before != nil {
+			before.services.Close()
+		}
+	}(g.current)
 	if err := g.telemetry.Configure(cfg, p.schema); err != nil {
 		return err
 	}

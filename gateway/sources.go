@@ -6,6 +6,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/batch"
+	"github.com/mainstay/mainstay/resolvers/rest"
 )
 
 // bind returns the resolver of every field that has a source.
@@ -16,7 +17,7 @@ func (g *Gateway) bind(p *project) (map[*schema.Field]resolvers.Resolver, error)
 			if field.Source == nil {
 				continue
 			}
-			resolver, err := g.source(field)
+			resolver, err := g.source(p, field)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", field.Coordinate, err)
 			}
@@ -29,6 +30,9 @@ func (g *Gateway) bind(p *project) (map[*schema.Field]resolvers.Resolver, error)
 	return bound, nil
 }
 
-func (g *Gateway) source(field *schema.Field) (resolvers.Resolver, error) {
+func (g *Gateway) source(p *project, field *schema.Field) (resolvers.Resolver, error) {
+	if _, ok := field.Source.(*schema.HTTP); ok {
+		return rest.New(field, p.services.Get(field.Service)), nil
+	}
 	return nil, fmt.Errorf("no resolver serves a %T", field.Source)
 }
