@@ -106,9 +106,9 @@ func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
 	}
 }
 
-// requestInputs returns what the requests of a source are made from.
-func requestInputs(source Source) expr.Inputs {
-	switch s := source.(type) {
+// RequestInputs returns what the expressions that make the field's request read.
+func (f *Field) RequestInputs() expr.Inputs {
+	switch s := f.Source.(type) {
 	case *HTTP:
 		inputs := s.Body.Uses() | s.Form.Uses() | s.Headers.Uses()
 		if s.URL != nil {

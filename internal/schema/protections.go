@@ -77,7 +77,7 @@ func (l *loader) buildBatch(f *Field, u *use) *Batch {
 	}
 	if is[*Go](f.Source) {
 		u.fail("", "Use @goField(batch: true), or a loader in the resolver.", "does not apply to a Go resolver")
-	} else if l.isSound(f) && requestInputs(f.Source)&expr.Keys == 0 {
+	} else if l.isSound(f) && f.RequestInputs()&expr.Keys == 0 {
 		u.fail("", `Send the keys, as in get: "/sellers?id={$keys}".`, "needs a request that reads $keys")
 	}
 	if b.Next != nil && !is[*HTTP](f.Source) {

@@ -47,7 +47,7 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 			u.fail("", "Set finish to CALLBACK, WEBHOOK or POLL.", "has no callback or poll for done and failed to judge")
 		}
 	case FinishCallback:
-		if l.isSound(f) && !is[*Go](f.Source) && requestInputs(f.Source)&expr.Callback == 0 {
+		if l.isSound(f) && !is[*Go](f.Source) && f.RequestInputs()&expr.Callback == 0 {
 			u.fail("finish", `Send it, as in body: "{notify: $callback}".`, "is CALLBACK, but the request does not tell the service $callback")
 		}
 	case FinishWebhook:
@@ -72,7 +72,7 @@ func (l *loader) checkQueued(f *Field, u *use) {
 		u.fail("queue", "Call it as a second service, with a credential of its own under `headers`.",
 			"cannot be used with %s, which is forwarded the client's headers: those are never stored", f.Service)
 	}
-	if requestInputs(f.Source)&expr.Headers != 0 {
+	if f.RequestInputs()&expr.Headers != 0 {
 		u.fail("queue", "Pass what the service needs as an argument.", "cannot be used with $headers, which are never stored")
 	}
 	if source, ok := f.Source.(*HTTP); ok && source.ReturnHeaders != nil {

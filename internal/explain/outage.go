@@ -1,0 +1,130 @@
+package explain
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mainstay/mainstay/graph/plan"
+)
+
+// Outage is what an operation loses while one service is down.
+type Outage struct {
+	Service string `json:"service"`
+	// PageDown is set when the first response loses core data, or has nothing left.
+	PageDown bool   `json:"pageDown"`
+	Losses   []Loss `json:"losses"`
+}
+
+// Loss is one position that goes without its true value.
+type Loss struct {
+	// Path is "" when all of `data` is null.
+	Path   string `json:"path"`
+	Served Served `json:"served"`
+	// Cause is the path of the call that failed.
+	Cause string `json:"cause"`
+	// Stale is set when the cache's last good answer, if it has one, prevents the loss.
+	Stale bool `json:"stale"`
+}
+
+// Served is what the client gets in place of a value.
+type Served string
+
+// What can be served.
+const (
+	Null     Served = "NULL"
+	Fallback Served = "FALLBACK"
+	// Undelivered means that the deferred fragment that holds the position fails as a whole.
+	Undelivered Served = "UNDELIVERED"
+)
+
+func (pg *page) outages() []Outage {
+	failing := map[string][]*position{}
+	for _, p := range pg.calls {
+		// A queued write is accepted whatever state its service is in.
+		if async := p.Def.Async; async == nil || !async.Queue {
+			failing[p.service()] = append(failing[p.service()], p)
+		}
+		if p.Def.Async != nil || p.Def.Idempotent != nil || p.Def.Lock != nil {
+			failing[store] = append(failing[store], p)
+		}
+	}
+	outages := []Outage{}
+	for _, service := range slices.Sorted(maps.Keys(failing)) {
+		outages = append(outages, pg.outage(service, failing[service]))
+	}
+	return outages
+}
+
+// landing is the position at which a failure stops. It is nil for all of `data`.
+type landing struct {
+	at *position
+	// item is set when it is the items of a list there that are null.
+	item bool
+}
+
+func (pg *page) outage(service string, failing []*position) Outage {
+	outage := Outage{Service: service}
+	losses := map[landing]Loss{}
+	var order []landing
+	for _, p := range failing {
+		outage.PageDown = outage.PageDown || p.Core && !p.deferred
+		where, loss := propagate(p)
+		first, seen := losses[where]
+		if !seen {
+			order = append(order, where)
+		}
+		if !seen || first.Stale && !loss.Stale {
+			losses[where] = loss
+		}
+	}
+	for _, where := range order {
+		if !isBeneathLoss(where, losses) {
+			outage.Losses = append(outage.Losses, losses[where])
+		}
+	}
+	outage.PageDown = outage.PageDown || !slices.ContainsFunc(pg.roots, func(root *position) bool {
+		return losses[landing{at: root}].Served != Null
+	})
+	return outage
+}
+
+// propagate follows the failure of a call up to the nearest position that may be null.
+func propagate(failed *position) (landing, Loss) {
+	cache := failed.Def.Cache
+	loss := Loss{Served: Null, Cause: failed.path, Stale: cache != nil && cache.StaleIfError > 0}
+	for p := failed; p != nil; p = p.parent {
+		switch {
+		case p != failed && hasNullableItems(p.Type):
+			loss.Path = p.itemPath()
+			return landing{at: p, item: true}, loss
+		case !p.Type.NonNull && p.Def.Fallback.Exists():
+			loss.Served = Fallback
+		case !p.Type.NonNull:
+		case p.deferred && (p.parent == nil || !p.parent.deferred):
+			loss.Served = Undelivered
+		default:
+			continue
+		}
+		loss.Path = p.path
+		return landing{at: p}, loss
+	}
+	return landing{}, loss
+}
+
+func hasNullableItems(t *plan.Type) bool {
+	return t.Elem != nil && (!t.Elem.NonNull || hasNullableItems(t.Elem))
+}
+
+// isBeneathLoss reports whether a loss goes unseen because one above it is certain.
+func isBeneathLoss(where landing, losses map[landing]Loss) bool {
+	certain := func(above landing) bool {
+		loss, lost := losses[above]
+		return lost && !loss.Stale && above != where
+	}
+	for p := where.at; p != nil; p = p.parent {
+		if certain(landing{at: p}) || p != where.at && certain(landing{at: p, item: true}) {
+			return true
+		}
+	}
+	return certain(landing{})
+}

@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/config"
+)
+
+// pace says how long a call takes in one scenario.
+type pace func(*position) time.Duration
+
+func allAreSlow(p *position) time.Duration { return p.longest() }
+
+func coreIsInstant(p *position) time.Duration {
+	if p.Core {
+		return 0
+	}
+	return p.longest()
+}
+
+// longest returns how long the page can wait for the position's call.
+func (p *position) longest() time.Duration {
+	if async := p.Def.Async; async != nil {
+		return async.Wait
+	}
+	return p.Def.TimeoutFor(p.Core)
+}
+
+// schedule gives every position its start and end, and returns when the first response leaves.
+func (pg *page) schedule(cfg *config.Config, kind ast.Operation, takes pace) Duration {
+	if kind == ast.Query {
+		return Duration(load(cfg, pg.roots, 0, takes))
+	}
+	// Mutation fields run in turn. The deadlines count from each one's result, or from a subscription's event.
+	var now time.Duration
+	for _, root := range pg.roots {
+		root.start = now
+		if kind == ast.Mutation && root.Def.Source != nil {
+			now += takes(root)
+		}
+		root.end = now
+		now = load(cfg, root.children, now, takes)
+	}
+	return Duration(now)
+}
+
+// load schedules positions that share the deadlines, and returns when they stop being waited for.
+func load(cfg *config.Config, positions []*position, start time.Duration, takes pace) time.Duration {
+	t := timeline{takes: takes, coreCutoff: start + cfg.CoreDeadline, coreDone: start}
+	// The page deadline depends on when core is done, so the first pass is for that alone.
+	t.place(positions, start)
+	t.cutoff, t.allDone = max(start+cfg.Deadline, t.coreDone+graph.Grace), start
+	t.place(positions, start)
+	return t.allDone
+}
+
+type timeline struct {
+	takes              pace
+	coreCutoff, cutoff time.Duration
+	coreDone, allDone  time.Duration
+}
+
+// place starts each position when its parent ends.
+func (t *timeline) place(positions []*position, start time.Duration) {
+	for _, p := range positions {
+		p.start, p.end = start, start
+		if p.Def.Source != nil {
+			p.end += t.takes(p)
+		}
+		switch {
+		case p.deferred:
+		case p.Core:
+			p.end = min(p.end, t.coreCutoff)
+			t.coreDone, t.allDone = max(t.coreDone, p.end), max(t.allDone, p.end)
+		default:
+			p.end = min(p.end, t.cutoff)
+			t.allDone = max(t.allDone, p.end)
+		}
+		t.place(p.children, p.end)
+	}
+}
