@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// grace is how long non-core data may take after core data is complete, however late that is.
-	grace = 100 * time.Millisecond
+	// Grace is how long non-core data may take after core data is complete, however late that is.
+	Grace = 100 * time.Millisecond
 	// batchWait is how long a batch waits for parents that are still on their way.
 	batchWait = 10 * time.Millisecond
 	// pruneEvery is how often a waiting execution looks for calls that it no longer needs.
@@ -127,7 +127,7 @@ func (x *execution) cutoff() time.Time {
 		x.coreDone = x.now
 	}
 	page := x.start.Add(x.opts.Deadline)
-	if afterCore := x.coreDone.Add(grace); afterCore.After(page) {
+	if afterCore := x.coreDone.Add(Grace); afterCore.After(page) {
 		return afterCore
 	}
 	return page

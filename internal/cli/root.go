@@ -27,6 +27,7 @@ func New() *cobra.Command {
 	root.AddCommand(
 		newInit(),
 		newCheck(),
+		newExplain(),
 		newSchema(),
 		newVersion(),
 	)

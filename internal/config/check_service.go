@@ -137,6 +137,11 @@ func (l *loader) headers(path string, headers map[string]string) {
 }
 
 func (l *loader) checkWebhook(path string, w *Webhook) {
-	l.required(path+".match", w.Match)
-	l.required(path+".verify.secret", w.Verify.Secret)
+	known := *w
+	if !l.cfg.Knows(path + ".verify.secret") {
+		known.Verify.Secret = "none" // fits every scheme, so that the rest is still checked
+	}
+	if err := known.Check(); err != nil {
+		l.fail(path, "", "is not complete: %v", err)
+	}
 }

@@ -15,6 +15,7 @@ import (
 const (
 	callerInputs = expr.Args | expr.Claims | expr.Headers
 	fieldInputs  = callerInputs | expr.Parent | expr.Dot
+	replyInputs  = callerInputs | expr.Parent | expr.Response
 	// verdictInputs are for done and failed, which run when the client's request is long gone.
 	verdictInputs = expr.Args | expr.Claims | expr.Response
 )
@@ -36,7 +37,7 @@ func (l *loader) replyVariables(f *Field) expr.Inputs {
 	if l.onField[f.Def]["batch"] != nil {
 		return callerInputs | expr.Response | expr.Keys
 	}
-	return callerInputs | expr.Response | expr.Parent
+	return replyInputs
 }
 
 type compileKey struct {
@@ -125,22 +126,15 @@ func (u *use) checkInputReads(arg, path string, t *ast.Type, reads *expr.Reads) 
 
 // checkServices compiles the expressions in the settings, whether or not a field uses them.
 func (l *loader) checkServices() {
-	const reply = callerInputs | expr.Response | expr.Parent
 	for name, service := range l.cfg.Services {
-		check := func(setting, source string, allowed expr.Inputs) {
+		for setting, source := range map[string]string{"status": service.Status, "select": service.Select, "error": service.Error} {
 			path := "services." + name + "." + setting
 			if source == "" || !l.cfg.Knows(path) {
-				return
+				continue
 			}
-			if _, err := l.compile(source, allowed); err != nil {
+			if _, err := l.compile(source, replyInputs); err != nil {
 				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileCure(err, jqCure)))
 			}
-		}
-		check("status", service.Status, reply)
-		check("select", service.Select, reply)
-		check("error", service.Error, reply)
-		if service.Webhook != nil {
-			check("webhook.match", service.Webhook.Match, expr.Headers)
 		}
 	}
 }

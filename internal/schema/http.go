@@ -53,7 +53,7 @@ func (l *loader) replyExpr(f *Field, u *use, arg, byDefault string) *expr.Expr {
 	if u.has(arg) || byDefault == "" {
 		return u.expr(f, arg, allowed)
 	}
-	e, _ := l.compile(byDefault, callerInputs|expr.Response|expr.Parent) // checkServices reports the error
+	e, _ := l.compile(byDefault, replyInputs) // checkServices reports the error
 	if e.Uses()&expr.Parent&^allowed != 0 {
 		u.fail("", "Give this field its own `"+arg+"`.", "takes a %s from its service that reads $parent, but a batch has many", arg)
 	}
