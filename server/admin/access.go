@@ -1,0 +1,56 @@
+package admin
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// guarded lets a request through when it shows admin.token or, if there is none,
+// when it comes straight from this machine. Another site's page never gets through.
+func (h *Handler) guarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch token := h.project.Load().Config.Admin.Token; {
+		case isCrossSite(r):
+			refuse(w, http.StatusForbidden, "The admin port does not answer other sites' pages.")
+		case token == "" && !isLocal(r):
+			refuse(w, http.StatusForbidden, "Without admin.token, the admin port answers only this machine, at localhost or a loopback address, and not through a proxy.")
+		case token != "" && !showsToken(r, token):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "The admin token is missing or wrong.")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// isCrossSite judges by Sec-Fetch-Site and Origin. net/http would let any GET
+// pass, but here even reads are private.
+func isCrossSite(r *http.Request) bool {
+	asWrite := *r
+	asWrite.Method = http.MethodPost
+	return new(http.CrossOriginProtection).Check(&asWrite) != nil
+}
+
+// isLocal checks Host as well as the peer, because a site can point its own
+// name at 127.0.0.1 and so become its own origin on this port.
+func isLocal(r *http.Request) bool {
+	proxied := r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != "" || r.Header.Get("X-Real-Ip") != ""
+	return !proxied && isLoopback(r.RemoteAddr) && isLoopback(r.Host)
+}
+
+func isLoopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+func showsToken(r *http.Request, token string) bool {
+	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	// Hashes are compared, so that the time taken does not tell the token's length.
+	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(shown))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(want[:], got[:]) == 1
+}

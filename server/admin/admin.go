@@ -1,0 +1,93 @@
+// Package admin is the gateway's face for operators: the dashboard, the JSON API
+// behind it, and the Prometheus metrics. It belongs on a port of its own.
+package admin
+
+import (
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/telemetry"
+	"github.com/mainstay/mainstay/resolvers/policy"
+)
+
+//go:embed dashboard
+var embedded embed.FS
+
+// Options are what a [Handler] keeps for life.
+type Options struct {
+	Telemetry *telemetry.Telemetry
+	Switches  *policy.Switches
+}
+
+// Project is one loaded pair of settings and schema.
+type Project struct {
+	Config *config.Config
+	Schema *schema.Schema
+	Guard  *policy.Guard
+}
+
+// Handler serves the admin port for whichever project was loaded last.
+type Handler struct {
+	Options
+	log     *slog.Logger
+	project atomic.Pointer[Project]
+	routes  *http.ServeMux
+}
+
+// New returns a handler, which needs a first [Handler.Load] before it serves.
+func New(opts Options) *Handler {
+	h := &Handler{Options: opts, log: opts.Telemetry.Logger(), routes: http.NewServeMux()}
+	for pattern, serve := range map[string]http.HandlerFunc{
+		"GET /metrics":                  h.metrics().ServeHTTP,
+		"GET /api/status":               h.serveStatus,
+		"GET /api/switches":             h.listSwitches,
+		"PUT /api/switches/{target}":    h.switchOff,
+		"DELETE /api/switches/{target}": h.switchOn,
+	} {
+		h.routes.Handle(pattern, h.guarded(serve))
+	}
+	// The dashboard's files hold no data, and must load before the page can ask for a token.
+	files, _ := fs.Sub(embedded, "dashboard") // fails only for a malformed name
+	h.routes.Handle("GET /{$}", http.FileServerFS(files))
+	h.routes.Handle("GET /{file}", http.FileServerFS(files))
+	return h
+}
+
+// Load serves project from now on.
+func (h *Handler) Load(project Project) { h.project.Store(&project) }
+
+// ServeHTTP serves the dashboard at /, /api/ and /metrics.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'none'; base-uri 'none'")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	h.routes.ServeHTTP(w, r)
+}
+
+// Failure is the body of every answer that is not a success.
+type Failure struct {
+	Message string `json:"error"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
+}
+
+func refuse(w http.ResponseWriter, status int, message string) { reply(w, status, Failure{message}) }
+
+// storeFailed keeps the cause, which may quote the store's address, for the log.
+func (h *Handler) storeFailed(w http.ResponseWriter, err error) {
+	h.log.Error("the admin API could not use the store", "error", err)
+	refuse(w, http.StatusServiceUnavailable, "The store could not be used. The gateway's log has the cause.")
+}

@@ -1,0 +1,63 @@
+package admin
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/mainstay/mainstay/resolvers/policy"
+)
+
+func (h *Handler) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		h.Telemetry.Collector(),
+		gauges{
+			Handler:  h,
+			breaker:  prometheus.NewDesc("mainstay_breaker_open", "1 while a breaker is open or half-open.", []string{"service", "core"}, nil),
+			inFlight: prometheus.NewDesc("mainstay_calls_in_flight", "Calls that a service has yet to answer.", []string{"service", "core"}, nil),
+			shedding: prometheus.NewDesc("mainstay_shedding", "1 while an overloaded service's non-core calls are shed.", []string{"service"}, nil),
+			off:      prometheus.NewDesc("mainstay_switched_off", "1 for each service or field that is switched off.", []string{"target"}, nil),
+		},
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// gauges reads the policies' state when Prometheus asks for it.
+type gauges struct {
+	*Handler
+	breaker, inFlight, shedding, off *prometheus.Desc
+}
+
+func (g gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{g.breaker, g.inFlight, g.shedding, g.off} {
+		out <- desc
+	}
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	set := func(desc *prometheus.Desc, n int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
+	}
+	for _, state := range g.project.Load().Guard.Snapshot() {
+		for core, lane := range map[string]policy.LaneState{"true": state.Core, "false": state.NonCore} {
+			set(g.breaker, oneIf(lane.Breaker != "closed"), state.Name, core)
+			set(g.inFlight, lane.InFlight, state.Name, core)
+		}
+		set(g.shedding, oneIf(state.Shedding), state.Name)
+	}
+	for _, s := range g.Switches.List() {
+		set(g.off, 1, s.Target)
+	}
+}
+
+func oneIf(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,87 @@
+package admin
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers/policy"
+)
+
+// Switch says that a service's or a field's non-core data is off.
+type Switch struct {
+	Target string `json:"target"`
+	// Until is zero, and left out, for a switch that never expires.
+	Until time.Time `json:"until,omitzero"`
+}
+
+func (h *Handler) switches() []Switch {
+	list := []Switch{}
+	for _, s := range h.Switches.List() {
+		list = append(list, Switch(s))
+	}
+	return list
+}
+
+func (h *Handler) listSwitches(w http.ResponseWriter, _ *http.Request) {
+	reply(w, http.StatusOK, h.switches())
+}
+
+func (h *Handler) switchOff(w http.ResponseWriter, r *http.Request) {
+	project, target := h.project.Load(), r.PathValue("target")
+	if err := policy.CheckTarget(project.Config, project.Schema, target); err != nil {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	// An expiry that went unnoticed would leave the data off for good.
+	query := r.URL.Query()
+	if r.ContentLength != 0 || r.URL.RawQuery != "" && (len(query) != 1 || !query.Has("for")) {
+		refuse(w, http.StatusBadRequest, "A switch takes no body, and no parameter but an expiry, as in ?for=10m.")
+		return
+	}
+	length, ok := duration(w, r, "for", 0)
+	if !ok {
+		return
+	}
+	var until time.Time
+	if length > 0 {
+		until = time.Now().Add(length)
+	}
+	if err := h.Switches.Off(r.Context(), target, until); err != nil {
+		h.storeFailed(w, err)
+		return
+	}
+	h.log.Info("switched off", "target", target, "for", query.Get("for"), "by", r.RemoteAddr)
+	h.listSwitches(w, r)
+}
+
+func (h *Handler) switchOn(w http.ResponseWriter, r *http.Request) {
+	project, target := h.project.Load(), r.PathValue("target")
+	// A switch can outlive its target, and must still be removable.
+	isOff := slices.ContainsFunc(h.switches(), func(s Switch) bool { return s.Target == target })
+	if err := policy.CheckTarget(project.Config, project.Schema, target); err != nil && !isOff {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	if err := h.Switches.On(r.Context(), target); err != nil {
+		h.storeFailed(w, err)
+		return
+	}
+	h.log.Info("switched on", "target", target, "by", r.RemoteAddr)
+	h.listSwitches(w, r)
+}
+
+// duration reads an optional query parameter, or else refuses the request.
+func duration(w http.ResponseWriter, r *http.Request, name string, otherwise time.Duration) (_ time.Duration, ok bool) {
+	query := r.URL.Query()
+	if !query.Has(name) {
+		return otherwise, true
+	}
+	length, err := time.ParseDuration(query.Get(name))
+	if err != nil || length <= 0 {
+		refuse(w, http.StatusBadRequest, fmt.Sprintf("%q must be a duration above zero, such as 30s or 2h, not %q.", name, query.Get(name)))
+		return 0, false
+	}
+	return length, true
+}
