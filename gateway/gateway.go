@@ -21,6 +21,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
+	"github.com/mainstay/mainstay/server/admin"
 )
 
 // Gateway serves one project. Its fields outlive a reload, so connections,
@@ -33,6 +34,7 @@ type Gateway struct {
 	policies  *policy.Policies
 	upstreams *upstream.Pool
 	server    *server.Server
+	admin     *admin.Handler
 
 	mu      sync.Mutex // held while loading
 	current *project
@@ -68,6 +70,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		Admit:        g.policies.Admission().Admit,
 		Observer:     g.telemetry,
 	})
+	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches()})
 	if err := g.load(p, warnings); err != nil {
 		_ = g.Close() // nothing has run, so the first error is the one to tell
 		return nil, err
@@ -77,6 +80,10 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 
 // ServeHTTP serves /graphql, GraphiQL, the probes and the services' callbacks.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.server.ServeHTTP(w, r) }
+
+// Admin returns the handler of the dashboard, the admin API and /metrics. Without
+// admin.token in the settings it answers only this machine.
+func (g *Gateway) Admin() http.Handler { return g.admin }
 
 // Reload reads the project again and serves it from now on. Requests that have
 // begun finish on the version before, which also stays in service after an error.
@@ -154,6 +161,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine}); err != nil {
 		return err
 	}
+	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: guard})
 	g.current = p
 	for _, warning := range warnings {
 		g.telemetry.Logger().Warn("The project has a likely mistake", "warning", warning)

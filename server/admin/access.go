@@ -4,9 +4,10 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/mainstay/mainstay/internal/config"
 )
 
 // guarded lets a request through when it shows admin.token or, if there is none,
@@ -43,9 +44,7 @@ func isLocal(r *http.Request) bool {
 }
 
 func isLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+	return config.IsLoopback((&url.URL{Host: hostPort}).Hostname())
 }
 
 func showsToken(r *http.Request, token string) bool {
