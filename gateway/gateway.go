@@ -14,9 +14,12 @@ import (
 	"os"
 	"sync"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/internal/telemetry"
 	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/resolvers/upstream"
@@ -33,6 +36,7 @@ type Gateway struct {
 	telemetry *telemetry.Telemetry
 	policies  *policy.Policies
 	upstreams *upstream.Pool
+	redis     *redis.Client // nil unless the settings name one
 	server    *server.Server
 	admin     *admin.Handler
 
@@ -59,6 +63,9 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
+	if g.redis, err = store.NewRedis(p.config.Redis); err != nil {
+		return nil, err
+	}
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
 	log := g.telemetry.Logger()
 	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Logger: log})
@@ -69,6 +76,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		OpeningQuery: g.opts.openingQuery,
 		Admit:        g.policies.Admission().Admit,
 		Observer:     g.telemetry,
+		Redis:        g.redis,
 	})
 	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches()})
 	if err := g.load(p, warnings); err != nil {
@@ -94,6 +102,9 @@ func (g *Gateway) Reload() error {
 	if err != nil {
 		return err
 	}
+	if err := needsRestart(g.current.config, p.config); err != nil {
+		return err
+	}
 	return g.load(p, warnings)
 }
 
@@ -105,6 +116,9 @@ func (g *Gateway) Close() error {
 	g.policies.Close()
 	if g.current != nil {
 		g.current.services.Close()
+	}
+	if g.redis != nil {
+		_ = g.redis.Close() // nothing is pending
 	}
 	g.telemetry.Close()
 	return nil

@@ -1,6 +1,9 @@
 package gateway
 
-import "log/slog"
+import (
+	"log/slog"
+	"net"
+)
 
 // Option adjusts a [Gateway].
 type Option func(*options)
@@ -10,6 +13,7 @@ type options struct {
 	lookupEnv    func(name string) (string, bool)
 	dev          bool
 	openingQuery string
+	listening    func(public, admin net.Addr)
 }
 
 // WithLogger sends the log to logger, in place of standard error.
@@ -31,4 +35,10 @@ func WithOpeningQuery(query string) Option {
 // reload whenever a file is saved. It is not for production.
 func Dev() Option {
 	return func(o *options) { o.dev = true }
+}
+
+// OnListening has [Gateway.Serve] report its addresses once both accept
+// connections, which is how to learn a port that the settings give as 0.
+func OnListening(report func(public, admin net.Addr)) Option {
+	return func(o *options) { o.listening = report }
 }

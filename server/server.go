@@ -13,9 +13,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
@@ -39,6 +41,8 @@ type Options struct {
 	// Admit is asked before each request is read. See [policy.Admission].
 	Admit    func() policy.Verdict
 	Observer Observer
+	// Redis shares rate limits between gateways.
+	Redis *redis.Client
 }
 
 // Observer hears of every operation and every refusal. It must not block.
@@ -125,35 +129,32 @@ func (s *Server) Load(project Project) error {
 	if previous == nil {
 		previous = &version{}
 	}
-	var err error
-	if next.verifier, err = previous.verifier.For(cfg.Auth, s.opts.Logger); err != nil {
-		return fmt.Errorf("auth: %w", err)
+	if cfg.RateLimit != nil {
+		if next.limiter = previous.limiter; next.limiter == nil || *cfg.RateLimit != *previous.Config.RateLimit {
+			next.limiter = ratelimit.New(*cfg.RateLimit, s.opts.Redis, s.opts.Logger)
+		}
 	}
-	if next.limiter, err = previous.limiter.For(cfg.RateLimit, cfg.Redis, s.opts.Logger); err != nil {
-		next.release(previous)
-		return fmt.Errorf("rateLimit: %w", err)
+	if cfg.Auth != nil {
+		if next.verifier = previous.verifier; next.verifier == nil || !reflect.DeepEqual(cfg.Auth, previous.Config.Auth) {
+			var err error
+			if next.verifier, err = auth.New(cfg.Auth, s.opts.Logger); err != nil {
+				return fmt.Errorf("auth: %w", err)
+			}
+		}
 	}
 	s.current.Store(next)
-	previous.release(next)
+	if previous.verifier != nil && previous.verifier != next.verifier {
+		previous.verifier.Close()
+	}
 	return nil
-}
-
-// release frees what v holds and kept does not.
-func (v *version) release(kept *version) {
-	if v.verifier != nil && v.verifier != kept.verifier {
-		v.verifier.Close()
-	}
-	if v.limiter != nil && v.limiter != kept.limiter {
-		v.limiter.Close()
-	}
 }
 
 // Close ends subscriptions and background work.
 func (s *Server) Close() {
 	s.unready.Store(true)
 	s.stop()
-	if v := s.current.Load(); v != nil {
-		v.release(&version{})
+	if v := s.current.Load(); v != nil && v.verifier != nil {
+		v.verifier.Close()
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"reflect"
 	"strings"
 	"time"
 
@@ -35,9 +34,8 @@ const (
 
 // Verifier checks tokens. It is safe for concurrent use.
 type Verifier struct {
-	settings config.Auth
-	parser   *jwt.Parser
-	keys     keys
+	parser *jwt.Parser
+	keys   keys
 	// verified spares all but a token's first request the signature check.
 	verified *otter.Cache[string, verdict]
 }
@@ -47,15 +45,8 @@ type verdict struct {
 	until time.Time
 }
 
-// For returns a verifier for the settings: v itself, with the keys that it has
-// fetched, when they are its own, and nil when there are none. v may be nil.
-func (v *Verifier) For(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
-	switch {
-	case settings == nil:
-		return nil, nil //nolint:nilnil // no settings need no verifier
-	case v != nil && reflect.DeepEqual(v.settings, *settings):
-		return v, nil
-	}
+// New returns a verifier. With a JWKS it waits for a first try at reading it, and starts even if that fails.
+func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
 	source, err := newKeys(settings, logger)
 	if err != nil {
 		return nil, err
@@ -64,16 +55,12 @@ func (v *Verifier) For(settings *config.Auth, logger *slog.Logger) (*Verifier, e
 	if len(algorithms) == 0 {
 		algorithms = source.algorithms()
 	}
-	rules := []jwt.ParserOption{
-		jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithIssuer(settings.Issuer),
-	}
-	if settings.Audience != "" {
-		rules = append(rules, jwt.WithAudience(settings.Audience))
-	}
 	return &Verifier{
-		settings: *settings,
-		parser:   jwt.NewParser(rules...),
-		keys:     source,
+		parser: jwt.NewParser(
+			jwt.WithValidMethods(algorithms), jwt.WithIssuer(settings.Issuer), jwt.WithAudience(settings.Audience),
+			jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
+		),
+		keys: source,
 		verified: otter.Must(&otter.Options[string, verdict]{
 			MaximumWeight: rememberedBytes,
 			Weigher:       func(token string, v verdict) uint32 { return uint32(len(token) + v.Claims.Retained() + 256) },

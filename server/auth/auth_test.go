@@ -28,7 +28,7 @@ var secret = []byte(strings.Repeat("s", 32))
 func newVerifier(t testing.TB, settings config.Auth) *auth.Verifier {
 	t.Helper()
 	settings.Issuer, settings.Audience = "issuer", "shop"
-	v, err := (*auth.Verifier)(nil).For(&settings, slog.New(slog.DiscardHandler))
+	v, err := auth.New(&settings, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,14 +26,10 @@ type keys interface {
 }
 
 func newKeys(settings *config.Auth, logger *slog.Logger) (keys, error) {
-	switch {
-	case settings.JWKS != "":
-		return newKeySet(settings.JWKS, logger)
-	case settings.Secret != "":
+	if settings.Secret != "" {
 		return secret(settings.Secret), nil
-	default:
-		return nil, errors.New("set jwks or secret")
 	}
+	return newKeySet(settings.JWKS, logger)
 }
 
 type secret []byte
@@ -60,9 +56,6 @@ type keySet struct {
 }
 
 func newKeySet(address string, logger *slog.Logger) (*keySet, error) {
-	if _, err := url.ParseRequestURI(address); err != nil {
-		return nil, errors.New("jwks is not a URL")
-	}
 	ctx, stop := context.WithCancel(context.Background())
 	source, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
 		HTTPTimeout:       fetchTimeout,

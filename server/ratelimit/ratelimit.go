@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/maypok86/otter/v2"
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/config"
@@ -18,33 +19,18 @@ const maxAccounts = 100_000
 
 // Limiter gives each account a bucket of `requests` tokens, which refills evenly over `per`.
 type Limiter struct {
-	rate     config.Rate
-	redisURL string
-	local    *otter.Cache[string, *rate.Limiter]
-	shared   *shared // nil without Redis
+	rate   config.Rate
+	local  *otter.Cache[string, *rate.Limiter]
+	shared *shared // nil without Redis
 }
 
-// For returns a limiter for the settings: l itself, with its counts, when they are
-// its own, and nil when there is no rate. l may be nil.
-func (l *Limiter) For(limit *config.Rate, redisURL string, logger *slog.Logger) (*Limiter, error) {
-	switch {
-	case limit == nil:
-		return nil, nil //nolint:nilnil // no rate needs no limiter
-	case l != nil && l.rate == *limit && l.redisURL == redisURL:
-		return l, nil
+// New returns a limiter, which shares its counts through Redis unless client is nil.
+func New(limit config.Rate, client *redis.Client, logger *slog.Logger) *Limiter {
+	l := &Limiter{rate: limit, local: otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxAccounts})}
+	if client != nil {
+		l.shared = &shared{client: client, script: redis.NewScript(takeScript), rate: limit, logger: logger}
 	}
-	next := &Limiter{
-		rate:     *limit,
-		redisURL: redisURL,
-		local:    otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxAccounts}),
-	}
-	if redisURL != "" {
-		var err error
-		if next.shared, err = newShared(redisURL, *limit, logger); err != nil {
-			return nil, err
-		}
-	}
-	return next, nil
+	return l
 }
 
 // Take takes n tokens from an account and returns 0, or takes none and returns how
@@ -66,11 +52,4 @@ func (l *Limiter) Take(ctx context.Context, account string, n int) time.Duration
 	}
 	missing := float64(n) - bucket.TokensAt(now)
 	return max(time.Duration(missing/float64(bucket.Limit())*float64(time.Second)), time.Millisecond)
-}
-
-// Close closes the connections to Redis.
-func (l *Limiter) Close() {
-	if l.shared != nil {
-		_ = l.shared.client.Close() // nothing is pending
-	}
 }

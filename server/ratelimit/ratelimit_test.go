@@ -8,18 +8,21 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/internal/store/storetest"
 	"github.com/mainstay/mainstay/server/ratelimit"
 )
 
 func newLimiter(t *testing.T, redisURL string) *ratelimit.Limiter {
 	t.Helper()
-	l, err := (*ratelimit.Limiter)(nil).For(&config.Rate{Requests: 6, Per: time.Hour}, redisURL, slog.New(slog.DiscardHandler))
+	client, err := store.NewRedis(redisURL)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(l.Close)
-	return l
+	if client != nil {
+		t.Cleanup(func() { _ = client.Close() })
+	}
+	return ratelimit.New(config.Rate{Requests: 6, Per: time.Hour}, client, slog.New(slog.DiscardHandler))
 }
 
 func expectWait(t *testing.T, l *ratelimit.Limiter, account string, n int, want time.Duration) {

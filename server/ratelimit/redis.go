@@ -2,7 +2,6 @@ package ratelimit
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -39,15 +38,6 @@ type shared struct {
 	logger *slog.Logger
 	// restUntil is when to try Redis again, in Unix nanoseconds.
 	restUntil atomic.Int64
-}
-
-func newShared(url string, limit config.Rate, logger *slog.Logger) (*shared, error) {
-	options, err := redis.ParseURL(url)
-	if err != nil {
-		return nil, errors.New("redis is not a URL such as redis://host:6379") // err would quote its password
-	}
-	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries = true, -1, 1
-	return &shared{client: redis.NewClient(options), script: redis.NewScript(takeScript), rate: limit, logger: logger}, nil
 }
 
 // take is [Limiter.Take]. It reports false when Redis could not say.

@@ -1,0 +1,85 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
+)
+
+// needsRestart refuses changes to the settings that only a start applies. Taking
+// the rest of such a file would run a mixture that nobody wrote, such as an admin
+// port that is still open to the network and no longer has its token.
+func needsRestart(running, next *config.Config) error {
+	var problems problem.List
+	for setting, changed := range map[string]bool{
+		"listen":             running.Listen != next.Listen,
+		"admin.listen":       running.Admin.Listen != next.Admin.Listen,
+		"tls":                (running.TLS == nil) != (next.TLS == nil),
+		"store":              running.Store != next.Store,
+		"redis":              running.Redis != next.Redis,
+		"log.format":         running.Log.Format != next.Log.Format,
+		"limits.requestTime": running.Limits.RequestTime != next.Limits.RequestTime,
+	} {
+		if changed {
+			problems = append(problems, next.Problem(setting, setting+" cannot change while the gateway runs", "Restart it, or put the old value back."))
+		}
+	}
+	return problems.Sorted().Err()
+}
+
+const watchEvery = 200 * time.Millisecond
+
+// watch signals, under [Dev], whenever the project's files have changed and then come to rest.
+//
+// It polls, because that also sees a new match of a glob, an editor that saves by
+// renaming, and a folder mounted into a container.
+func (g *Gateway) watch(ctx context.Context, background *sync.WaitGroup) <-chan struct{} {
+	if !g.opts.dev {
+		return nil
+	}
+	saves := make(chan struct{}, 1)
+	loaded := g.fingerprint()
+	background.Go(func() {
+		for last, ticks := loaded, time.Tick(watchEvery); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			now := g.fingerprint()
+			if now == last && now != loaded && len(saves) == 0 {
+				loaded = now
+				saves <- struct{}{}
+			}
+			last = now
+		}
+	})
+	return saves
+}
+
+// fingerprint changes with any file that the settings name now, even if they have mistakes.
+func (g *Gateway) fingerprint() string {
+	files := []string{g.file}
+	if cfg, _ := config.Load(g.file, config.WithEnv(g.opts.lookupEnv)); cfg != nil {
+		schemas, _ := cfg.SchemaFiles()
+		files = slices.Concat(files, schemas, cfg.Documents.Manifests)
+		for _, name := range slices.Sorted(maps.Keys(cfg.Services)) {
+			files = append(files, cfg.Services[name].Proto...)
+		}
+	}
+	var text strings.Builder
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			fmt.Fprintln(&text, file, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return text.String()
+}
