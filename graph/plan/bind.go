@@ -37,15 +37,12 @@ func (p *Plan) bind(f *Field, above ancestry) {
 	def := f.Def
 	switch {
 	case f.IsTypename():
-		f.Compute = constant(value.NewString(def.Parent.Def.Name))
+		name := value.NewString(def.Parent.Def.Name)
+		f.Compute = func(*resolvers.Caller, value.Value, value.Value) value.Value { return name }
 	case isMeta(f.Name) || isMeta(def.Parent.Def.Name):
 		f.Compute = func(_ *resolvers.Caller, parent, args value.Value) value.Value {
 			return introspect.Field(p.planner.schema, f.Name, parent, args)
 		}
-	case def.Root != "" && def.Root != ast.Query && def.Root != above.root:
-		// Otherwise a field that returns the Mutation type would let a GET write.
-		f.Compute = constant(value.Fail(resolvers.Errorf(resolvers.BadUserInput,
-			"%s can be selected only at the root of a %s.", def.Coordinate, def.Root)))
 	case def.Source != nil:
 		if f.Resolver = p.planner.resolvers[def]; f.Resolver != nil {
 			f.Traits = f.Resolver.Traits()
@@ -55,10 +52,6 @@ func (p *Plan) bind(f *Field, above ancestry) {
 	case above.snakeCase:
 		f.SnakeName = def.SnakeName
 	}
-}
-
-func constant(v value.Value) Compute {
-	return func(*resolvers.Caller, value.Value, value.Value) value.Value { return v }
 }
 
 func evaluate(e *expr.Expr) Compute {
