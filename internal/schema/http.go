@@ -37,8 +37,7 @@ func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
 	}
 	for _, item := range u.args["nullOn"].Items() {
 		status, _ := strconv.Atoi(item.Text())
-		// With `status`, a service's own codes count too.
-		if !u.has("status") && service.Status == "" && (status < 200 || status > 599) {
+		if status < 200 || status > 599 {
 			u.fail("nullOn", "List statuses, as in [404].", "holds %d, which is not an HTTP status", status)
 		}
 		source.NullOn = append(source.NullOn, status)
