@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // maxGroup is the most changes that share one commit.
@@ -20,8 +21,9 @@ type change struct {
 	// announce is the id of an operation that other gateways should hear of at once, or "".
 	announce string
 
-	abandoned <-chan struct{}
-	done      chan error
+	// taken is set by the first of the committer and a caller who gives up.
+	taken atomic.Bool
+	done  chan error
 	// changed is the number of rows that the statement changed.
 	changed int64
 }
@@ -34,18 +36,20 @@ func (s *Store) apply(ctx context.Context, c *change) (bool, error) {
 	if err := s.open(ctx); err != nil {
 		return false, err
 	}
-	c.abandoned, c.done = ctx.Done(), make(chan error, 1)
+	c.done = make(chan error, 1)
 	select {
 	case s.changes <- c:
+		select {
+		case err := <-c.done:
+			return err == nil && c.changed > 0, err
+		case <-ctx.Done():
+		}
 	case <-ctx.Done():
-		return false, fmt.Errorf("the store is too busy: %w", ctx.Err())
 	}
-	select {
-	case err := <-c.done:
-		return err == nil && c.changed > 0, err
-	case <-ctx.Done():
+	if c.taken.Swap(true) {
 		return false, unclear(ctx.Err())
 	}
+	return false, fmt.Errorf("waiting for the store: %w", ctx.Err())
 }
 
 // exec is [Store.apply] for a statement whose effect does not matter to its caller.
@@ -82,7 +86,7 @@ func (s *Store) gather(first *change) []*change {
 }
 
 func (s *Store) commitGroup(group []*change) {
-	group = slices.DeleteFunc(group, (*change).isAbandoned)
+	group = slices.DeleteFunc(group, func(c *change) bool { return c.taken.Swap(true) })
 	if len(group) == 0 {
 		return
 	}
@@ -92,14 +96,5 @@ func (s *Store) commitGroup(group []*change) {
 	err := s.db.commit(ctx, group)
 	for _, c := range group {
 		c.done <- err
-	}
-}
-
-func (c *change) isAbandoned() bool {
-	select {
-	case <-c.abandoned:
-		return true
-	default:
-		return false
 	}
 }
