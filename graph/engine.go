@@ -50,8 +50,7 @@ type Loss struct {
 }
 
 // Engine runs operations against one schema. It is safe for concurrent use. It
-// is also a gqlgen ExecutableSchema and GraphExecutor, which take the caller from
-// [resolvers.CallerFrom] and deliver whole answers.
+// is also a gqlgen ExecutableSchema.
 type Engine struct {
 	opts    Options
 	reader  document.Reader

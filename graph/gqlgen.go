@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
-	"net/http"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -15,15 +14,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// The engine is its own GraphExecutor because gqlgen's validates without limits
-// and coerces variables more loosely than the spec.
-var (
-	_ graphql.ExecutableSchema = (*Engine)(nil)
-	_ graphql.GraphExecutor    = (*Engine)(nil)
-)
-
-// prepared names the [*Operation] among an operation context's stats.
-const prepared = "mainstay.operation"
+var _ graphql.ExecutableSchema = (*Engine)(nil)
 
 // Schema returns the schema as clients see it.
 func (e *Engine) Schema() *ast.Schema { return e.opts.Schema.AST }
@@ -33,33 +24,8 @@ func (*Engine) Complexity(context.Context, string, string, int, map[string]any) 
 	return 0, false
 }
 
-// CreateOperationContext is [Engine.Prepare] for gqlgen's transports.
-func (e *Engine) CreateOperationContext(ctx context.Context, params *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
-	op, errs := e.prepareFor(params.Query, params.OperationName, params.Variables, params.Extensions)
-	if errs != nil {
-		return &graphql.OperationContext{RecoverFunc: recovered}, errs
-	}
-	oc := op.context(callerOf(ctx, params.Headers))
-	oc.Stats.SetExtension(prepared, op)
-	return oc, nil
-}
-
-func (e *Engine) prepareFor(query, name string, variables, extensions map[string]any) (*Operation, gqlerror.List) {
-	return e.Prepare(Request{Query: query, OperationName: name, Variables: value.Marshal(variables), Extensions: value.Marshal(extensions)})
-}
-
-// DispatchOperation starts an operation for gqlgen's transports.
-func (e *Engine) DispatchOperation(ctx context.Context, oc *graphql.OperationContext) (graphql.ResponseHandler, context.Context) {
-	ctx = graphql.WithOperationContext(ctx, oc)
-	return e.responses(ctx), ctx
-}
-
-// DispatchError answers a request that cannot run.
-func (*Engine) DispatchError(_ context.Context, errs gqlerror.List) *graphql.Response {
-	return &graphql.Response{Errors: errs}
-}
-
-// Exec runs the operation in ctx under gqlgen's own executor and its extensions.
+// Exec runs the operation in ctx under gqlgen's own handler and its extensions.
+// It gives whole answers, since gqlgen's responses cannot hold parts.
 func (e *Engine) Exec(ctx context.Context) graphql.ResponseHandler {
 	next := e.responses(ctx)
 	return func(ctx context.Context) *graphql.Response {
@@ -78,21 +44,21 @@ func (e *Engine) Exec(ctx context.Context) graphql.ResponseHandler {
 
 func (e *Engine) responses(ctx context.Context) graphql.ResponseHandler {
 	oc := graphql.GetOperationContext(ctx)
-	op, ok := oc.Stats.GetExtension(prepared).(*Operation)
-	if !ok {
-		var errs gqlerror.List
-		if op, errs = e.prepareFor(oc.RawQuery, oc.OperationName, oc.Variables, oc.Extensions); errs != nil {
-			return graphql.OneShot(&graphql.Response{Errors: errs})
-		}
-		if oc.DisableIntrospection && op.doc.Introspects {
-			return graphql.OneShot(graphql.ErrorResponse(ctx, "Introspection is turned off."))
-		}
-		op.describe.Do(func() { op.described = oc })
+	op, errs := e.Prepare(Request{Query: oc.RawQuery, OperationName: oc.OperationName, Variables: value.Marshal(oc.Variables)})
+	if errs != nil {
+		return graphql.OneShot(&graphql.Response{Errors: errs})
 	}
-	payloads := op.Run(ctx, callerOf(ctx, oc.Headers))
+	if oc.DisableIntrospection && op.doc.Introspects {
+		return graphql.OneShot(graphql.ErrorResponse(ctx, "Introspection is turned off."))
+	}
+	op.describe.Do(func() { op.described = oc })
+	caller := resolvers.CallerFrom(ctx)
+	if caller == nil {
+		caller = &resolvers.Caller{Header: oc.Headers}
+	}
 	// A transport may stop asking at any time, and then only ctx tells.
 	responses := make(chan *graphql.Response)
-	go forward(ctx, payloads, responses)
+	go forward(ctx, op.Run(ctx, caller), responses)
 	return func(context.Context) *graphql.Response { return <-responses }
 }
 
@@ -134,14 +100,7 @@ func (p Payload) response() *graphql.Response {
 	return response
 }
 
-func callerOf(ctx context.Context, header http.Header) *resolvers.Caller {
-	if caller := resolvers.CallerFrom(ctx); caller != nil {
-		return caller
-	}
-	return &resolvers.Caller{Header: header}
-}
-
-// context describes the operation as gqlgen does, for its transports and for Go resolvers.
+// context describes the operation as gqlgen does, for Go resolvers.
 func (op *Operation) context(caller *resolvers.Caller) *graphql.OperationContext {
 	op.describe.Do(func() {
 		oc := &graphql.OperationContext{

@@ -31,15 +31,15 @@ func TestDeferredFragmentsStartAtOnceAndLeaveAlone(t *testing.T) {
 }
 
 func TestANonNullFailureInADeferredFragmentKeepsWhatWasSent(t *testing.T) {
-	w := newWorld(t, page, services{"box": {body: `{"id":1}`}, "stock": {after: time.Second, code: resolvers.NotFound}})
+	w := newWorld(t, page, services{"box": {body: `{"id":1}`}, "stock": {after: 500 * ms, code: resolvers.NotFound}})
 	const query = `{page{box{id}} ...@defer{page{box{stock}}}}`
 	const errors = `"errors":[{"message":"Not found.","locations":[{"line":1,"column":35}],"path":["page","box","stock"],"extensions":{"code":"NOT_FOUND"}}]`
 	w.parts(t, graph.Incremental2022, query).expect(t,
 		`0s {"data":{"page":{"box":{"id":"1"}}},"hasNext":true}`,
-		`1s {"incremental":[{"path":[],"data":null,`+errors+`}],"hasNext":false}`)
+		`500ms {"incremental":[{"path":[],"data":null,`+errors+`}],"hasNext":false}`)
 	w.parts(t, graph.IncrementalV02, query).expect(t,
 		`0s {"data":{"page":{"box":{"id":"1"}}},"pending":[{"id":"0","path":[]}],"hasNext":true}`,
-		`1s {"completed":[{"id":"0",`+errors+`}],"hasNext":false}`)
+		`500ms {"completed":[{"id":"0",`+errors+`}],"hasNext":false}`)
 }
 
 func TestStreamedItemsLeaveInOrderAsTheyAreReady(t *testing.T) {
