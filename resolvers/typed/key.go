@@ -1,0 +1,64 @@
+package typed
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/mainstay/mainstay/resolvers/typed/codec"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Key is the field, its arguments and its parents. Without @cache nothing is shared, since Go code may do anything.
+func (r *request) Key() string {
+	if r.def.Cache == nil {
+		return ""
+	}
+	key := r.input.Args.AppendJSON([]byte(r.def.Coordinate))
+	key = value.NewList(r.input.Parents).AppendJSON(key)
+	if codec.Incomplete(key) {
+		r.uncacheable.Do(func() {
+			r.Logger.Warn("@cache cannot tell these parents apart, since they have unexported fields or cycles, so it keeps nothing for them",
+				"field", r.def.Coordinate)
+		})
+		return ""
+	}
+	// A resolver that looks at the query may fetch only what that selects.
+	if site := r.input.Site; site != nil && r.readsQuery.Load() {
+		key = value.AppendString(key, site.OperationContext().RawQuery)
+		key = site.Variables().AppendJSON(key)
+		key = strconv.AppendInt(key, int64(site.Selection().Nodes[0].Position.Start), 10)
+	}
+	return string(key)
+}
+
+// Nothing says which headers a Go resolver reads, so each use errs on its safe side.
+var (
+	// perRequest headers differ between one caller's requests. For a read, every other header tells callers apart.
+	perRequest = regexp.MustCompile(`(?i)^(content-length|idempotency-key|trace(parent|state)|baggage|b3|sec-websocket-key|cf-ray|` +
+		`(x-)?(b3-.*|datadog-.*|(request|correlation)-id|.*trace(-id|-context)?))$`)
+	// credential headers make a write's caller. To count others would make one caller of all anonymous browsers.
+	credential = regexp.MustCompile(`(?i)auth|cookie|token|key|secret|session|user(-?id|-?name)?$`)
+)
+
+// Credentials is the caller.
+func (r *request) Credentials() string {
+	caller := r.input.Caller
+	var credentials []byte
+	if caller.Verified() {
+		credentials = caller.Claims.AppendJSON(credentials)
+	}
+	if r.identify != nil {
+		return string(credentials) + r.identify(caller.Header)
+	}
+	for _, name := range slices.Sorted(maps.Keys(caller.Header)) {
+		if perRequest.MatchString(name) || r.def.IsWrite() && !credential.MatchString(name) {
+			continue
+		}
+		for _, line := range caller.Header[name] {
+			credentials = value.AppendString(append(credentials, name...), line)
+		}
+	}
+	return string(credentials)
+}

@@ -1,0 +1,65 @@
+// Package plugin is Mainstay's gqlgen plugin. gqlgen writes the models and the
+// resolver stubs as it always does, and the plugin writes bindings for Mainstay's
+// executor in place of gqlgen's own.
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/99designs/gqlgen/api"
+	"github.com/99designs/gqlgen/codegen/config"
+	gqlgen "github.com/99designs/gqlgen/plugin"
+	"github.com/99designs/gqlgen/plugin/modelgen"
+)
+
+// errGenerated stops api.Generate before it writes its executor, which no setting skips.
+var errGenerated = errors.New("generated")
+
+// Generate is gqlgen's api.Generate for a Mainstay project, and takes the same options.
+// When the schema cannot be generated from, the code that was there stays.
+func Generate(cfg *config.Config, options ...api.Option) error {
+	if err := prepare(cfg); err != nil {
+		return err
+	}
+	previous, err := setAside(cfg)
+	if err != nil {
+		return err
+	}
+	fields := &supplied{cfg: cfg}
+	err = api.Generate(cfg, append(options, func(_ *config.Config, plugins *[]gqlgen.Plugin) {
+		for _, p := range *plugins {
+			if models, ok := p.(*modelgen.Plugin); ok {
+				models.FieldHook = fields.omitFromModels(models.FieldHook)
+			}
+		}
+		*plugins = append(append([]gqlgen.Plugin{fields}, *plugins...), &bindings{supplied: fields})
+	})...)
+	if !errors.Is(err, errGenerated) {
+		return errors.Join(err, previous.restore())
+	}
+	if !cfg.SkipModTidy {
+		if err := cfg.Packages.ModTidy(); err != nil {
+			return err
+		}
+	}
+	if cfg.SkipValidation {
+		return nil
+	}
+	return build(cfg)
+}
+
+// build compiles what was written, with the resolvers that must fit it.
+func build(cfg *config.Config) error {
+	args := []string{"build", "-tags=" + strings.Join(cfg.GoBuildTags, ","), "-o", os.DevNull, cfg.Exec.Dir()}
+	if cfg.Resolver.IsDefined() {
+		args = append(args, cfg.Resolver.Dir())
+	}
+	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("the code was generated, but the package does not compile: %w\n%s", err, out)
+	}
+	return nil
+}

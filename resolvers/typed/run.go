@@ -1,0 +1,139 @@
+package typed
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// linger is how long a result waits for its siblings. Those that leave together
+// share the calls beneath them.
+const linger = time.Millisecond
+
+// run is one attempt at a request.
+type run struct {
+	*request
+	invocations []invocation
+	// next is the first invocation that no worker has taken.
+	next  atomic.Int64
+	batch batchResults
+	// events is the stream that a subscription's resolver opened.
+	events    resolvers.Events
+	ownLocals sync.Map
+
+	mu       sync.Mutex
+	results  []value.Value
+	finished []int // the results' indexes, in the order they came
+	// delivered counts those of finished that the executor has.
+	delivered int
+	abandoned bool
+	// news is signalled by the first result that is not delivered, and by the last of all.
+	news chan struct{}
+}
+
+func (r *request) start(ctx context.Context) *run {
+	n := len(r.input.Parents)
+	run := &run{
+		request: r, invocations: make([]invocation, n),
+		results: make([]value.Value, n), finished: make([]int, 0, n), news: make(chan struct{}, 1),
+	}
+	for i := range run.invocations {
+		run.invocations[i] = invocation{Context: ctx, run: run, item: i}
+	}
+	go run.work()
+	return run
+}
+
+// work takes parents until none is left. Each worker first starts one more, so
+// whenever all of them block, another is ready to take the next parent. Resolvers
+// that wait thus all run at once, as loaders need, and those that do not share a goroutine or two.
+func (r *run) work() {
+	// The parents of a plain batch all wait for one call, which has no use for more workers.
+	relieved := r.field.batch != nil && !r.wrapped()
+	for {
+		i := int(r.next.Add(1)) - 1
+		if i >= len(r.invocations) {
+			return
+		}
+		if !relieved && i+1 < len(r.invocations) {
+			relieved = true
+			go r.work()
+		}
+		r.finish(i, r.invocations[i].resolve())
+	}
+}
+
+func (r *run) finish(i int, result value.Value) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.abandoned {
+		r.overdue.Add(-1)
+		return
+	}
+	r.results[i], r.finished = result, append(r.finished, i)
+	if len(r.finished) == r.delivered+1 || len(r.finished) == len(r.results) {
+		select {
+		case r.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// collect returns each parent's result, or a timeout for those that have none when expired closes.
+func (r *run) collect(expired <-chan struct{}) []value.Value {
+	var due <-chan time.Time
+	for {
+		select {
+		case <-r.news:
+			if r.complete() {
+				return r.results
+			}
+			if due == nil {
+				due = time.After(linger)
+			}
+		case <-due:
+			due = nil
+			r.deliver()
+		case <-expired:
+			return r.abandon()
+		}
+	}
+}
+
+func (r *run) complete() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.finished) == len(r.results)
+}
+
+// deliver hands over the results so far, so that they do not wait for a slow sibling.
+func (r *run) deliver() {
+	r.mu.Lock()
+	fresh := r.finished[r.delivered:]
+	r.delivered = len(r.finished)
+	r.mu.Unlock()
+	for _, i := range fresh {
+		// A hedged call's other copy may yet succeed.
+		if r.input.Site != nil && (r.def.Hedge == 0 || r.results[i].Err() == nil) {
+			r.input.Site.Deliver(r.input.Places[i], r.results[i])
+		}
+	}
+}
+
+func (r *run) abandon() []value.Value {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.abandoned = true
+	r.overdue.Add(int64(len(r.results) - len(r.finished)))
+	timeout := value.Fail(&resolvers.Error{Code: resolvers.Timeout})
+	for i, result := range r.results {
+		if !result.Exists() {
+			r.results[i] = timeout
+		}
+	}
+	return r.results
+}
