@@ -15,6 +15,9 @@ import (
 // fillers are the directives that say where a field's value comes from.
 var fillers = []string{"http", "graphql", "grpc", "result", "token", "value"}
 
+// Fills reports whether a directive of that name says where a field's value comes from.
+func Fills(directive string) bool { return slices.Contains(fillers, directive) }
+
 // buildSource works out what fills a field.
 func (l *loader) buildSource(f *Field, on uses) {
 	var u *use

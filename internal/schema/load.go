@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -32,11 +31,16 @@ func Inspect(cfg *config.Config) (*Schema, problem.List) {
 	return newLoader(cfg, goCode{trusted: true, project: isGoProject(cfg)}).load()
 }
 
-func isGoProject(cfg *config.Config) bool {
-	return slices.ContainsFunc([]string{"gqlgen.yml", "gqlgen.yaml", ".gqlgen.yml"}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(filepath.Dir(cfg.File), name))
-		return err == nil
-	})
+func isGoProject(cfg *config.Config) bool { return GqlgenFile(filepath.Dir(cfg.File)) != "" }
+
+// GqlgenFile returns the path of gqlgen's settings in dir, or "" when there are none.
+func GqlgenFile(dir string) string {
+	for _, name := range []string{".gqlgen.yml", "gqlgen.yml", "gqlgen.yaml"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
 }
 
 // loader holds the state of one load. Each stage goes on past mistakes and leaves
