@@ -130,7 +130,7 @@ func (g *Gateway) read() (_ *project, warnings []string, _ error) {
 	if cfg == nil {
 		return nil, nil, problems
 	}
-	s, more := schema.Load(cfg, nil)
+	s, more := schema.Load(cfg, g.opts.bindings.Fields())
 	problems = append(problems, more...).Sorted()
 	for _, warning := range problems.Warnings() {
 		warnings = append(warnings, warning.String())
@@ -158,7 +158,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		return err
 	}
 	guard := g.policies.Guard(cfg)
-	bound, err := g.bind(p)
+	bound, err := g.bind(p, guard)
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,15 @@ package gateway
 import (
 	"log/slog"
 	"net"
+
+	"github.com/mainstay/mainstay/resolvers/typed"
 )
 
 // Option adjusts a [Gateway].
 type Option func(*options)
 
 type options struct {
+	bindings     *typed.Bindings
 	logger       *slog.Logger
 	lookupEnv    func(name string) (string, bool)
 	dev          bool

@@ -10,11 +10,14 @@ import (
 )
 
 // bind returns the resolver of every field that has a source.
-func (g *Gateway) bind(p *project) (map[*schema.Field]resolvers.Resolver, error) {
-	bound := map[*schema.Field]resolvers.Resolver{}
+func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]resolvers.Resolver, error) {
+	bound, err := g.bindGo(p, guard)
+	if err != nil {
+		return nil, err
+	}
 	for _, object := range p.schema.Objects {
 		for _, field := range object.Fields {
-			if field.Source == nil {
+			if field.Source == nil || bound[field] != nil {
 				continue
 			}
 			resolver, err := g.source(p, field)

@@ -15,16 +15,23 @@ import (
 var starter embed.FS
 
 func newInit() *cobra.Command {
-	return &cobra.Command{
+	var golang goProject
+	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start a project",
 		Long: `Init writes a small project that runs as it stands, in DIR or here.
-It never overwrites a file.`,
+It never overwrites a file.
+
+With --go the project is a Go program with typed resolvers. In a folder that has
+a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, next := ".", ""
 			if len(args) > 0 {
 				dir, next = args[0], "  cd "+args[0]+"\n"
+			}
+			if golang.wanted || golang.checkout != "" || golang.module != "" {
+				return golang.start(cmd, dir, next)
 			}
 			files, err := fs.Sub(starter, "starter")
 			if err != nil {
@@ -38,6 +45,8 @@ It never overwrites a file.`,
 			return nil
 		},
 	}
+	golang.addFlags(cmd)
+	return cmd
 }
 
 // writeNew copies files into dir and returns their names. If any of them is there already, it writes none.

@@ -118,14 +118,14 @@ type project struct {
 // Bind returns a resolver for each Go field of the host's schema. It refuses a
 // schema that has changed since the code was generated. Nil bindings have no resolvers.
 func (b *Bindings) Bind(host Host) (map[*schema.Field]resolvers.Resolver, problem.List) {
+	bound := map[*schema.Field]resolvers.Resolver{}
 	if b == nil {
-		return nil, nil
+		return bound, nil
 	}
 	if problems := append(b.drift(host.Schema), b.unimplemented(host.Schema)...); len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
 	p := &project{Bindings: b, Host: host}
-	bound := map[*schema.Field]resolvers.Resolver{}
 	for _, object := range host.Schema.Objects {
 		for _, def := range object.Fields {
 			if field := b.fields[def.Coordinate]; field != nil {
