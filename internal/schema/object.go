@@ -45,7 +45,7 @@ func (l *loader) buildField(parent *Object, def *ast.FieldDefinition) *Field {
 	f.Auth = l.fieldAuth(f)
 	l.buildSource(f, on)
 	if f.Source == nil && f.Value == nil {
-		if snake := snakeCase(def.Name); snake != def.Name {
+		if snake := SnakeCase(def.Name); snake != def.Name {
 			f.SnakeName = snake
 		}
 	}
@@ -64,8 +64,8 @@ func (l *loader) checkInterfaceField(iface *ast.Definition, field *ast.FieldDefi
 	}
 }
 
-// snakeCase turns userId and userID into user_id, and HTMLBody into html_body.
-func snakeCase(name string) string {
+// SnakeCase turns userId and userID into user_id, and HTMLBody into html_body.
+func SnakeCase(name string) string {
 	var out strings.Builder
 	for i, r := range name {
 		if unicode.IsUpper(r) && i > 0 && name[i-1] != '_' {

@@ -129,10 +129,9 @@ func (r *Resolver) headers(in *resolvers.Input, env *expr.Env) (headers upstream
 func (r *Resolver) appendBody(dst []byte, parent value.Value, env *expr.Env) (_ []byte, contentType string, err error) {
 	switch {
 	case r.source.Form != nil:
-		form, err := evalObject(r.source.Form, parent, env)
-		start := len(dst)
-		for name, v := range form.Members() {
-			dst = appendForm(dst, start, name, v)
+		form, err := r.source.Form.Eval(parent, *env)
+		if err == nil {
+			dst, err = appendFormParts(dst, form)
 		}
 		return dst, "application/x-www-form-urlencoded", err
 	case r.source.Body != nil:
@@ -143,6 +142,23 @@ func (r *Resolver) appendBody(dst []byte, parent value.Value, env *expr.Env) (_ 
 		return body.AppendJSON(dst), "application/json", nil
 	}
 	return dst, "", nil
+}
+
+// appendFormParts appends a form: an object, or a list of objects, in which a name can repeat.
+func appendFormParts(dst []byte, form value.Value) ([]byte, error) {
+	if form.Kind() != value.List {
+		form = value.NewList([]value.Value{form})
+	}
+	start := len(dst)
+	for _, part := range form.Items() {
+		if part.Kind() != value.Object && !part.IsNull() {
+			return dst, fmt.Errorf("a form is an object or a list of objects, and cannot hold %v", part.Kind())
+		}
+		for name, v := range part.Members() {
+			dst = appendForm(dst, start, name, v)
+		}
+	}
+	return dst, nil
 }
 
 // appendForm appends a field to the form that began at start. It nests as a[b][0], and leaves nulls out.

@@ -26,8 +26,9 @@ type Service struct {
 
 func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	s := &Service{Settings: settings, ReplyLimit: replyLimit, cluster: c}
+	// An empty header is left out, so that "${KEY:-}" is an optional credential.
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
-		if canonical := http.CanonicalHeaderKey(name); !slices.Contains(framing, canonical) {
+		if canonical := http.CanonicalHeaderKey(name); settings.Headers[name] != "" && !slices.Contains(framing, canonical) {
 			s.static = append(s.static, Header{canonical, settings.Headers[name]})
 		}
 	}
