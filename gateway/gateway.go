@@ -10,6 +10,8 @@
 package gateway
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"os"
 	"sync"
@@ -21,6 +23,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/internal/telemetry"
+	"github.com/mainstay/mainstay/resolvers/operation"
 	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
@@ -33,12 +36,14 @@ type Gateway struct {
 	file string
 	opts options
 
-	telemetry *telemetry.Telemetry
-	policies  *policy.Policies
-	upstreams *upstream.Pool
-	redis     *redis.Client // nil unless the settings name one
-	server    *server.Server
-	admin     *admin.Handler
+	telemetry  *telemetry.Telemetry
+	store      *store.Store
+	operations *operation.Operations
+	policies   *policy.Policies
+	upstreams  *upstream.Pool
+	redis      *redis.Client // nil unless the settings name one
+	server     *server.Server
+	admin      *admin.Handler
 
 	mu      sync.Mutex // held while loading
 	current *project
@@ -68,7 +73,9 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	}
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
 	log := g.telemetry.Logger()
-	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Logger: log})
+	g.store = store.New(p.config.Store, log)
+	g.operations = operation.New(operation.Options{Store: g.store, Redis: g.redis, Logger: log})
+	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Switches: g.store, Logger: log})
 	g.upstreams = upstream.New(upstream.Options{Logger: log})
 	g.server = server.New(server.Options{
 		Logger:       log,
@@ -79,7 +86,10 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		Redis:        g.redis,
 	})
 	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches()})
-	if err := g.load(p, warnings); err != nil {
+	if err = g.store.Check(context.Background()); err == nil {
+		err = g.load(p, warnings)
+	}
+	if err != nil {
 		_ = g.Close() // nothing has run, so the first error is the one to tell
 		return nil, err
 	}
@@ -108,20 +118,25 @@ func (g *Gateway) Reload() error {
 	return g.load(p, warnings)
 }
 
-// Close ends subscriptions and background work, and releases the connections.
+// Close ends subscriptions and background work, lets running writes finish for up
+// to shutdown.timeout, and releases the connections.
 func (g *Gateway) Close() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.server.Close()
-	g.policies.Close()
+	var unfinished error
 	if g.current != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), g.current.config.Shutdown.Timeout)
+		defer cancel()
+		unfinished = g.operations.Close(ctx)
 		g.current.services.Close()
 	}
+	g.policies.Close()
 	if g.redis != nil {
 		_ = g.redis.Close() // nothing is pending
 	}
-	g.telemetry.Close()
-	return nil
+	defer g.telemetry.Close()
+	return errors.Join(unfinished, g.store.Close())
 }
 
 // read reads the project's files, and returns its warnings as text.
@@ -162,19 +177,22 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err != nil {
 		return err
 	}
+	writes := g.operations.Guard(cfg, p.schema, guard, bound)
 	engine := graph.New(graph.Options{
 		Schema:        p.schema,
-		Resolvers:     bound,
-		Guard:         g.telemetry.Watch(guard),
+		Resolvers:     writes.Resolvers(),
+		Guard:         g.telemetry.Watch(writes),
 		Observe:       g.telemetry.Observe,
 		Deadline:      cfg.Deadline,
 		CoreDeadline:  cfg.CoreDeadline,
 		Limits:        cfg.Limits,
 		Introspection: cfg.Introspection,
 	})
-	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine}); err != nil {
+	mounts := map[string]http.Handler{operation.CallbackPath: g.operations, operation.WebhookPath: g.operations}
+	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine, Mounts: mounts}); err != nil {
 		return err
 	}
+	g.operations.Activate(writes)
 	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: guard})
 	g.current = p
 	for _, warning := range warnings {

@@ -52,6 +52,7 @@ func (g *Gateway) Serve(ctx context.Context) error {
 			case <-saves:
 			case <-ctx.Done():
 				log.Info("Shutting down")
+				g.operations.Drain()
 				return
 			}
 			if err := g.Reload(); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers/rest"
 )
 
-// bind returns the resolver of every field that has a source.
+// bind returns the resolver of every field that calls a service or Go.
 func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]resolvers.Resolver, error) {
 	bound, err := g.bindGo(p, guard)
 	if err != nil {
@@ -17,7 +17,11 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	}
 	for _, object := range p.schema.Objects {
 		for _, field := range object.Fields {
-			if field.Source == nil || bound[field] != nil {
+			switch field.Source.(type) {
+			case nil, *schema.Result, *schema.Token:
+				continue
+			}
+			if bound[field] != nil {
 				continue
 			}
 			resolver, err := g.source(p, field)

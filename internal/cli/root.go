@@ -31,6 +31,7 @@ func New() *cobra.Command {
 		newCheck(),
 		newExplain(),
 		newSchema(),
+		newOperations(),
 		newVersion(),
 	)
 	return root

@@ -36,8 +36,7 @@ type write struct {
 	handle handle
 }
 
-// Guard returns the guard for one schema, and makes it the one that queued writes,
-// polls and callbacks go by. sources holds the resolver of each field that calls a service or Go.
+// Guard returns the guard for one schema. sources holds the resolver of each field that calls a service or Go.
 func (o *Operations) Guard(
 	cfg *config.Config, s *schema.Schema, next resolvers.Guard, sources map[*schema.Field]resolvers.Resolver,
 ) *Guard {
@@ -61,12 +60,16 @@ func (o *Operations) Guard(
 			}
 		}
 	}
+	return g
+}
+
+// Activate makes g the guard that queued writes, polls and callbacks go by.
+func (o *Operations) Activate(g *Guard) {
 	o.current.Store(g)
 	o.runQueue(g.queueWorkers())
 	if len(g.writes) > 0 {
 		o.sweeping.Do(func() { o.background(o.sweep) })
 	}
-	return g
 }
 
 func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, resolver resolvers.Resolver) {
