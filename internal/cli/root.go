@@ -26,6 +26,7 @@ func New() *cobra.Command {
 	})
 	root.AddCommand(
 		newInit(),
+		newImport(),
 		newGenerate(),
 		newServe(),
 		newCheck(),
