@@ -1,11 +1,11 @@
 package gateway
 
 import (
-	"fmt"
-
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/batch"
+	"github.com/mainstay/mainstay/resolvers/graphql"
+	"github.com/mainstay/mainstay/resolvers/grpc"
 	"github.com/mainstay/mainstay/resolvers/rest"
 )
 
@@ -15,18 +15,22 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	if err != nil {
 		return nil, err
 	}
+	protos, problems := grpc.Load(p.config, p.schema)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
 	for _, object := range p.schema.Objects {
 		for _, field := range object.Fields {
-			switch field.Source.(type) {
-			case nil, *schema.Result, *schema.Token:
+			var resolver resolvers.Resolver
+			switch service := p.services.Get(field.Service); field.Source.(type) {
+			case *schema.HTTP:
+				resolver = rest.New(field, service)
+			case *schema.GraphQL:
+				resolver = graphql.New(p.schema, field, service)
+			case *schema.GRPC:
+				resolver = grpc.New(field, service, protos)
+			default:
 				continue
-			}
-			if bound[field] != nil {
-				continue
-			}
-			resolver, err := g.source(p, field)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", field.Coordinate, err)
 			}
 			if field.Batch != nil {
 				resolver = batch.New(field, resolver)
@@ -35,11 +39,4 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 		}
 	}
 	return bound, nil
-}
-
-func (g *Gateway) source(p *project, field *schema.Field) (resolvers.Resolver, error) {
-	if _, ok := field.Source.(*schema.HTTP); ok {
-		return rest.New(field, p.services.Get(field.Service)), nil
-	}
-	return nil, fmt.Errorf("no resolver serves a %T", field.Source)
 }

@@ -123,6 +123,9 @@ func (x *execution) appendError(dst []byte, n note) []byte {
 		dst = strconv.AppendInt(append(dst, `,"locations":[{"line":`...), int64(at.Line), 10)
 		dst = strconv.AppendInt(append(dst, `,"column":`...), int64(at.Column), 10)
 		dst = appendPath(append(dst, `}],`...), n.path)
+		for _, step := range n.err.Beneath {
+			dst = append(step.AppendJSON(append(dst[:len(dst)-1], ',')), ']')
+		}
 	}
 	// A code that the schema or a resolver passes on is the one that their clients know.
 	code := n.err.Extensions.Get("code")

@@ -3,12 +3,14 @@ package resolvers
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -47,6 +49,11 @@ type Drill struct {
 
 // Verified reports whether the caller showed a valid token.
 func (c *Caller) Verified() bool { return !c.Claims.IsNull() }
+
+// Passes reports whether the caller meets an @auth rule.
+func (c *Caller) Passes(auth *schema.Auth) bool {
+	return c.Verified() && !slices.ContainsFunc(auth.Scopes, func(scope string) bool { return !slices.Contains(c.Scopes, scope) })
+}
 
 // Return adds a header line to the response.
 func (c *Caller) Return(name, line string) {

@@ -100,6 +100,8 @@ type Error struct {
 	Extensions value.Value
 	Cause      error
 	Fate       Fate
+	// Beneath continues the error's path, when it arose below the position that it made null.
+	Beneath []value.Value
 	// Status and RetryAfter are what the service answered, if it did.
 	Status     int
 	RetryAfter time.Duration

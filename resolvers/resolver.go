@@ -117,6 +117,12 @@ type Follower interface {
 	Follow(location string) (Request, error)
 }
 
+// Replayer is a write's [Request] whose value depends on the client's selection.
+type Replayer interface {
+	// Replay reads the stored JSON of an earlier request's value through this one's selection.
+	Replay(stored value.Value) value.Value
+}
+
 // Reply is a successful answer. It is shared, so nobody changes it.
 type Reply struct {
 	// Body is the answer before `select`.
@@ -124,6 +130,8 @@ type Reply struct {
 	// Items, when it is not nil, holds a finished value for each key of a batch,
 	// or else for each parent, and takes the place of Body.
 	Items []value.Value
+	// Partial is set when there is a failure deep inside a value, so the reply must not be cached.
+	Partial bool
 	// Status is the HTTP status, or 0 for other sources.
 	Status int
 	// Response is $response. A source fills it only when the schema may read it.

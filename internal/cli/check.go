@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/resolvers/grpc"
 )
 
 func newCheck() *cobra.Command {
@@ -20,6 +21,10 @@ line and cure, and exits with 1 if there is any. It calls no service.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, s, problems := p.inspect()
+			if problems.Err() == nil {
+				_, more := grpc.Load(cfg, s)
+				problems = append(problems, more...)
+			}
 			if problems.Err() != nil || strict && len(problems) > 0 {
 				return problems
 			}

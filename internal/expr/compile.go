@@ -122,11 +122,8 @@ func compileObject(object *gojq.Object) *node {
 	var names []string
 	var values []*gojq.Query
 	for _, member := range object.KeyVals {
-		name := member.Key
-		if member.KeyString != nil {
-			name = member.KeyString.Str
-		}
-		if name == "" || strings.HasPrefix(name, "$") || slices.Contains(names, name) {
+		name := memberName(member)
+		if name == "" || slices.Contains(names, name) {
 			return nil
 		}
 		names, values = append(names, name), append(values, memberValue(member))
@@ -156,6 +153,17 @@ func compileStep(index *gojq.Index) (step, bool) {
 }
 
 var identity = &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}}
+
+// memberName returns the name of an object's member, or "" when it is computed.
+func memberName(member *gojq.ObjectKeyVal) string {
+	switch {
+	case member.KeyString != nil:
+		return member.KeyString.Str
+	case strings.HasPrefix(member.Key, "$"):
+		return ""
+	}
+	return member.Key
+}
 
 // memberValue returns the value of an object's member, spelling out {a} and {$a}.
 func memberValue(member *gojq.ObjectKeyVal) *gojq.Query {

@@ -70,6 +70,7 @@ type Expr struct {
 	source string
 	code   *gojq.Code
 	direct *node // nil when only gojq can run the expression
+	copies []Copy
 	uses   Inputs
 	reads  [inputCount]Reads
 }
@@ -95,7 +96,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 	if e.code, err = gojq.Compile(query, gojq.WithVariables(variables)); err != nil {
 		return nil, err
 	}
-	e.direct = compileQuery(query)
+	e.direct, e.copies = compileQuery(query), findCopies(query, nil)
 	return e, nil
 }
 
@@ -145,21 +146,6 @@ func (e *Expr) Members(input Inputs) (names []string, whole bool) {
 		return nil, false
 	}
 	return slices.Sorted(maps.Keys(reads.Members)), reads.Whole || reads.Items != nil
-}
-
-// Path reports whether the expression is nothing but member names after one
-// input, as $args.filter.owner is, and returns them.
-func (e *Expr) Path() (input Inputs, names []string, ok bool) {
-	if e == nil || e.direct == nil || e.direct.op != opInput {
-		return 0, nil, false
-	}
-	for _, s := range e.direct.steps {
-		if s.isIndex {
-			return 0, nil, false
-		}
-		names = append(names, s.name)
-	}
-	return e.direct.input, names, true
 }
 
 // Eval runs the expression with dot as ".". No result is null; several, or a

@@ -125,7 +125,7 @@ func (w *write) authorize(caller *resolvers.Caller) error {
 		return nil
 	case !caller.Verified():
 		return &resolvers.Error{Code: resolvers.Unauthenticated}
-	case slices.ContainsFunc(auth.Scopes, func(scope string) bool { return !slices.Contains(caller.Scopes, scope) }):
+	case !caller.Passes(auth):
 		return &resolvers.Error{Code: resolvers.Forbidden}
 	}
 	return nil

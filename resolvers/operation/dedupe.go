@@ -35,7 +35,11 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 	case own != nil:
 		return (<-answered).reply()
 	}
-	return replay(w.await(ctx, op, start.Add(call.Timeout)))
+	reply, failure := replay(w.await(ctx, op, start.Add(call.Timeout)))
+	if replayer, ok := call.Request.(resolvers.Replayer); ok && failure == nil {
+		return replyOf(replayer.Replay(reply.Items[0])), nil
+	}
+	return reply, failure
 }
 
 // replay answers from an operation. The executor reads the stored result through the new selection.

@@ -29,7 +29,21 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		return nil, r.unfilled(unfilled)
 	}
 	targetEnd := len(text)
-	headers, err := r.headers(&in, &env)
+	// Null leaves a header or a form's field out, just as it would a query parameter.
+	var objects [2]value.Value
+	for i, e := range [...]*expr.Expr{r.source.Headers, r.source.Form} {
+		if e == nil {
+			continue
+		}
+		var err error
+		if objects[i], err = e.Eval(parent, env); err != nil {
+			return nil, upstream.BadInput(e.Uses(), fmt.Errorf("%s: %w", e, err))
+		}
+		if unfiltered, err := upstream.Unfiltered(e, objects[i]); unfiltered {
+			return nil, err
+		}
+	}
+	headers, err := r.headers(&in, objects[0])
 	if err != nil {
 		return nil, upstream.BadInput(r.source.Headers.Uses(), fmt.Errorf("headers: %w", err))
 	}
@@ -41,7 +55,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}
 	text = append(text, '\n', '\n')
 	bodyStart := len(text)
-	text, contentType, err := r.appendBody(text, parent, &env)
+	text, contentType, err := r.appendBody(text, objects[1], parent, &env)
 	if err != nil {
 		return nil, upstream.BadInput(r.source.Body.Uses()|r.source.Form.Uses(), fmt.Errorf("body: %w", err))
 	}
@@ -90,7 +104,7 @@ func (r *Resolver) unfilled(err *route.Error) error {
 }
 
 // headers returns the request's own header lines. A list gives one line for each item, and null none.
-func (r *Resolver) headers(in *resolvers.Input, env *expr.Env) (headers upstream.Headers, err error) {
+func (r *Resolver) headers(in *resolvers.Input, object value.Value) (headers upstream.Headers, _ error) {
 	const ifNoneMatch, idempotencyKey = "If-None-Match", "Idempotency-Key"
 	if in.ETag != "" && r.source.Method == http.MethodGet {
 		headers = append(headers, upstream.Header{Name: ifNoneMatch, Value: in.ETag})
@@ -98,12 +112,8 @@ func (r *Resolver) headers(in *resolvers.Input, env *expr.Env) (headers upstream
 	if in.WriteKey != "" {
 		headers = append(headers, upstream.Header{Name: idempotencyKey, Value: in.WriteKey})
 	}
-	if r.source.Headers == nil {
-		return headers, nil
-	}
-	object, err := evalObject(r.source.Headers, in.Parents[0], env)
-	if err != nil {
-		return nil, err
+	if object.Kind() != value.Object && !object.IsNull() {
+		return nil, fmt.Errorf("it gives %v, not an object", object.Kind())
 	}
 	for name, v := range object.Members() {
 		if v.Kind() != value.List {
@@ -126,13 +136,10 @@ func (r *Resolver) headers(in *resolvers.Input, env *expr.Env) (headers upstream
 }
 
 // appendBody appends the body and returns its type. A null `body` sends none.
-func (r *Resolver) appendBody(dst []byte, parent value.Value, env *expr.Env) (_ []byte, contentType string, err error) {
+func (r *Resolver) appendBody(dst []byte, form, parent value.Value, env *expr.Env) (_ []byte, contentType string, err error) {
 	switch {
 	case r.source.Form != nil:
-		form, err := r.source.Form.Eval(parent, *env)
-		if err == nil {
-			dst, err = appendFormParts(dst, form)
-		}
+		dst, err = appendFormParts(dst, form)
 		return dst, "application/x-www-form-urlencoded", err
 	case r.source.Body != nil:
 		body, err := r.source.Body.Eval(parent, *env)
@@ -180,12 +187,4 @@ func appendForm(dst []byte, start int, name string, v value.Value) []byte {
 		dst = route.AppendEscaped(append(route.AppendEscaped(dst, name), '='), v.Text())
 	}
 	return dst
-}
-
-func evalObject(e *expr.Expr, dot value.Value, env *expr.Env) (value.Value, error) {
-	object, err := e.Eval(dot, *env)
-	if err == nil && object.Kind() != value.Object && !object.IsNull() {
-		err = fmt.Errorf("%s gives %v, not an object", e, object.Kind())
-	}
-	return object, err
 }

@@ -85,7 +85,7 @@ func applies(e *expr.Expr, reply *resolvers.Reply) bool {
 
 // replaceStatus applies `status`. Null leaves the HTTP status in force.
 func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
-	status, err := q.eval(q.resolver.source.Status, reply)
+	status, err := q.resolver.source.Status.Eval(reply.Body, q.env(reply))
 	if err != nil {
 		return resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("status: %w", err))
 	}
@@ -107,28 +107,16 @@ func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *
 	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials() || r.personal.Identifies)
 	failure.RetryAfter = response.RetryAfter()
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
-	if !applies(r.source.Error, reply) {
-		return failure
-	}
-	passed, err := q.eval(r.source.Error, reply)
-	if err != nil {
-		failure.Cause = errors.Join(failure.Cause, fmt.Errorf("error: %w", err))
-	}
-	if passed.Kind() == value.String {
-		failure.Message = passed.Text()
-	} else if message := passed.Get("message"); message.Kind() == value.String {
-		failure.Message = message.Text()
-	}
-	if extensions := passed.Get("extensions"); extensions.Kind() == value.Object {
-		failure.Extensions = extensions
+	if applies(r.source.Error, reply) {
+		upstream.PassOn(failure, r.source.Error, reply.Body, q.env(reply))
 	}
 	return failure
 }
 
-func (q *request) eval(e *expr.Expr, reply *resolvers.Reply) (value.Value, error) {
-	env := q.in.Env(q.in.Parents[0], e.Uses())
+func (q *request) env(reply *resolvers.Reply) expr.Env {
+	env := q.in.Env(q.in.Parents[0], q.resolver.judges)
 	env.Response = reply.Response
-	return e.Eval(reply.Body, env)
+	return env
 }
 
 func (q *request) excerpt(response *upstream.Response) string {

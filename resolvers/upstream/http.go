@@ -110,7 +110,7 @@ func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Respo
 	for ; ; c = nil {
 		reused := c != nil
 		if !reused {
-			socket, err := in.Dial(ctx, "http/1.1")
+			socket, err := in.dial(ctx)
 			if err != nil {
 				return Response{}, err
 			}

@@ -86,3 +86,58 @@ func (p *Personal) Of(caller *resolvers.Caller) string {
 	}
 	return string(text)
 }
+
+// Unfiltered guards a message in which null is the same as leaving a member out.
+// It reports whether e copied null or [] from the parent into it, or a claim that
+// the caller lacks; sent as it is, it would ask for other people's data. The error
+// is then what [resolvers.Resolver.Prepare] returns beside no request.
+func Unfiltered(e *expr.Expr, message value.Value) (bool, error) {
+	for _, copied := range e.Copies() {
+		switch v := At(message, copied.At); {
+		case copied.Input == expr.Claims && v.IsNull():
+			return true, &resolvers.Error{Code: resolvers.Unauthenticated, Fate: resolvers.Unsent}
+		case copied.Input != expr.Dot && copied.Input != expr.Parent:
+		case v.IsNull():
+			return true, nil
+		case v.Kind() == value.List && v.Len() == 0:
+			return true, resolvers.ErrNoRows
+		}
+	}
+	return false, nil
+}
+
+// At returns the member at a path of names.
+func At(v value.Value, path []string) value.Value {
+	for _, name := range path {
+		v = v.Get(name)
+	}
+	return v
+}
+
+// EvalObject evaluates an expression of a request that must give an object or null.
+func EvalObject(e *expr.Expr, parent value.Value, env *expr.Env) (value.Value, error) {
+	object, err := e.Eval(parent, *env)
+	if err == nil && object.Kind() != value.Object && !object.IsNull() {
+		err = fmt.Errorf("it gives %v, not an object", object.Kind())
+	}
+	if err != nil {
+		return object, BadInput(e.Uses(), fmt.Errorf("%s: %w", e, err))
+	}
+	return object, nil
+}
+
+// PassOn gives a failure the message, or the {message, extensions}, that an `error` expression makes of what the service said.
+func PassOn(failure *resolvers.Error, e *expr.Expr, said value.Value, env expr.Env) {
+	passed, err := e.Eval(said, env)
+	if err != nil {
+		failure.Cause = errors.Join(failure.Cause, fmt.Errorf("error: %w", err))
+	}
+	if passed.Kind() == value.String {
+		failure.Message = passed.Text()
+	} else if message := passed.Get("message"); message.Kind() == value.String {
+		failure.Message = message.Text()
+	}
+	if extensions := passed.Get("extensions"); extensions.Kind() == value.Object {
+		failure.Extensions = extensions
+	}
+}

@@ -54,11 +54,23 @@ func address(u *url.URL) string {
 // Host returns the host that requests to the instance name.
 func (in *Instance) Host() string { return in.url.Host }
 
-// Secure reports whether connections to the instance use TLS.
-func (in *Instance) Secure() bool { return in.url.Scheme == "https" }
+// TLS returns the settings of a connection to the instance, or nil when it is in the clear.
+func (in *Instance) TLS() *tls.Config {
+	if in.url.Scheme != "https" {
+		return nil
+	}
+	settings := in.cluster.tls.Clone()
+	settings.ServerName = in.url.Hostname()
+	return settings
+}
 
-// Dial opens a connection, and for https agrees on protocol, an ALPN name.
-func (in *Instance) Dial(ctx context.Context, protocol string) (net.Conn, *resolvers.Error) {
+// DialTCP opens a connection without TLS.
+func (in *Instance) DialTCP(ctx context.Context) (net.Conn, error) {
+	return in.cluster.dialer.DialContext(ctx, "tcp", in.address)
+}
+
+// dial opens a connection for HTTP/1.1.
+func (in *Instance) dial(ctx context.Context) (net.Conn, *resolvers.Error) {
 	patience := dialTimeout
 	if deadline, ok := ctx.Deadline(); ok && len(in.cluster.all()) > 1 {
 		// A host that is gone answers nothing, so keep time for the next one.
@@ -66,10 +78,8 @@ func (in *Instance) Dial(ctx context.Context, protocol string) (net.Conn, *resol
 	}
 	dialing, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	conn, err := in.cluster.dialer.DialContext(dialing, "tcp", in.address)
-	if err == nil && in.Secure() {
-		settings := in.cluster.tls.Clone()
-		settings.ServerName, settings.NextProtos = in.url.Hostname(), []string{protocol}
+	conn, err := in.DialTCP(dialing)
+	if settings := in.TLS(); err == nil && settings != nil {
 		secured := tls.Client(conn, settings)
 		if conn, err = secured, secured.HandshakeContext(dialing); err != nil {
 			_ = secured.Close()

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Service is one service under one version of the settings. It is safe for concurrent use.
@@ -17,6 +19,8 @@ type Service struct {
 	ID string
 	// ReplyLimit is limits.reply.
 	ReplyLimit int
+	// errorRule is the service's `error`, or nil.
+	errorRule *expr.Expr
 
 	cluster *cluster
 	static  Headers
@@ -42,8 +46,19 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	if !slices.Contains(s.forward, "Cookie") && !s.static.has("Cookie") {
 		s.cookies = settings.ForwardCookies
 	}
-	s.ID = Fingerprint(c.id, s.static, settings.Redirects)
+	if settings.Error != "" {
+		s.errorRule, _ = expr.Compile(settings.Error, ^expr.Inputs(0)) // the schema's checks report its mistakes
+	}
+	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.Keys)
 	return s
+}
+
+// PassOn applies the service's own `error` to one error of a GraphQL or gRPC
+// service. It sees no variables, because the failure may be shared between callers.
+func (s *Service) PassOn(failure *resolvers.Error, said value.Value) {
+	if s.errorRule != nil {
+		PassOn(failure, s.errorRule, said, expr.Env{})
+	}
 }
 
 // Try makes an attempt at one of the service's instances, and goes on to the next

@@ -34,7 +34,7 @@ func (s stream) Close() error {
 }
 
 func (s *Service) open(ctx context.Context, r *Request, in *Instance, accept string) (Response, io.ReadCloser, *resolvers.Error) {
-	socket, failure := in.Dial(ctx, "http/1.1")
+	socket, failure := in.dial(ctx)
 	if failure != nil {
 		return Response{}, nil, failure
 	}

@@ -85,6 +85,13 @@ func (list) Kind() Kind          { return List }
 func (l list) Len() int          { return len(l) }
 func (l list) Index(i int) Value { return l[i] }
 
+func (l list) Retained() (size int) {
+	for _, item := range l {
+		size += item.Retained()
+	}
+	return size
+}
+
 func (l list) AppendJSON(dst []byte) []byte {
 	dst = append(dst, '[')
 	for i, item := range l {

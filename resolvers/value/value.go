@@ -47,6 +47,7 @@ type NativeObject interface {
 	Native
 	// Member returns the named member, or null. alias is the key that the client
 	// gave the field, which matters only to sources that saw the client's selection.
+	// It is "" when the gateway reads the member for itself.
 	Member(name, alias string) Value
 }
 
@@ -81,7 +82,7 @@ func (v Value) IsNull() bool { return v.Kind() == Null }
 func (v Value) Exists() bool { return v.node != nil || v.native != nil }
 
 // Get returns an object's member. It is null when there is none or v is not an object.
-func (v Value) Get(name string) Value { return v.Member(name, name) }
+func (v Value) Get(name string) Value { return v.Member(name, "") }
 
 // Member is [Value.Get] for a field that the client selected under an alias.
 func (v Value) Member(name, alias string) Value {
@@ -199,6 +200,9 @@ func (v Value) MarshalJSON() ([]byte, error) { return v.AppendJSON(nil), nil }
 func (v Value) Retained() int {
 	if v.doc != nil {
 		return cap(v.doc.json) + cap(v.doc.nodes)*nodeSize
+	}
+	if native, ok := v.native.(interface{ Retained() int }); ok {
+		return native.Retained()
 	}
 	return len(v.AppendJSON(nil))
 }

@@ -1,0 +1,117 @@
+// Package graphql fills @graphql fields from another GraphQL service.
+//
+// What the client selected becomes the service's selection (selection.go), less
+// the fields that the gateway fills itself and plus what those read of their
+// parents (needs.go). One request asks for it once for each parent (request.go),
+// and the reply is read in place, with its errors at their paths (reply.go, value.go).
+package graphql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+)
+
+// Resolver fills one @graphql field.
+type Resolver struct {
+	schema   *schema.Schema
+	field    *schema.Field
+	source   *schema.GraphQL
+	service  *upstream.Service
+	personal upstream.Personal
+}
+
+// New returns the resolver of a field whose source is a [*schema.GraphQL].
+func New(s *schema.Schema, field *schema.Field, service *upstream.Service) *Resolver {
+	source, _ := field.Source.(*schema.GraphQL)
+	return &Resolver{schema: s, field: field, source: source, service: service, personal: upstream.NewPersonal(source.Args)}
+}
+
+// Traits implements [resolvers.Resolver].
+func (r *Resolver) Traits() resolvers.Traits {
+	ignoresParent := r.source.Args.Uses()&(expr.Dot|expr.Parent) == 0
+	return resolvers.Traits{ManyParents: !ignoresParent, IgnoresParent: ignoresParent, SnakeCase: r.snakeCase()}
+}
+
+func (r *Resolver) snakeCase() bool { return r.service.Settings.Keys == "snake_case" }
+
+// selection is what the service is asked of the field's value. It never changes.
+type selection struct {
+	// root is nil, and text "", when the value is a scalar.
+	root *set
+	text string
+	// variables are the arguments of the fields in it.
+	variables []*variable
+	// keys holds the service's key of each field that is not under its own name.
+	keys map[clientField]string
+	// opaque is set when the reply cannot be read as plain JSON: see [object].
+	opaque bool
+	// stored is set when the reply may be kept and read through another selection.
+	stored bool
+	// guards lists the @auth rules that it passed on the way.
+	guards []*schema.Auth
+}
+
+// variant tells apart the selections that one field of a plan may lead to.
+type variant struct {
+	resolver *Resolver
+	stored   bool
+	// denied has a byte for each guard of the full selection, or is "" when the caller passes them all.
+	denied string
+}
+
+// selection returns the selection for an input, from its plan when that has it.
+func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
+	v := variant{resolver: r, stored: r.field.IsWrite() && (in.Caller.IdempotencyKey != "" || r.field.Idempotent != nil)}
+	if in.Site == nil || r.field.Async != nil {
+		v.stored = true
+		return r.build(v, nil, in.Caller.Passes)
+	}
+	full, err := r.derive(in.Site, v, func(*schema.Auth) bool { return true })
+	if err != nil || !slices.ContainsFunc(full.guards, func(auth *schema.Auth) bool { return !in.Caller.Passes(auth) }) {
+		return full, err
+	}
+	// What the caller may not see is not asked for.
+	var denied strings.Builder
+	for _, auth := range full.guards {
+		if in.Caller.Passes(auth) {
+			denied.WriteByte('+')
+		} else {
+			denied.WriteByte('-')
+		}
+	}
+	v.denied = denied.String()
+	return r.derive(in.Site, v, in.Caller.Passes)
+}
+
+func (r *Resolver) derive(site resolvers.Site, v variant, passes func(*schema.Auth) bool) (*selection, error) {
+	derived := &site.Selection().Derived
+	known, _ := derived.Load(v)
+	if s, ok := known.(*selection); ok {
+		return s, nil
+	}
+	s, err := r.build(v, site, passes)
+	if err == nil {
+		derived.Store(v, s)
+	}
+	return s, err
+}
+
+// valueType returns the type of what the service returns, which for an @async
+// mutation is that of the `result` in its status. It is nil when there is none.
+func (r *Resolver) valueType() *ast.Definition {
+	def := r.schema.AST.Types[r.field.Def.Type.Name()]
+	if r.field.Async == nil {
+		return def
+	}
+	if result := def.Fields.ForName("result"); result != nil {
+		return r.schema.AST.Types[result.Type.Name()]
+	}
+	return nil
+}

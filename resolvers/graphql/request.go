@@ -1,0 +1,228 @@
+package graphql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+const (
+	// One document asks for at most so many parents, and for more than one only within about so many bytes.
+	maxRoots    = 250
+	maxDocument = 256 << 10
+	// maxRounds bounds how often a parent is asked for after another's failure took the whole reply with it.
+	maxRounds = 5
+)
+
+// request asks for the service's root field once for each distinct set of arguments.
+type request struct {
+	resolver  *Resolver
+	selection *selection
+	caller    *resolvers.Caller
+	writeKey  string
+	// nested holds the selection's variables.
+	nested []binding
+	roots  []root
+	// parents says, for each parent, where its value comes from.
+	parents []parent
+}
+
+// root is one use of the service's root field.
+type root struct {
+	arguments string
+	bindings  []binding
+}
+
+// parent takes the value of a root, or else has its own because there was nothing to ask.
+type parent struct {
+	root  int
+	value value.Value
+}
+
+const noRoot = -1
+
+// Prepare implements [resolvers.Resolver].
+func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
+	s, err := r.selection(&in)
+	if err != nil {
+		return nil, err
+	}
+	q := &request{resolver: r, selection: s, caller: in.Caller, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
+	for _, v := range s.variables {
+		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Site.Variables())
+		if err != nil {
+			return nil, resolvers.Errorf(resolvers.BadUserInput, "Invalid argument %v.", err)
+		}
+		q.nested = append(q.nested, binding{v.name, v.def[0].Type.String(), args.Get(v.def[0].Name)})
+	}
+	writer, known := argumentWriter{resolver: r, args: in.Args}, map[string]int{}
+	var text []byte
+	for i := range in.Parents {
+		var ask bool
+		if text, ask, err = r.arguments(text[:0], &writer, &in, i); !ask && len(in.Parents) == 1 {
+			return nil, err
+		} else if !ask {
+			q.parents[i] = parent{noRoot, r.unasked(err)}
+			continue
+		}
+		at, seen := known[string(text)]
+		if !seen {
+			at, q.roots = len(q.roots), append(q.roots, root{arguments: string(text), bindings: slices.Clone(writer.uses)})
+			known[q.roots[at].arguments] = at
+		}
+		q.parents[i].root = at
+	}
+	return q, nil
+}
+
+// arguments writes the root field's arguments for one parent, unless there is nothing to ask.
+func (r *Resolver) arguments(dst []byte, w *argumentWriter, in *resolvers.Input, i int) (_ []byte, ask bool, _ error) {
+	w.uses = w.uses[:0]
+	e := r.source.Args
+	if e == nil {
+		return w.own(dst), true, nil
+	}
+	env := in.Env(in.Parents[i], e.Uses())
+	object, err := upstream.EvalObject(e, in.Parents[i], &env)
+	if err != nil {
+		return dst, false, err
+	}
+	if unfiltered, err := upstream.Unfiltered(e, object); unfiltered {
+		return dst, false, err
+	}
+	if dst, err = w.members(dst, object, nil); err != nil {
+		return dst, false, upstream.BadInput(e.Uses(), fmt.Errorf("args: %w", err))
+	}
+	return dst, true, nil
+}
+
+func (r *Resolver) unasked(err error) value.Value {
+	switch noRows := errors.Is(err, resolvers.ErrNoRows); {
+	case noRows && r.field.Def.Type.Elem != nil:
+		return value.NewList(nil)
+	case noRows || err == nil:
+		return value.Value{}
+	}
+	return value.Fail(err)
+}
+
+func (q *request) Key() string {
+	if q.resolver.field.IsWrite() {
+		return ""
+	}
+	key := append([]byte(q.resolver.service.ID), q.resolver.field.Coordinate...)
+	key = appendBindings(append(append(key, q.selection.text...), q.resolver.source.Field...), q.nested)
+	for _, root := range q.roots {
+		key = appendBindings(append(key, root.arguments...), root.bindings)
+	}
+	for _, p := range q.parents {
+		if p.value.Err() != nil {
+			return ""
+		}
+		key = strconv.AppendInt(append(key, byte(p.value.Kind())), int64(p.root), 10)
+	}
+	return string(key)
+}
+
+func (q *request) Credentials() string {
+	return q.resolver.service.Credentials(q.caller) + q.resolver.personal.Of(q.caller)
+}
+
+func (q *request) Read(reply *resolvers.Reply) value.Value { return reply.Items[0] }
+
+// Replay implements [resolvers.Replayer].
+func (q *request) Replay(stored value.Value) value.Value {
+	return (&reading{selection: q.selection, stamp: q.stamp(), replayed: true}).wrap(stored, nil)
+}
+
+// stamp is the same for two requests whose aliases mean the same fields with the same arguments.
+func (q *request) stamp() string {
+	if !q.selection.stored {
+		return ""
+	}
+	return fmt.Sprintf("%x", upstream.Fingerprint(q.selection.text, string(appendBindings(nil, q.nested))))
+}
+
+func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	results := make([]result, len(q.roots))
+	pending := make([]int, len(q.roots))
+	for i := range pending {
+		pending[i] = i
+	}
+	size := min(maxRoots, 1+maxDocument/(1+len(q.selection.text)))
+	for round := 0; len(pending) > 0 && round < maxRounds; round++ {
+		for roots := range slices.Chunk(pending, size) {
+			if err := q.ask(ctx, roots, results); err != nil {
+				return nil, err
+			}
+		}
+		pending = slices.DeleteFunc(pending, func(i int) bool { return !results[i].bystander })
+	}
+	return q.reply(results)
+}
+
+// message returns the HTTP request that asks for some of the roots, each under the alias r and its number.
+func (q *request) message(roots []int) *upstream.Request {
+	bindings := slices.Clone(q.nested)
+	for _, i := range roots {
+		for _, b := range q.roots[i].bindings {
+			if !slices.ContainsFunc(bindings[len(q.nested):], func(other binding) bool { return other.name == b.name }) {
+				bindings = append(bindings, b)
+			}
+		}
+	}
+	write := q.resolver.field.IsWrite()
+	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.selection.text))), "query"...)
+	if write {
+		document = append(document[:0], "mutation"...)
+	}
+	if len(bindings) > 0 {
+		document = append(document, '(')
+		for _, b := range bindings {
+			document = append(document, "$"+b.name+":"+b.typeName+" "...)
+		}
+		document[len(document)-1] = ')'
+	}
+	document = append(document, '{')
+	for _, i := range roots {
+		document = append(append(append(document, rootKey(i)...), ':'), q.resolver.source.Field...)
+		if arguments := q.roots[i].arguments; arguments != "" {
+			document = append(append(append(document, '('), arguments[:len(arguments)-1]...), ')')
+		}
+		document = append(append(document, q.selection.text...), ' ')
+	}
+	document[len(document)-1] = '}'
+
+	body := value.AppendString(append(make([]byte, 0, len(document)+128), `{"query":`...), string(document))
+	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
+	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Write: write}
+	if q.writeKey != "" {
+		message.Headers = upstream.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
+	}
+	return message
+}
+
+func rootKey(i int) string { return "r" + strconv.Itoa(i) }
+
+// appendBindings appends the variables' values as a JSON object.
+func appendBindings(dst []byte, bindings []binding) []byte {
+	dst = append(dst, '{')
+	for _, b := range bindings {
+		if !b.value.Exists() {
+			continue
+		}
+		if dst[len(dst)-1] != '{' {
+			dst = append(dst, ',')
+		}
+		dst = b.value.AppendJSON(append(value.AppendString(dst, b.name), ':'))
+	}
+	return append(dst, '}')
+}

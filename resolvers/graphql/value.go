@@ -1,0 +1,177 @@
+package graphql
+
+import (
+	"strconv"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// fault is a tree of the positions in a reply that failed.
+type fault struct {
+	err *resolvers.Error
+	// atField is set when the error arose at this very position.
+	atField bool
+	below   map[string]*fault
+}
+
+// add files an error at the first null along its path. A non-null field that
+// fails takes its parent with it, so that may be above the error's own position.
+func (f *fault) add(data, path value.Value, err *resolvers.Error, s *selection) {
+	within := s.root
+	for i, step := range path.Items() {
+		key := step.Text()
+		if index, bad := strconv.Atoi(key); bad != nil {
+			data = data.Get(key)
+			if m := within.asked(key); m != nil && i > 0 {
+				within = m.sub
+			} else if i > 0 {
+				within = nil
+			}
+		} else if index >= 0 && index < data.Len() {
+			data = data.Index(index)
+		} else {
+			return
+		}
+		if f.below == nil {
+			f.below = map[string]*fault{}
+		}
+		if f.below[key] == nil {
+			f.below[key] = &fault{}
+		}
+		if f = f.below[key]; !data.IsNull() {
+			continue
+		}
+		if f.err == nil {
+			f.err, f.atField = err, i == path.Len()-1
+			err.Beneath = clientPath(within, path, i+1)
+		}
+		return
+	}
+}
+
+// clientPath returns the steps of a path from one on, in the client's response
+// keys, or none when they lead to a field that the client did not select.
+func clientPath(within *set, path value.Value, from int) (steps []value.Value) {
+	for i := from; i < path.Len(); i++ {
+		step := path.Index(i)
+		if step.Kind() != value.Number {
+			m := within.asked(step.Text())
+			if m == nil {
+				return nil
+			}
+			step, within = value.NewString(m.alias), m.sub
+		}
+		steps = append(steps, step.Detach())
+	}
+	return steps
+}
+
+// reading is what the values of one reply have in common.
+type reading struct {
+	selection *selection
+	// stamp says what the aliases mean, and is set when the reply may be stored.
+	stamp    string
+	replayed bool
+}
+
+// stampKey is the member of a stored object that says what its aliases meant.
+const stampKey = "_asked"
+
+var errNotAsked = resolvers.Errorf(resolvers.BadUpstreamData, "The reply that the gateway has does not hold this field.")
+
+// wrap returns a part of the reply. With no aliases and no errors, that is the JSON itself.
+func (r *reading) wrap(json value.Value, faults *fault) value.Value {
+	switch kind := json.Kind(); {
+	case faults != nil && faults.err != nil:
+		return value.Fail(faults.err)
+	case faults == nil && !r.selection.opaque:
+	case kind == value.Object:
+		return value.Of(&object{part{r, json, faults}})
+	case kind == value.List:
+		return value.Of(&list{part{r, json, faults}})
+	}
+	return json
+}
+
+type part struct {
+	*reading
+	json   value.Value
+	faults *fault
+}
+
+func (p *part) child(key string, json value.Value) value.Value {
+	if p.faults == nil {
+		return p.wrap(json, nil)
+	}
+	return p.wrap(json, p.faults.below[key])
+}
+
+// object is an object of the reply. It finds fields under the keys that they were
+// asked by, and fails those that the service failed or was never asked for.
+type object struct{ part }
+
+func (*object) Kind() value.Kind { return value.Object }
+
+func (o *object) Member(name, alias string) value.Value {
+	if key, ok := o.selection.keys[clientField{name, alias}]; ok {
+		// In a stored reply the same alias may have stood for other arguments.
+		if v := o.json.Get(key); v.Exists() && (!o.replayed || o.json.Get(stampKey).Text() == o.stamp) {
+			return o.child(key, v)
+		}
+	}
+	if v := o.json.Get(name); v.Exists() {
+		return o.child(name, v)
+	}
+	key := makeKey(typed, name, o.json.Get("__typename").Text())
+	if v := o.json.Get(key); v.Exists() || alias == "" {
+		return o.child(key, v)
+	}
+	return value.Fail(errNotAsked)
+}
+
+// AppendJSON writes the fields under their names. What may be stored keeps its
+// aliases too, and leaves out what failed, which must not come back as null.
+func (o *object) AppendJSON(dst []byte) []byte {
+	var members []value.Pair
+	stamped := o.replayed
+	for key, json := range o.json.Members() {
+		v := o.child(key, json)
+		if name := nameIn(key, typed); name != "" && o.json.Get(name).Exists() {
+			continue
+		} else if name != "" {
+			key = name
+		}
+		isAliased := nameIn(key, aliased) != ""
+		if o.stamp == "" && isAliased || o.stamp != "" && v.Err() != nil {
+			continue
+		}
+		if members = append(members, value.Pair{Name: key, Value: v}); isAliased && !stamped {
+			members, stamped = append(members, value.Pair{Name: stampKey, Value: value.NewString(o.stamp)}), true
+		}
+	}
+	return value.NewObject(members...).AppendJSON(dst)
+}
+
+// Retained tells a cache what keeping the value costs.
+func (p *part) Retained() int { return p.json.Retained() }
+
+type list struct{ part }
+
+func (*list) Kind() value.Kind { return value.List }
+func (l *list) Len() int       { return l.json.Len() }
+
+func (l *list) Index(i int) value.Value {
+	if l.faults == nil {
+		return l.wrap(l.json.Index(i), nil)
+	}
+	return l.child(strconv.Itoa(i), l.json.Index(i))
+}
+
+func (l *list) AppendJSON(dst []byte) []byte {
+	items := make([]value.Value, l.Len())
+	for i := range items {
+		items[i] = l.Index(i)
+	}
+	return value.NewList(items).AppendJSON(dst)
+}

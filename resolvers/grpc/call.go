@@ -1,0 +1,140 @@
+package grpc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	_ "google.golang.org/grpc/encoding/gzip" // for services that compress their replies
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+var (
+	unary        = &grpc.StreamDesc{}
+	serverStream = &grpc.StreamDesc{ServerStreams: true}
+	bothWays     = &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}
+)
+
+// call is an open stream, on which no message has been sent yet. Its messages are *[]byte.
+type call struct {
+	grpc.ClientStream
+	release func()
+}
+
+// window is how much a service may send unasked. A fixed size also spares each
+// reply the pings with which gRPC would measure the link.
+const window = 1 << 20
+
+// connect makes the channel to one instance. Retries are the gateway's own
+// business; gRPC still reopens a stream that the server says it never saw.
+func connect(in *upstream.Instance) (io.Closer, error) {
+	security := insecure.NewCredentials()
+	if settings := in.TLS(); settings != nil {
+		settings.ServerName = "" // gRPC takes it from the authority
+		security = credentials.NewTLS(settings)
+	}
+	return grpc.NewClient("passthrough:///"+in.Host(),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return in.DialTCP(ctx) }),
+		grpc.WithTransportCredentials(security), grpc.WithUserAgent("mainstay"),
+		grpc.WithDisableRetry(), grpc.WithDisableServiceConfig(),
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(16*window),
+		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{})))
+}
+
+// try opens a call at one of the service's instances and hands it to use, which must release it.
+// Opening it apart from sending its message is what makes a write's fate exact.
+func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, use func(*call) *resolvers.Error) *resolvers.Error {
+	service, sent := q.resolver.service, metadata.MD{}
+	service.EachHeader(ctx, q.in.Caller, func(name, line string) { sent.Append(name, line) })
+	if q.in.WriteKey != "" {
+		sent.Set("idempotency-key", q.in.WriteKey)
+	}
+	ctx = metadata.NewOutgoingContext(ctx, sent)
+	return service.Try(ctx, func(in *upstream.Instance) (bool, *resolvers.Error) {
+		channel, err := in.Channel(connect)
+		if err != nil {
+			return true, &resolvers.Error{Code: resolvers.Unavailable, Fate: resolvers.Unsent, Cause: err}
+		}
+		conn, _ := channel.Conn.(*grpc.ClientConn)
+		stream, err := conn.NewStream(ctx, kind, path, grpc.MaxCallRecvMsgSize(service.ReplyLimit))
+		if err == nil {
+			failure := use(&call{stream, channel.Release})
+			return failure != nil && failure.Fate != resolvers.Refused, failure
+		}
+		defer channel.Release()
+		failure := q.failure(err)
+		switch failure.Fate = resolvers.Unsent; status.Code(err) {
+		case codes.Internal: // a forwarded header that metadata cannot hold
+			failure.Code = resolvers.BadUserInput
+			return false, failure
+		case codes.Unavailable:
+			channel.Discard() // or gRPC would back off, and go on failing calls after the instance is back
+		default:
+		}
+		return true, failure
+	})
+}
+
+// refusals maps the statuses with which a service says that it did nothing.
+var refusals = map[codes.Code]int{
+	codes.InvalidArgument: http.StatusBadRequest, codes.OutOfRange: http.StatusBadRequest,
+	codes.Unauthenticated: http.StatusUnauthorized, codes.PermissionDenied: http.StatusForbidden,
+	codes.NotFound:      http.StatusNotFound,
+	codes.AlreadyExists: http.StatusConflict, codes.Aborted: http.StatusConflict, codes.FailedPrecondition: http.StatusConflict,
+}
+
+// failure returns the gateway's error for a call's, and nil for none.
+func (q *request) failure(err error) *resolvers.Error {
+	if err == nil {
+		return nil
+	}
+	r, s := q.resolver, status.Convert(err)
+	failure := &resolvers.Error{Code: resolvers.UpstreamError}
+	switch refusal, refused := refusals[s.Code()]; {
+	case refused:
+		failure = resolvers.FromStatus(refusal, r.service.TakesCredentials() || r.personal.Identifies)
+	case s.Code() == codes.Unavailable:
+		failure.Code = resolvers.Unavailable
+	case s.Code() == codes.DeadlineExceeded:
+		failure.Code = resolvers.Timeout
+	case s.Code() == codes.ResourceExhausted && strings.Contains(s.Message(), fmt.Sprintf(" %d)", r.service.ReplyLimit)):
+		failure = upstream.TooLarge(r.service.ReplyLimit)
+	}
+	name := code.Code(s.Code()).String() //nolint:gosec // status codes are small
+	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))
+	// gRPC writes the messages of the other statuses itself, and they hold addresses.
+	if failure.Code != resolvers.Unavailable && failure.Code != resolvers.Timeout && failure.Message == "" {
+		r.service.PassOn(failure, value.NewObject(
+			value.Pair{Name: "code", Value: value.NewString(name)}, value.Pair{Name: "message", Value: value.NewString(s.Message())}))
+	}
+	return failure
+}
+
+// rawCodec passes on messages that are encoded already.
+type rawCodec struct{}
+
+func (rawCodec) Name() string { return "proto" }
+
+func (rawCodec) Marshal(v any) ([]byte, error) {
+	message, _ := v.(*[]byte)
+	return *message, nil
+}
+
+func (rawCodec) Unmarshal(data []byte, v any) error {
+	message, _ := v.(*[]byte)
+	*message = data
+	return nil
+}

@@ -1,0 +1,193 @@
+// Package grpc fills @grpc fields, with no generated code: a service's messages
+// are described by .proto files, descriptor sets or its own reflection.
+package grpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// Resolver fills one @grpc field.
+type Resolver struct {
+	field    *schema.Field
+	source   *schema.GRPC
+	service  *upstream.Service
+	personal upstream.Personal
+	method   *lazyMethod
+}
+
+// New returns the resolver of a field whose source is a [*schema.GRPC].
+func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolver {
+	source, _ := field.Source.(*schema.GRPC)
+	r := &Resolver{
+		field: field, source: source, service: service, personal: upstream.NewPersonal(source.Body),
+		method: &lazyMethod{turn: make(chan struct{}, 1)},
+	}
+	r.method.known.Store(protos.methods[field])
+	return r
+}
+
+// Traits implements [resolvers.Resolver].
+func (r *Resolver) Traits() resolvers.Traits {
+	return resolvers.Traits{
+		IgnoresParent: r.source.Body.Uses()&expr.Dot == 0 && (r.source.Body.Uses()|r.source.Select.Uses())&expr.Parent == 0,
+		SnakeCase:     snakeCase(r.service.Settings),
+	}
+}
+
+// Prepare implements [resolvers.Resolver]. The message stays JSON until it is
+// sent, because reflection may have to describe it first.
+func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
+	body := in.Args
+	if e := r.source.Body; e != nil {
+		env := in.Env(in.Parents[0], e.Uses())
+		var err error
+		if body, err = upstream.EvalObject(e, in.Parents[0], &env); err != nil {
+			return nil, err
+		}
+		if unfiltered, err := upstream.Unfiltered(e, body); unfiltered {
+			return nil, err
+		}
+	}
+	if body.IsNull() {
+		body = value.NewObject()
+	}
+	return &request{resolver: r, in: in, body: body.String()}, nil
+}
+
+type request struct {
+	resolver *Resolver
+	in       resolvers.Input
+	body     string
+}
+
+func (q *request) Key() string {
+	if q.resolver.field.IsWrite() {
+		return ""
+	}
+	return q.resolver.service.ID + q.resolver.source.Method + q.body
+}
+
+func (q *request) Credentials() string {
+	return q.resolver.service.Credentials(q.in.Caller) + q.resolver.personal.Of(q.in.Caller)
+}
+
+func (q *request) Read(reply *resolvers.Reply) value.Value {
+	return upstream.Select(q.resolver.source.Select, &q.in, reply.Body, value.Value{})
+}
+
+func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	m, message, failure := q.encode(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	var received []byte
+	failure = q.try(ctx, m.path, unary, func(c *call) *resolvers.Error {
+		defer c.release()
+		err := c.SendMsg(&message)
+		if err == nil {
+			err = c.RecvMsg(&received)
+		}
+		return q.failure(err)
+	})
+	if failure != nil {
+		return nil, failure
+	}
+	body, failure := q.decode(m, received)
+	if failure != nil {
+		return nil, failure
+	}
+	return &resolvers.Reply{Body: body}, nil
+}
+
+// Subscribe opens a server stream. A service need not answer before it has an
+// event, so a refusal arrives as the stream's only, failed, value.
+func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
+	m, message, failure := q.encode(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var stream *call
+	failure = q.try(ctx, m.path, serverStream, func(c *call) *resolvers.Error {
+		stream = c
+		context.AfterFunc(ctx, c.release)
+		return q.failure(c.SendMsg(&message))
+	})
+	if failure != nil {
+		cancel()
+		return nil, failure
+	}
+	return func(yield func(value.Value) bool) {
+		defer cancel()
+		for {
+			var received []byte
+			if err := stream.RecvMsg(&received); errors.Is(err, io.EOF) || ctx.Err() != nil {
+				return
+			} else if err != nil {
+				yield(value.Fail(q.failure(err)))
+				return
+			}
+			body, failure := q.decode(m, received)
+			event := value.Fail(failure)
+			if failure == nil {
+				event = q.Read(&resolvers.Reply{Body: body})
+			}
+			if !yield(event) {
+				return
+			}
+		}
+	}, nil
+}
+
+// encode returns the method, and the request's message on the wire.
+func (q *request) encode(ctx context.Context) (*method, []byte, *resolvers.Error) {
+	m, failure := q.method(ctx)
+	if failure != nil {
+		return nil, nil, failure
+	}
+	message := dynamicpb.NewMessage(m.input)
+	err := protojson.UnmarshalOptions{Resolver: m.types}.Unmarshal([]byte(q.body), message)
+	var encoded []byte
+	if err == nil {
+		encoded, err = proto.Marshal(message)
+	}
+	if err != nil {
+		return nil, nil, upstream.BadInput(q.resolver.source.Body.Uses(), fmt.Errorf("body is no %s: %s", m.input.FullName(), q.excerpt(err.Error())))
+	}
+	return m, encoded, nil
+}
+
+func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Error) {
+	limit := q.resolver.service.ReplyLimit
+	text, err := m.output.transcode(received, limit, m.types)
+	var body value.Value
+	if err == nil {
+		body, err = value.Parse(text)
+	}
+	if err == nil {
+		return body, nil
+	}
+	failure := resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%s: %w", m.path, err))
+	if errors.Is(err, errTooLarge) {
+		failure = upstream.TooLarge(limit)
+	}
+	failure.Fate = resolvers.Accepted
+	return body, failure
+}
+
+func (q *request) excerpt(said string) string {
+	return q.resolver.service.Excerpt(&upstream.Request{Body: q.body, Caller: q.in.Caller}, said)
+}

@@ -1,0 +1,129 @@
+package grpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"google.golang.org/grpc/codes"
+	reflection "google.golang.org/grpc/reflection/grpc_reflection_v1"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// maxFiles bounds the files that describe one service.
+const maxFiles = 2000
+
+// lazyMethod is a field's method. Without `proto` files the first call asks the
+// service for it, so the gateway starts while the service is down.
+type lazyMethod struct {
+	known atomic.Pointer[method]
+	// turn is held by the call that is asking.
+	turn chan struct{}
+}
+
+func (q *request) method(ctx context.Context) (*method, *resolvers.Error) {
+	lazy := q.resolver.method
+	if m := lazy.known.Load(); m != nil {
+		return m, nil
+	}
+	select {
+	case lazy.turn <- struct{}{}:
+		defer func() { <-lazy.turn }()
+	case <-ctx.Done():
+		return nil, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: errors.New("waiting for reflection")}
+	}
+	if m := lazy.known.Load(); m != nil {
+		return m, nil
+	}
+	m, failure := q.reflect(ctx)
+	if failure != nil {
+		failure.Fate, failure.Cause = resolvers.Unsent, fmt.Errorf("reflection, which `proto` files would replace: %w", failure.Cause)
+		return nil, failure
+	}
+	lazy.known.Store(m)
+	return m, nil
+}
+
+func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	symbol, _, _ := strings.Cut(q.resolver.source.Method, "/")
+	set := &descriptorpb.FileDescriptorSet{}
+	var failure *resolvers.Error
+	// The two versions have the same messages, and many servers have only the older.
+	for _, version := range [...]string{"v1", "v1alpha"} {
+		var err error
+		failure = q.try(ctx, "/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", bothWays, func(c *call) *resolvers.Error {
+			defer c.release()
+			err = c.describe(set, symbol)
+			return q.failure(err)
+		})
+		if status.Code(err) != codes.Unimplemented {
+			break
+		}
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	files, err := link(set)
+	if err != nil {
+		return nil, resolvers.Wrap(resolvers.BadUpstreamData, err)
+	}
+	m, wrong, cure := findMethod(q.resolver.field, snakeCase(q.resolver.service.Settings), files)
+	if m == nil {
+		return nil, resolvers.Wrap(resolvers.Internal, errors.New(wrong+". "+cure))
+	}
+	return m, nil
+}
+
+// describe adds to set the file that holds a symbol, and all that it imports.
+func (c *call) describe(set *descriptorpb.FileDescriptorSet, symbol string) error {
+	question := &reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: symbol}}
+	for asked := []string(nil); len(set.GetFile()) < maxFiles; {
+		answer, err := c.ask(question)
+		if err != nil {
+			return err
+		}
+		if refusal := answer.GetErrorResponse(); refusal != nil && asked == nil {
+			return fmt.Errorf("%s: %s", symbol, refusal.GetErrorMessage())
+		}
+		for _, encoded := range answer.GetFileDescriptorResponse().GetFileDescriptorProto() {
+			file := &descriptorpb.FileDescriptorProto{}
+			if err := proto.Unmarshal(encoded, file); err != nil {
+				return err
+			}
+			if !has(set, file.GetName()) {
+				set.File = append(set.File, file)
+			}
+		}
+		wanted := slices.DeleteFunc(missing(set), func(name string) bool { return slices.Contains(asked, name) })
+		if len(wanted) == 0 {
+			return nil
+		}
+		asked, question.MessageRequest = append(asked, wanted[0]), &reflection.ServerReflectionRequest_FileByFilename{FileByFilename: wanted[0]}
+	}
+	return fmt.Errorf("more than %d files", maxFiles)
+}
+
+func (c *call) ask(question *reflection.ServerReflectionRequest) (*reflection.ServerReflectionResponse, error) {
+	message, err := proto.Marshal(question)
+	if err == nil {
+		err = c.SendMsg(&message)
+	}
+	if err == nil || errors.Is(err, io.EOF) { // the reason for an EOF comes with the answer
+		err = c.RecvMsg(&message)
+	}
+	answer := &reflection.ServerReflectionResponse{}
+	if err == nil {
+		err = proto.Unmarshal(message, answer)
+	}
+	return answer, err
+}
