@@ -56,7 +56,9 @@ func (l *loader) checkInstances(path string, s *Service) {
 		l.fail(path+".url", "Say where the service is, as in url: http://127.0.0.1:4001.", "is missing")
 	}
 	for i, instance := range s.URL {
-		l.baseURL(item(path+".url", i), instance, "http", "https")
+		// A query goes with every call, for services that take their key there.
+		base, _, _ := strings.Cut(instance, "?")
+		l.baseURL(item(path+".url", i), base, "http", "https")
 	}
 	d := s.Discovery
 	if d == nil {
