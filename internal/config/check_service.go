@@ -70,7 +70,7 @@ func (l *loader) checkInstances(path string, s *Service) {
 		l.url(path+".eureka", d.Eureka, "http", "https")
 		l.required(path+".app", d.App)
 	}
-	ways := slices.DeleteFunc([]bool{d.DNS, d.SRV != "", d.Eureka != ""}, func(set bool) bool { return !set })
+	ways := slices.DeleteFunc([]bool{d.DNS || !l.cfg.Knows(path+".dns"), d.SRV != "", d.Eureka != ""}, func(set bool) bool { return !set })
 	switch {
 	case len(ways) != 1:
 		l.fail(path, "Choose one way to find the instances.", "needs exactly one of dns, srv and eureka")

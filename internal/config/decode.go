@@ -18,6 +18,9 @@ const maxNodes = 200_000
 // where each value was. A null leaves the default.
 func (l *loader) decode(path string, node ast.Node, into reflect.Value) {
 	if node = l.resolve(path, node); node == nil || node.Type() == ast.NullType {
+		if at := l.cfg.places[path]; at != nil {
+			at.null = true
+		}
 		return
 	}
 	switch into.Kind() {

@@ -14,6 +14,7 @@ type place struct {
 	line, column int
 	// unknown is set when the value could not be had, so that nothing more is said about it.
 	unknown bool
+	null    bool
 }
 
 // Problem returns a problem located at a setting, such as "services.catalog.url.0",
@@ -26,8 +27,8 @@ func (c *Config) Problem(path, message, cure string) problem.Problem {
 	return p
 }
 
-// Sets reports whether the file mentions a setting.
-func (c *Config) Sets(path string) bool { return c.places[path] != nil }
+// Sets reports whether the file gives a setting a value.
+func (c *Config) Sets(path string) bool { return c.places[path] != nil && !c.places[path].null }
 
 // Knows reports whether a setting has a usable value, as opposed to one that was
 // already reported as wrong or that reads an unset variable.

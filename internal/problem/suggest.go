@@ -10,7 +10,7 @@ import (
 )
 
 // maxListed is the longest list of names that is worth reading in a cure.
-const maxListed = 12
+const maxListed = 24
 
 // DidYouMean returns a cure that offers the known name nearest to a misspelt one,
 // or otherwise when none is near.

@@ -94,7 +94,10 @@ func (u *use) checkReads(f *Field, arg string, e *expr.Expr, allowed expr.Inputs
 				continue
 			}
 			cure := "Add the argument to " + f.Coordinate + "."
-			u.fail(arg, problem.DidYouMean(name, argumentNames(f.Def.Arguments), cure), "reads $args.%s, which is not an argument of %s", name, f.Coordinate)
+			if len(f.Def.Arguments) > 0 {
+				cure = problem.Choose(name, argumentNames(f.Def.Arguments))
+			}
+			u.fail(arg, cure, "reads $args.%s, which is not an argument of %s", name, f.Coordinate)
 		}
 	}
 	for _, parent := range []expr.Inputs{expr.Dot, expr.Parent} {

@@ -60,15 +60,14 @@ func (l *loader) concreteType(path string, def *ast.Definition, literal *ast.Val
 	if named == nil && !def.IsAbstractType() {
 		return def
 	}
+	if named != nil && l.objects[named.Raw] != nil && l.isSubtype(ast.NamedType(named.Raw, nil), ast.NamedType(def.Name, nil)) {
+		return l.index.Types[named.Raw]
+	}
 	var choices []string
-	for _, possible := range append([]*ast.Definition{def}, l.index.GetPossibleTypes(def)...) {
-		if possible.Kind != ast.Object {
-			continue
+	for _, possible := range slices.Concat(l.index.GetPossibleTypes(def), []*ast.Definition{def}) {
+		if possible.Kind == ast.Object {
+			choices = append(choices, possible.Name)
 		}
-		if named != nil && named.Raw == possible.Name {
-			return possible
-		}
-		choices = append(choices, possible.Name)
 	}
 	if named == nil {
 		l.fail(literal.Position, `Add __typename: "…". `+problem.Choose("", slices.Values(choices)),
