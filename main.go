@@ -3,11 +3,19 @@ package main
 
 import (
 	"context"
+	"embed"
 	"os"
 
 	"github.com/mainstay/mainstay/internal/cli"
 )
 
+// storefront is the project that `mainstay demo` runs, from whatever folder.
+//
+//go:embed mainstay.yaml schema.graphqls
+var storefront embed.FS
+
 func main() {
-	os.Exit(cli.Run(context.Background(), cli.New(), os.Args[1:]))
+	root := cli.New()
+	root.AddCommand(cli.NewDemo(storefront))
+	os.Exit(cli.Run(context.Background(), root, os.Args[1:]))
 }

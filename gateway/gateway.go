@@ -85,7 +85,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		Observer:     g.telemetry,
 		Redis:        g.redis,
 	})
-	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches()})
+	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches(), Operations: g.operations})
 	if err = g.store.Check(context.Background()); err == nil {
 		err = g.load(p, warnings)
 	}

@@ -32,6 +32,7 @@ func New() *cobra.Command {
 		newCheck(),
 		newExplain(),
 		newSchema(),
+		newSwitch(),
 		newOperations(),
 		newVersion(),
 	)

@@ -13,6 +13,7 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/telemetry"
+	"github.com/mainstay/mainstay/resolvers/operation"
 	"github.com/mainstay/mainstay/resolvers/policy"
 )
 
@@ -21,8 +22,9 @@ var embedded embed.FS
 
 // Options are what a [Handler] keeps for life.
 type Options struct {
-	Telemetry *telemetry.Telemetry
-	Switches  *policy.Switches
+	Telemetry  *telemetry.Telemetry
+	Switches   *policy.Switches
+	Operations *operation.Operations
 }
 
 // Project is one loaded pair of settings and schema.
@@ -44,11 +46,15 @@ type Handler struct {
 func New(opts Options) *Handler {
 	h := &Handler{Options: opts, log: opts.Telemetry.Logger(), routes: http.NewServeMux()}
 	for pattern, serve := range map[string]http.HandlerFunc{
-		"GET /metrics":                  h.metrics().ServeHTTP,
-		"GET /api/status":               h.serveStatus,
-		"GET /api/switches":             h.listSwitches,
-		"PUT /api/switches/{target}":    h.switchOff,
-		"DELETE /api/switches/{target}": h.switchOn,
+		"GET /metrics":                     h.metrics().ServeHTTP,
+		"GET /api/status":                  h.serveStatus,
+		"GET /api/switches":                h.listSwitches,
+		"PUT /api/switches/{target}":       h.switchOff,
+		"DELETE /api/switches/{target}":    h.switchOn,
+		"GET /api/operations":              h.listOperations,
+		"GET /api/operations/counts":       h.countOperations,
+		"POST /api/operations/{id}/done":   h.settleDone,
+		"POST /api/operations/{id}/failed": h.settleFailed,
 	} {
 		h.routes.Handle(pattern, h.guarded(serve))
 	}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/server/admin"
+)
+
+const adminTokenVariable = "MAINSTAY_ADMIN_TOKEN"
+
+func newSwitch() *cobra.Command {
+	var length time.Duration
+	list := switchCommand("list", "List what is switched off", cobra.NoArgs,
+		func(cmd *cobra.Command, client admin.Client, _ []string) ([]admin.Switch, error) {
+			return client.Switches(cmd.Context())
+		})
+	off := switchCommand("off TARGET", "Stop the non-core calls of a service or a Type.field", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, client admin.Client, args []string) ([]admin.Switch, error) {
+			if cmd.Flags().Changed("for") && length <= 0 {
+				return nil, errors.New("--for must be above zero; leave it out for a switch that never expires")
+			}
+			return client.Off(cmd.Context(), args[0], length)
+		})
+	off.Flags().DurationVar(&length, "for", 0, "switch it back on after this `duration`, such as 10m")
+	on := switchCommand("on TARGET", "Bring a service's or a field's data back", cobra.ExactArgs(1),
+		func(cmd *cobra.Command, client admin.Client, args []string) ([]admin.Switch, error) {
+			return client.On(cmd.Context(), args[0])
+		})
+
+	cmd := &cobra.Command{
+		Use:   "switch",
+		Short: "Turn a service's or a field's non-core data off and on",
+		Long: "Turn a service's or a field's non-core data off and on, through a running gateway's admin port.\n" +
+			"A switch reaches every instance that shares the store, and survives a restart.",
+		Example: "  mainstay switch off reviews --for 10m\n  mainstay switch on Product.seller",
+		// Without these two, "switch reviews off" would print the help and succeed.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(list, off, on)
+	return cmd
+}
+
+// switchCommand returns a command that asks something of the admin port and prints what is then off.
+func switchCommand(use, short string, args cobra.PositionalArgs, ask func(*cobra.Command, admin.Client, []string) ([]admin.Switch, error)) *cobra.Command {
+	var file, address string
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: args,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := adminClient(file, address)
+			if err != nil {
+				return err
+			}
+			switches, err := ask(cmd, client, args)
+			if err != nil {
+				return err
+			}
+			return printSwitches(cmd.OutOrStdout(), switches)
+		},
+	}
+	configFlag(cmd, &file)
+	cmd.Flags().StringVar(&address, "admin", "", "the admin port's `URL`, in place of the settings; its token comes from "+adminTokenVariable)
+	cmd.MarkFlagsMutuallyExclusive("config", "admin")
+	return cmd
+}
+
+// adminClient finds the admin port at address, or else in the settings. Their token goes nowhere else.
+func adminClient(file, address string) (admin.Client, error) {
+	token := os.Getenv(adminTokenVariable)
+	if address != "" {
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		return admin.Client{URL: address, Token: token}, nil
+	}
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return admin.Client{}, fmt.Errorf("%s does not exist: name the settings with --config, or the admin port with --admin", file)
+	}
+	cfg, problems := config.Load(file)
+	if err := problems.Err(); err != nil {
+		return admin.Client{}, err
+	}
+	host, port, _ := net.SplitHostPort(cfg.Admin.Listen) // Load has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return admin.Client{URL: "http://" + net.JoinHostPort(host, port), Token: cmp.Or(token, cfg.Admin.Token)}, nil
+}
+
+func printSwitches(w io.Writer, switches []admin.Switch) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if len(switches) == 0 {
+		fmt.Fprintln(table, "Nothing is switched off.")
+	}
+	for _, s := range switches {
+		expiry := "until it is switched on"
+		if !s.Until.IsZero() {
+			expiry = fmt.Sprintf("for %v, until %s", time.Until(s.Until).Round(time.Second), s.Until.Local().Format(time.RFC3339))
+		}
+		fmt.Fprintf(table, "%s\toff %s\n", s.Target, expiry)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,80 @@
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mainstay/mainstay/resolvers/operation"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+var statuses = []operation.Status{operation.Queued, operation.Running, operation.Done, operation.Failed, operation.Unknown}
+
+func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	status := operation.Status(strings.ToUpper(query.Get("status")))
+	if status != "" && !slices.Contains(statuses, status) {
+		refuse(w, http.StatusBadRequest, `"status" must be QUEUED, RUNNING, DONE, FAILED or UNKNOWN.`)
+		return
+	}
+	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "50"))
+	if err != nil || limit < 1 {
+		refuse(w, http.StatusBadRequest, `"limit" must be a whole number above zero.`)
+		return
+	}
+	list, err := h.Operations.List(r.Context(), operation.Filter{Status: status, Field: query.Get("field"), Before: query.Get("before"), Limit: limit})
+	if err != nil {
+		h.storeFailed(w, err)
+		return
+	}
+	reply(w, http.StatusOK, list)
+}
+
+func (h *Handler) countOperations(w http.ResponseWriter, r *http.Request) {
+	counts, err := h.Operations.Counts(r.Context())
+	if err != nil {
+		h.storeFailed(w, err)
+		return
+	}
+	reply(w, http.StatusOK, counts)
+}
+
+// settleDone takes the service's reply as its body, or no body when the reply is not known.
+func (h *Handler) settleDone(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(h.project.Load().Config.Limits.Body)))
+	if err != nil {
+		refuse(w, http.StatusRequestEntityTooLarge, "The reply was cut short, or is over limits.body.")
+		return
+	}
+	var result value.Value
+	if len(bytes.TrimSpace(body)) > 0 {
+		if result = value.FromJSON(body); result.Err() != nil {
+			refuse(w, http.StatusBadRequest, "The reply is not JSON: "+result.Err().Error())
+			return
+		}
+	}
+	h.settle(w, r, operation.Done, result)
+}
+
+func (h *Handler) settleFailed(w http.ResponseWriter, r *http.Request) {
+	h.settle(w, r, operation.Failed, value.Value{})
+}
+
+func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status operation.Status, result value.Value) {
+	switch err := h.Operations.Settle(r.Context(), r.PathValue("id"), status, result); {
+	case errors.Is(err, operation.ErrNotFound):
+		refuse(w, http.StatusNotFound, "There is no such operation.")
+	case errors.Is(err, operation.ErrNotUnknown):
+		refuse(w, http.StatusConflict, err.Error())
+	case err != nil:
+		h.storeFailed(w, err)
+	default:
+		reply(w, http.StatusOK, map[string]operation.Status{"status": status})
+	}
+}
