@@ -67,6 +67,10 @@ func (v *version) serveSocket(w http.ResponseWriter, r *http.Request) {
 	transport.Websocket{
 		Implementation:        s.socket,
 		KeepAlivePingInterval: pingEvery,
+		ErrorFunc: func(context.Context, error) {
+			// Unless the connection is gone already, gqlgen has met a message that it does not know.
+			s.socket.close(closeBadRequest, "The message is not part of the protocol.")
+		},
 		InitFunc: func(ctx context.Context, _ transport.InitPayload) (context.Context, *transport.InitPayload, error) {
 			late.Stop()
 			return ctx, nil, s.open()
