@@ -18,6 +18,7 @@ let built = process.env.MAINSTAY_BIN;
 export function binary(): string {
   if (!built) {
     built = join(root, ".cache", "e2e", "mainstay");
+    execFileSync("go", ["generate", "./server/graphiql"], { cwd: root, stdio: "inherit" });
     execFileSync("go", ["build", "-o", built, "."], { cwd: root, stdio: "inherit" });
   }
   return built;
