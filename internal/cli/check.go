@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/server/documents"
 	"github.com/mainstay/mainstay/resolvers/grpc"
 )
 
@@ -24,6 +25,9 @@ line and cure, and exits with 1 if there is any. It calls no service.`,
 			if problems.Err() == nil {
 				_, more := grpc.Load(cfg, s)
 				problems = append(problems, more...)
+			}
+			if problems.Err() == nil {
+				problems = append(problems, documents.Check(cfg, s)...)
 			}
 			if problems.Err() != nil || strict && len(problems) > 0 {
 				return problems

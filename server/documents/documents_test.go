@@ -8,19 +8,28 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/internal/schema"
 )
+
+func write(t *testing.T, manifest string) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "manifest.json")
+	if err := os.WriteFile(file, []byte(manifest), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
 
 func load(t *testing.T, only bool, manifests ...string) (*Set, problem.List) {
 	t.Helper()
 	settings := config.Documents{Only: only}
 	for _, content := range manifests {
-		file := filepath.Join(t.TempDir(), "manifest.json")
-		if err := os.WriteFile(file, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		settings.Manifests = append(settings.Manifests, file)
+		settings.Manifests = append(settings.Manifests, write(t, content))
 	}
 	return Load(settings, NewRegistry())
 }
@@ -91,6 +100,15 @@ func TestABadManifestIsNamed(t *testing.T) {
 		if len(problems) != 1 || !strings.Contains(problems[0].Message, want) || filepath.Base(problems[0].File) != "manifest.json" {
 			t.Errorf("%s: got %v, want %q", manifest, problems, want)
 		}
+	}
+}
+
+func TestCheckWarnsOfDocumentsThatCannotRun(t *testing.T) {
+	cfg := config.Default()
+	cfg.Documents.Manifests = []string{write(t, `{"kept": "{ a }", "stale": "{ gone }"}`)}
+	problems := Check(cfg, &schema.Schema{AST: gqlparser.MustLoadSchema(&ast.Source{Input: "type Query { a: Int }"})})
+	if len(problems) != 1 || !problems[0].Warning || !strings.Contains(problems[0].Message, `"stale" cannot run: Cannot query field "gone"`) {
+		t.Errorf("got %v", problems)
 	}
 }
 
