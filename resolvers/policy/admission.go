@@ -1,6 +1,12 @@
 package policy
 
 import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -21,13 +27,121 @@ const (
 // RetryAfter is how long a refused client should wait.
 const RetryAfter = time.Second
 
+const (
+	probeEvery = 50 * time.Millisecond
+	// The gateway is saturated once, for saturatedFor on end, work has waited
+	// saturatedWait for a processor behind at least saturatedCrowd new requests.
+	saturatedWait  = 200 * time.Millisecond
+	saturatedCrowd = 200
+	saturatedFor   = time.Second
+	// From then on the pressure rises while the wait is above targetWait, and falls
+	// while it is below, until it has been at zero for saturationLinger.
+	targetWait       = 50 * time.Millisecond
+	saturationLinger = 10 * time.Second
+
+	// Pressure up to allShed is the share of requests that lose their non-core data.
+	// What is beyond it is the share that is refused.
+	allShed     = 100
+	maxPressure = 195
+)
+
+var errSaturated = errors.New("the gateway is saturated, so non-core calls are shed")
+
 // Admission senses that the gateway itself is saturated. A nil Admission serves everything.
-type Admission struct{ verdict atomic.Int32 }
+//
+// A probe goes to the back of the runtime's queue, and counts the time and the new
+// requests that pass before its turn comes. Requests that wait for a slow service
+// are not in that queue, and a few busy clients, or a busy machine, make no crowd.
+type Admission struct {
+	pressure atomic.Int32
+	arrivals atomic.Int64
+
+	log     *slog.Logger
+	stop    context.CancelFunc
+	probing sync.WaitGroup
+	// crowdedSince and pressedAt belong to the probe. pressedAt is zero unless the gateway is saturated.
+	crowdedSince, pressedAt time.Time
+}
+
+func newAdmission(log *slog.Logger) *Admission {
+	ctx, stop := context.WithCancel(context.Background())
+	a := &Admission{log: log, stop: stop}
+	a.probing.Go(func() { every(ctx, probeEvery, a.probe) })
+	return a
+}
 
 // Admit judges one request. Call it before any work on the request.
 func (a *Admission) Admit() Verdict {
 	if a == nil {
 		return Serve
 	}
-	return Verdict(a.verdict.Load())
+	a.arrivals.Add(1)
+	pressure := a.pressure.Load()
+	if pressure == 0 {
+		return Serve
+	}
+	switch lot := rand.Int32N(allShed); { //nolint:gosec // The lot need not be secret.
+	case lot < pressure-allShed:
+		return Refuse
+	case lot < pressure:
+		return Shed
+	}
+	return Serve
+}
+
+func (a *Admission) probe() {
+	start, before := time.Now(), a.arrivals.Load()
+	runtime.Gosched()
+	a.adjust(start, time.Since(start), a.arrivals.Load()-before)
+}
+
+func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
+	now := start.Add(wait)
+	if a.pressedAt.IsZero() {
+		if wait < saturatedWait || crowd < saturatedCrowd {
+			a.crowdedSince = time.Time{}
+			return
+		}
+		if a.crowdedSince.IsZero() {
+			a.crowdedSince = now
+		}
+		if now.Sub(a.crowdedSince) < saturatedFor {
+			return
+		}
+		a.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
+		a.pressedAt, a.crowdedSince = now, time.Time{}
+	}
+
+	pressure := a.pressure.Load()
+	if wait > targetWait && crowd >= saturatedCrowd/4 {
+		pressure += int32(min(10*wait/targetWait, allShed/2))
+	} else {
+		pressure -= 3
+	}
+	a.pressure.Store(max(0, min(pressure, maxPressure)))
+	if pressure > 0 {
+		a.pressedAt = now
+	} else if now.Sub(a.pressedAt) > saturationLinger {
+		a.log.Info("gateway no longer saturated")
+		a.pressedAt = time.Time{}
+	}
+}
+
+func (a *Admission) close() {
+	a.stop()
+	a.probing.Wait()
+}
+
+// every calls f at each period until ctx ends.
+func every(ctx context.Context, period time.Duration, f func()) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			f()
+		}
+	}
 }

@@ -2,21 +2,40 @@ package policy
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
+
+// maxPace is the most calls that one operation has in flight to one service.
+const maxPace = 128
 
 // Guard applies the policies under one version of the settings.
 type Guard struct {
 	policies *Policies
-	cfg      *config.Config
+	deadline time.Duration
+	services map[string]*service
+	// own maps each *schema.Field that calls no service to a *service of its own.
+	own      sync.Map
+	creating sync.Mutex
 }
 
 var _ resolvers.Guard = (*Guard)(nil)
+
+// result is how a call, or a part of one, ended. It has a reply or an error.
+type result struct {
+	reply    *resolvers.Reply
+	err      *resolvers.Error
+	attempts int
+}
+
+// rejected returns the error for a call that is not sent.
+func rejected(code resolvers.Code, cause error) *resolvers.Error {
+	return &resolvers.Error{Code: code, Cause: cause, Fate: resolvers.Unsent}
+}
 
 // Admit refuses non-core data that is switched off, or that the gateway is too busy for.
 func (g *Guard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
@@ -24,48 +43,84 @@ func (g *Guard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) 
 	case core:
 		return nil
 	case g.policies.switches.isOff(field):
-		return &resolvers.Error{Code: resolvers.SwitchedOff, Fate: resolvers.Unsent}
+		return rejected(resolvers.SwitchedOff, nil)
 	case caller.Shed:
-		return &resolvers.Error{Code: resolvers.Overloaded, Fate: resolvers.Unsent}
+		return rejected(resolvers.Overloaded, errSaturated)
 	}
 	return nil
 }
 
-// Pace returns how many calls one operation may have in flight to a field's service.
-func (g *Guard) Pace(*schema.Field) int { return 64 }
+// Pace returns how many calls one operation may have in flight to a field's
+// service: half of what non-core calls may hold, so that one page never fills it.
+func (g *Guard) Pace(field *schema.Field) int {
+	return max(1, min(maxPace, g.serviceOf(field).settings.MaxConcurrent/4))
+}
 
 // Send makes the call under its protections.
-func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (reply *resolvers.Reply, err error) {
-	if observer := g.policies.observer; observer != nil {
+func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
+	observer := g.policies.observer
+	if observer != nil {
 		ctx = observer.Begin(ctx, call)
-		defer func(start time.Time) {
-			outcome := Outcome{Latency: time.Since(start), Attempts: 1}
-			if err != nil {
-				outcome.Err = resolvers.AsError(err)
-			}
-			observer.End(ctx, call, outcome)
-		}(time.Now())
 	}
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			reply, err = nil, resolvers.Panicked(recovered)
+	start := time.Now()
+	r := g.dispatch(ctx, call, start)
+	if observer != nil {
+		observer.End(ctx, call, Outcome{Latency: time.Since(start), Err: r.err, Attempts: r.attempts})
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return r.reply, nil
+}
+
+func (g *Guard) dispatch(ctx context.Context, call *resolvers.Call, now time.Time) (r result) {
+	defer recoverInto(&r.err)
+	if drill, ok := drillFor(call); ok {
+		if err := runDrill(drill, call.Timeout); err != nil {
+			return result{err: err}
 		}
-	}()
-	timed, cancel := context.WithTimeout(ctx, call.Timeout)
-	defer cancel()
-	if reply, err = call.Request.Send(timed); err != nil {
-		return nil, resolvers.AsError(err)
+		now = time.Now()
 	}
-	return reply, nil
+	if call.Field.Cache != nil && isShareable(call) {
+		return g.cached(ctx, call, now)
+	}
+	return g.fetch(ctx, g.newJob(call, now))
 }
 
-// Subscribe opens the stream of a call whose request is a [resolvers.Subscriber].
-func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.Events, error) {
-	return call.Request.(resolvers.Subscriber).Subscribe(ctx)
+// fetch gets an answer from the service.
+func (g *Guard) fetch(ctx context.Context, j *job) result {
+	if batch := j.call.Field.Batch; batch != nil && batch.Window > 0 && isShareable(j.call) {
+		return g.windowed(ctx, j)
+	}
+	return j.run(ctx)
 }
 
-// Stale returns the kept value of one item of a call that met an outage.
-func (g *Guard) Stale(*resolvers.Call, int) (value.Value, bool) { return value.Value{}, false }
+// isShareable reports whether a call may give to, or take from, another request.
+func isShareable(call *resolvers.Call) bool { return !call.Fresh && !call.Field.IsWrite() }
 
-// Snapshot returns the state of every service, by name.
-func (g *Guard) Snapshot() []ServiceState { return nil }
+func (g *Guard) serviceOf(field *schema.Field) *service {
+	if s := g.services[field.Service]; s != nil {
+		return s
+	}
+	if s, ok := g.own.Load(field); ok {
+		return s.(*service)
+	}
+	g.creating.Lock()
+	defer g.creating.Unlock()
+	s, ok := g.own.Load(field)
+	if !ok {
+		// Code may have done half its work when it fails, and the calls that it makes have retries of their own.
+		settings := config.DefaultService(field.Coordinate)
+		settings.Retries = 0
+		s = g.policies.service(field.Coordinate, settings, g.deadline)
+		g.own.Store(field, s)
+	}
+	return s.(*service)
+}
+
+// recoverInto, when deferred, turns a panic into an error.
+func recoverInto(err **resolvers.Error) {
+	if recovered := recover(); recovered != nil {
+		*err = resolvers.Panicked(recovered)
+	}
+}

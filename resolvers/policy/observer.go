@@ -26,23 +26,3 @@ type Outcome struct {
 	// It is 0 for a call that was rejected, served from the cache or by another's request.
 	Attempts int
 }
-
-// ServiceState is one service at one moment.
-type ServiceState struct {
-	// Name is a service's name, or the "Type.field" of a field that calls none.
-	Name          string
-	Core, NonCore LaneState
-	// MaxConcurrent is the service's setting.
-	MaxConcurrent int
-	// Shedding is set while the service is overloaded. Non-core calls are then
-	// sent only while fewer than Limit calls are in flight.
-	Shedding bool
-	Limit    int
-}
-
-// LaneState describes a service's core calls, or its non-core ones.
-type LaneState struct {
-	// Breaker is "closed", "open" or "half-open".
-	Breaker  string
-	InFlight int
-}

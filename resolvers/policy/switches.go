@@ -65,7 +65,7 @@ func newSwitches(store SwitchStore, log *slog.Logger) *Switches {
 	if store != nil {
 		// The first reading comes before the first request, so a restart turns nothing back on.
 		failing := s.read(ctx, false)
-		s.polling.Go(func() { s.poll(ctx, failing) })
+		s.polling.Go(func() { every(ctx, switchPoll, func() { failing = s.read(ctx, failing) }) })
 	}
 	return s
 }
@@ -115,19 +115,6 @@ func (s *Switches) change(save func() error, apply func(switchSet)) error {
 	apply(set)
 	s.off.Store(&set)
 	return nil
-}
-
-func (s *Switches) poll(ctx context.Context, failing bool) {
-	ticker := time.NewTicker(switchPoll)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			failing = s.read(ctx, failing)
-		}
-	}
 }
 
 // read takes the store's switches, and reports whether that failed. A failure

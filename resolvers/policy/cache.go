@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"math"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+const (
+	// revalidateFor is how long past its ttl an answer is kept for the sake of its ETag.
+	revalidateFor = 10 * time.Minute
+	// entryOverhead is about what an entry costs beside its key and its answer.
+	entryOverhead = 512
+)
+
+// cacheKey names one answer. The zero key names none, and is never shared. It holds secrets.
+type cacheKey struct {
+	field   string
+	edition int
+	// request and credentials are those of the outgoing request, without the keys of a batch.
+	request, credentials string
+	// item is one key of a batch.
+	item string
+}
+
+func (k cacheKey) isZero() bool { return k.request == "" }
+
+// entry is a kept answer: a whole reply, or one with a single item.
+type entry struct {
+	reply  *resolvers.Reply
+	stored time.Time
+	keep   time.Duration
+	bytes  int
+}
+
+func (e *entry) isFresh(rule *schema.Cache, now time.Time) bool {
+	return e != nil && now.Sub(e.stored) < rule.TTL
+}
+
+// cache keeps the answers of fields with @cache, within a bound in bytes.
+type cache struct {
+	entries *otter.Cache[cacheKey, *entry]
+}
+
+func newCache() *cache {
+	return &cache{otter.Must(&otter.Options[cacheKey, *entry]{
+		MaximumWeight: uint64(config.DefaultLimits().Cache),
+		Weigher: func(key cacheKey, e *entry) uint32 {
+			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
+		},
+		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[cacheKey, *entry]) time.Duration { return e.Value.keep }),
+	})}
+}
+
+func (c *cache) resize(limit config.Bytes) { c.entries.SetMaximum(uint64(limit)) }
+
+func (c *cache) close() { c.entries.StopAllGoroutines() }
+
+func (c *cache) get(key cacheKey) *entry {
+	e, _ := c.entries.GetIfPresent(key)
+	return e
+}
+
+// put keeps the answer that a call got for one of its items. An outage leaves the
+// last good answer in place. Any other failure removes it: what the service has since
+// refused, or said to be gone, must not come back in the next outage.
+func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
+	rule := call.Field.Cache
+	keep := rule.TTL + rule.StaleIfError
+	if r.err == nil && r.reply.Items == nil && r.reply.ETag != "" {
+		keep = max(keep, rule.TTL+revalidateFor)
+	}
+	if keep == 0 || key.isZero() {
+		return
+	}
+	var v value.Value
+	if r.err != nil {
+		v = value.Fail(r.err)
+	} else {
+		v = call.Item(r.reply, item)
+	}
+	if err := v.Err(); err != nil {
+		if !resolvers.AsError(err).Code.IsOutage() {
+			c.entries.Invalidate(key)
+		}
+		return
+	}
+	e := &entry{reply: r.reply, stored: time.Now(), keep: keep}
+	if r.reply.Items == nil {
+		e.bytes = r.reply.Body.Retained() + r.reply.Response.Retained() + len(r.reply.ETag)
+	} else {
+		v = detach(call.Field, v)
+		e.reply, e.bytes = &resolvers.Reply{Items: []value.Value{v}}, v.Retained()
+	}
+	c.entries.Set(key, e)
+}
+
+// detach copies an item out of its batch's reply, so that it weighs what it keeps
+// alive. Go values, and those that know the client's aliases, must stay as they are.
+func detach(field *schema.Field, v value.Value) value.Value {
+	switch field.Source.(type) {
+	case *schema.Go, *schema.GraphQL:
+		return v.Detach()
+	}
+	return value.FromJSON(v.AppendJSON(nil))
+}
+
+// Stale returns the kept value of one item of a call that met an outage.
+func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
+	rule := call.Field.Cache
+	if rule == nil || !isShareable(call) {
+		return value.Value{}, false
+	}
+	e := g.policies.cache.get(g.keyer(call)(item))
+	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
+		return value.Value{}, false
+	}
+	v := call.Item(e.reply, 0)
+	return v, v.Err() == nil
+}
+
+// keyer returns the function that gives the key of each item of a call.
+func (g *Guard) keyer(call *resolvers.Call) func(item int) cacheKey {
+	switch {
+	case call.Input.Keys != nil:
+		base := g.keyOf(call.WithoutKeys())
+		return func(item int) cacheKey {
+			key := base
+			key.item = call.Input.Keys[item].Text()
+			return key
+		}
+	case call.Len() > 1:
+		return func(item int) cacheKey { return g.keyOf(call.Subset([]int{item})) }
+	}
+	return func(int) cacheKey { return g.keyOf(call, nil) }
+}
+
+// keyOf returns the key of a call, or none for one that could not be prepared.
+func (g *Guard) keyOf(call *resolvers.Call, err error) cacheKey {
+	if err != nil {
+		return cacheKey{}
+	}
+	return cacheKey{
+		field:       call.Field.Coordinate,
+		edition:     g.serviceOf(call.Field).edition,
+		request:     call.Request.Key(),
+		credentials: call.Request.Credentials(),
+	}
+}

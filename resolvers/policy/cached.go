@@ -1,0 +1,167 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+var errUnaskedNotModified = errors.New("the service answered 304 to a request that named no version")
+
+// cached answers a call of a field with @cache. Each item comes from the cache, else
+// from a call that is already in flight, else from the service.
+func (g *Guard) cached(ctx context.Context, call *resolvers.Call, now time.Time) result {
+	if call.Input.Keys != nil || call.Len() > 1 {
+		return g.cachedItems(ctx, call, now)
+	}
+	key := g.keyOf(call, nil)
+	if key.isZero() {
+		return g.fetch(ctx, g.newJob(call, now))
+	}
+	kept := g.policies.cache.get(key)
+	if kept.isFresh(call.Field.Cache, now) {
+		return result{reply: kept.reply}
+	}
+	var own *flight
+	place := g.policies.flights.board(key, call, now, &own)
+	if own != nil {
+		return g.lead(ctx, own, call, kept)
+	}
+	if !place.flight.await(now.Add(call.Timeout)) {
+		return result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}
+	}
+	if !place.flight.serves(call) {
+		return g.fetch(ctx, g.newJob(call, now))
+	}
+	return place.result()
+}
+
+func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.Time) result {
+	items := newItems(call)
+	keyOf := g.keyer(call)
+	var own *flight
+	var mine []int
+	joined := map[int]seat{}
+	for i := range call.Len() {
+		key := keyOf(i)
+		if kept := g.policies.cache.get(key); kept.isFresh(call.Field.Cache, now) {
+			items.set(i, result{reply: kept.reply}, 0)
+		} else if place := g.policies.flights.board(key, call, now, &own); place.flight == own {
+			mine = append(mine, i)
+		} else {
+			joined[i] = place
+		}
+	}
+
+	// Leading comes before waiting, so two calls never wait for each other.
+	if own != nil {
+		part, err := call.Subset(mine)
+		if err != nil {
+			g.policies.flights.land(own, result{err: resolvers.AsError(err)})
+			items.setAll(mine, own.result)
+		} else {
+			items.setAll(mine, g.lead(ctx, own, part, nil))
+		}
+	}
+
+	var again []int
+	for i, place := range joined {
+		switch {
+		case !place.flight.await(now.Add(call.Timeout)):
+			items.set(i, result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}, 0)
+		case place.flight.serves(call):
+			items.set(i, place.flight.result, place.item)
+		default:
+			again = append(again, i)
+		}
+	}
+	if again != nil {
+		slices.Sort(again)
+		part, err := call.Subset(again)
+		if err != nil {
+			return result{err: resolvers.AsError(err)}
+		}
+		items.setAll(again, g.fetch(ctx, g.newJob(part, now)))
+	}
+	return items.result()
+}
+
+// lead makes a flight's call, keeps the answers and hands them to those who joined.
+// kept is an earlier answer, which the service may confirm instead of sending it again.
+func (g *Guard) lead(ctx context.Context, f *flight, call *resolvers.Call, kept *entry) (r result) {
+	defer func() { g.policies.flights.land(f, r) }()
+	defer recoverInto(&r.err)
+
+	in := call.Input
+	if kept != nil {
+		in.ETag = kept.reply.ETag
+	}
+	in.Site = f.watch(call)
+	sent := call
+	if in.ETag != "" || in.Site != call.Input.Site {
+		var err error
+		if sent, err = call.With(in); err != nil {
+			return result{err: resolvers.AsError(err)}
+		}
+	}
+
+	j := g.newJob(sent, f.start)
+	j.flight = f
+	if r = g.fetch(ctx, j); r.err == nil && r.reply.NotModified {
+		if in.ETag == "" {
+			return result{err: resolvers.Wrap(resolvers.UpstreamError, errUnaskedNotModified), attempts: r.attempts}
+		}
+		r.reply = kept.reply
+	}
+	if !f.personal.Load() {
+		for i, key := range f.keys {
+			g.policies.cache.put(key, call, r, i)
+		}
+	}
+	return r
+}
+
+// items gathers a call's reply from several results.
+type items struct {
+	call     *resolvers.Call
+	values   []value.Value
+	attempts int
+}
+
+func newItems(call *resolvers.Call) *items {
+	return &items{call: call, values: make([]value.Value, call.Len())}
+}
+
+// set takes item i from r's item at, and hands it to the page at once if it is a parent's.
+func (s *items) set(i int, r result, at int) {
+	if r.err != nil {
+		s.values[i] = value.Fail(r.err)
+		return
+	}
+	s.values[i] = s.call.Item(r.reply, at)
+	if in := s.call.Input; in.Keys == nil && in.Site != nil && in.Places != nil && s.values[i].Err() == nil {
+		in.Site.Deliver(in.Places[i], s.values[i])
+	}
+}
+
+// setAll takes the result of a call for the given items.
+func (s *items) setAll(indexes []int, r result) {
+	s.attempts += r.attempts
+	for at, i := range indexes {
+		s.set(i, r, at)
+	}
+}
+
+// result returns the items, or their error when all have the same.
+func (s *items) result() result {
+	shared, _ := errors.AsType[*resolvers.Error](s.values[0].Err())
+	differs := func(v value.Value) bool { return !errors.Is(v.Err(), shared) }
+	if shared != nil && !slices.ContainsFunc(s.values, differs) {
+		return result{err: shared, attempts: s.attempts}
+	}
+	return result{reply: &resolvers.Reply{Items: s.values}, attempts: s.attempts}
+}
