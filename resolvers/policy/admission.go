@@ -80,7 +80,7 @@ func (a *Admission) Admit() Verdict {
 	if pressure == 0 {
 		return Serve
 	}
-	switch lot := rand.Int32N(allShed); { //nolint:gosec // The lot need not be secret.
+	switch lot := rand.Int32N(allShed); {
 	case lot < pressure-allShed:
 		return Refuse
 	case lot < pressure:

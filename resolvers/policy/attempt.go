@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -41,7 +40,7 @@ func (j *job) attempt(ctx context.Context, now time.Time) result {
 	if a.judged.CompareAndSwap(false, true) {
 		a.judge(r)
 	} else if !j.call.Field.IsWrite() { // A write's late answer is still its outcome.
-		return result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}
+		return timedOut()
 	}
 	return r
 }
@@ -91,7 +90,7 @@ func (a *attempt) expire() {
 		return
 	}
 	if a.judged.CompareAndSwap(false, true) {
-		a.judge(result{err: &resolvers.Error{Code: resolvers.Timeout}})
+		a.judge(timedOut())
 		if time.Now().Before(a.ctx.deadline) {
 			a.ctx.cancel()
 		}
@@ -103,8 +102,10 @@ func (a *attempt) judge(r result) {
 	s, health := a.job.service, healthy
 	if err := r.failure(); err != nil {
 		health = a.judgeFailure(err)
-	} else {
-		s.shedder.answered(a.ticket, a.job.call.Field.Coordinate)
+	} else if s.shedder.answered(a.ticket, a.job.call.Field.Coordinate) {
+		// The service is alive but overloaded. A breaker that took it for dead would leave it idle.
+		s.core.breaker.reset()
+		s.nonCore.breaker.reset()
 	}
 	s.lane(a.core).breaker.leave(a.era, health)
 }
@@ -137,18 +138,4 @@ func isOverload(err *resolvers.Error) bool {
 		return true
 	}
 	return err.Code == resolvers.Timeout
-}
-
-// failure returns the call's error. A call for many items has failed when every one met an outage.
-func (r result) failure() *resolvers.Error {
-	if r.err != nil {
-		return r.err
-	}
-	var last *resolvers.Error
-	for _, item := range r.reply.Items {
-		if last, _ = errors.AsType[*resolvers.Error](item.Err()); last == nil || !last.Code.IsOutage() {
-			return nil
-		}
-	}
-	return last
 }

@@ -43,7 +43,7 @@ func newBreaker(settings config.Breaker, log *slog.Logger) *breaker {
 		WithDelay(settings.OpenFor).
 		WithSuccessThreshold(1).
 		OnStateChanged(func(change circuitbreaker.StateChangedEvent) {
-			b.era++ // Every change happens inside enter or leave, which hold mu.
+			b.era++ // Every change happens under mu.
 			b.tripped.Store(change.NewState != circuitbreaker.ClosedState)
 			if change.OldState == circuitbreaker.ClosedState {
 				log.Warn("breaker opened", "calls", change.Metrics().Executions(), "failures", change.Metrics().Failures())
@@ -76,6 +76,12 @@ func (b *breaker) leave(began era, h health) {
 	case h == failing, b.tripped.Load(): // A trial that shows nothing must still end.
 		b.circuit.RecordFailure()
 	}
+}
+
+func (b *breaker) reset() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.circuit.Close()
 }
 
 func (b *breaker) state() string { return b.circuit.State().String() }

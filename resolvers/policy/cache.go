@@ -19,18 +19,6 @@ const (
 	entryOverhead = 512
 )
 
-// cacheKey names one answer. The zero key names none, and is never shared. It holds secrets.
-type cacheKey struct {
-	field   string
-	edition int
-	// request and credentials are those of the outgoing request, without the keys of a batch.
-	request, credentials string
-	// item is one key of a batch.
-	item string
-}
-
-func (k cacheKey) isZero() bool { return k.request == "" }
-
 // entry is a kept answer: a whole reply, or one with a single item.
 type entry struct {
 	reply  *resolvers.Reply
@@ -52,7 +40,7 @@ func newCache() *cache {
 	return &cache{otter.Must(&otter.Options[cacheKey, *entry]{
 		MaximumWeight: uint64(config.DefaultLimits().Cache),
 		Weigher: func(key cacheKey, e *entry) uint32 {
-			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
+			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+len(key.picking)+e.bytes, math.MaxUint32))
 		},
 		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[cacheKey, *entry]) time.Duration { return e.Value.keep }),
 	})}
@@ -123,33 +111,4 @@ func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
 	}
 	v := call.Item(e.reply, 0)
 	return v, v.Err() == nil
-}
-
-// keyer returns the function that gives the key of each item of a call.
-func (g *Guard) keyer(call *resolvers.Call) func(item int) cacheKey {
-	switch {
-	case call.Input.Keys != nil:
-		base := g.keyOf(call.WithoutKeys())
-		return func(item int) cacheKey {
-			key := base
-			key.item = call.Input.Keys[item].Text()
-			return key
-		}
-	case call.Len() > 1:
-		return func(item int) cacheKey { return g.keyOf(call.Subset([]int{item})) }
-	}
-	return func(int) cacheKey { return g.keyOf(call, nil) }
-}
-
-// keyOf returns the key of a call, or none for one that could not be prepared.
-func (g *Guard) keyOf(call *resolvers.Call, err error) cacheKey {
-	if err != nil {
-		return cacheKey{}
-	}
-	return cacheKey{
-		field:       call.Field.Coordinate,
-		edition:     g.serviceOf(call.Field).edition,
-		request:     call.Request.Key(),
-		credentials: call.Request.Credentials(),
-	}
 }

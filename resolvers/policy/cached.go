@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 var errUnaskedNotModified = errors.New("the service answered 304 to a request that named no version")
@@ -27,17 +26,17 @@ func (g *Guard) cached(ctx context.Context, call *resolvers.Call, now time.Time)
 		return result{reply: kept.reply}
 	}
 	var own *flight
-	place := g.policies.flights.board(key, call, now, &own)
+	s := g.policies.flights.board(key, call, now, &own)
 	if own != nil {
 		return g.lead(ctx, own, call, kept)
 	}
-	if !place.flight.await(now.Add(call.Timeout)) {
-		return result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}
+	if !s.flight.await(now.Add(call.Timeout)) {
+		return timedOut()
 	}
-	if !place.flight.serves(call) {
+	if !s.flight.serves(call) {
 		return g.fetch(ctx, g.newJob(call, now))
 	}
-	return place.result()
+	return s.result()
 }
 
 func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.Time) result {
@@ -50,10 +49,10 @@ func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.
 		key := keyOf(i)
 		if kept := g.policies.cache.get(key); kept.isFresh(call.Field.Cache, now) {
 			items.set(i, result{reply: kept.reply}, 0)
-		} else if place := g.policies.flights.board(key, call, now, &own); place.flight == own {
+		} else if s := g.policies.flights.board(key, call, now, &own); s.flight == own {
 			mine = append(mine, i)
 		} else {
-			joined[i] = place
+			joined[i] = s
 		}
 	}
 
@@ -69,12 +68,12 @@ func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.
 	}
 
 	var again []int
-	for i, place := range joined {
+	for i, s := range joined {
 		switch {
-		case !place.flight.await(now.Add(call.Timeout)):
-			items.set(i, result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}, 0)
-		case place.flight.serves(call):
-			items.set(i, place.flight.result, place.item)
+		case !s.flight.await(now.Add(call.Timeout)):
+			items.set(i, timedOut(), 0)
+		case s.flight.serves(call):
+			items.set(i, s.flight.result, s.item)
 		default:
 			again = append(again, i)
 		}
@@ -123,45 +122,4 @@ func (g *Guard) lead(ctx context.Context, f *flight, call *resolvers.Call, kept 
 		}
 	}
 	return r
-}
-
-// items gathers a call's reply from several results.
-type items struct {
-	call     *resolvers.Call
-	values   []value.Value
-	attempts int
-}
-
-func newItems(call *resolvers.Call) *items {
-	return &items{call: call, values: make([]value.Value, call.Len())}
-}
-
-// set takes item i from r's item at, and hands it to the page at once if it is a parent's.
-func (s *items) set(i int, r result, at int) {
-	if r.err != nil {
-		s.values[i] = value.Fail(r.err)
-		return
-	}
-	s.values[i] = s.call.Item(r.reply, at)
-	if in := s.call.Input; in.Keys == nil && in.Site != nil && in.Places != nil && s.values[i].Err() == nil {
-		in.Site.Deliver(in.Places[i], s.values[i])
-	}
-}
-
-// setAll takes the result of a call for the given items.
-func (s *items) setAll(indexes []int, r result) {
-	s.attempts += r.attempts
-	for at, i := range indexes {
-		s.set(i, r, at)
-	}
-}
-
-// result returns the items, or their error when all have the same.
-func (s *items) result() result {
-	shared, _ := errors.AsType[*resolvers.Error](s.values[0].Err())
-	differs := func(v value.Value) bool { return !errors.Is(v.Err(), shared) }
-	if shared != nil && !slices.ContainsFunc(s.values, differs) {
-		return result{err: shared, attempts: s.attempts}
-	}
-	return result{reply: &resolvers.Reply{Items: s.values}, attempts: s.attempts}
 }

@@ -25,18 +25,6 @@ type Guard struct {
 
 var _ resolvers.Guard = (*Guard)(nil)
 
-// result is how a call, or a part of one, ended. It has a reply or an error.
-type result struct {
-	reply    *resolvers.Reply
-	err      *resolvers.Error
-	attempts int
-}
-
-// rejected returns the error for a call that is not sent.
-func rejected(code resolvers.Code, cause error) *resolvers.Error {
-	return &resolvers.Error{Code: code, Cause: cause, Fate: resolvers.Unsent}
-}
-
 // Admit refuses non-core data that is switched off, or that the gateway is too busy for.
 func (g *Guard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
 	switch {
@@ -116,11 +104,4 @@ func (g *Guard) serviceOf(field *schema.Field) *service {
 		g.own.Store(field, s)
 	}
 	return s.(*service)
-}
-
-// recoverInto, when deferred, turns a panic into an error.
-func recoverInto(err **resolvers.Error) {
-	if recovered := recover(); recovered != nil {
-		*err = resolvers.Panicked(recovered)
-	}
 }

@@ -21,6 +21,7 @@ type flights struct {
 
 // flight is a call that one request leads and others may join.
 type flight struct {
+	pending
 	start   time.Time
 	timeout time.Duration
 	// core is the criticality of the request that leads.
@@ -31,9 +32,6 @@ type flight struct {
 	joined, promoted atomic.Bool
 	// personal is set when a part of the answer went straight into the leader's response.
 	personal atomic.Bool
-
-	done   chan struct{}
-	result result
 }
 
 // seat is one item of a flight.
@@ -57,7 +55,7 @@ func (fs *flights) board(key cacheKey, call *resolvers.Call, now time.Time, own 
 		return s
 	}
 	if *own == nil {
-		*own = &flight{start: now, timeout: call.Timeout, core: call.Core, done: make(chan struct{})}
+		*own = &flight{start: now, timeout: call.Timeout, core: call.Core, pending: newPending()}
 	}
 	s := seat{flight: *own, item: len((*own).keys)}
 	s.flight.keys = append(s.flight.keys, key)
@@ -76,25 +74,7 @@ func (fs *flights) land(f *flight, r result) {
 		}
 	}
 	fs.mu.Unlock()
-	f.result = r
-	close(f.done)
-}
-
-// await waits for the flight to land, and reports whether it did so in time.
-func (f *flight) await(deadline time.Time) bool {
-	select {
-	case <-f.done:
-		return true
-	default:
-	}
-	timer := time.NewTimer(time.Until(deadline))
-	defer timer.Stop()
-	select {
-	case <-f.done:
-		return true
-	case <-timer.C:
-		return false
-	}
+	f.finish(r)
 }
 
 // serves reports whether a landed flight's result holds for a call that joined it.

@@ -85,26 +85,28 @@ func (s *shedder) enter(core bool, now time.Time) ticket {
 
 func (s *shedder) leave(core bool) { s.counter(core).Add(-1) }
 
-// answered takes note of a success.
-func (s *shedder) answered(t ticket, field string) {
+// answered takes note of a success, and reports whether shedding begins with it.
+func (s *shedder) answered(t ticket, field string) (began bool) {
 	s.answers.Add(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.read(t)
 	s.queue.answered(r, field)
 	s.loss.answered(r, s.losses.Load()-t.losses)
+	was := s.active.Load()
 	s.review(r.now)
+	return !was && s.active.Load()
 }
 
 // lost takes note of a call that timed out or was turned away as one too many. It
 // reports whether non-core load explains that, in which case no breaker should open for it.
-func (s *shedder) lost(t ticket, core, timedOut bool) (explained bool) {
+func (s *shedder) lost(t ticket, core, isTimeout bool) (explained bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.read(t)
 	// A timeout is only a slow call, unless the service fell behind while it lasted.
 	answers := s.answers.Load() - t.answers
-	if fellBehind := 2*answers < r.behind(); !timedOut {
+	if fellBehind := 2*answers < r.behind(); !isTimeout {
 		s.losses.Add(1)
 		s.loss.lost(r, r.inFlight)
 	} else if fellBehind && !s.queue.isOn() {

@@ -7,7 +7,7 @@ import (
 
 const (
 	// spanLeaders is how many leaders show a trend, and roundLeaders what a limit has done.
-	spanLeaders  = 8
+	spanLeaders  = 6
 	roundLeaders = 4
 	// minBacklog is the fewest calls that can be called a queue.
 	minBacklog = 32
@@ -118,13 +118,13 @@ func (q *queueGauge) learn(field string, latency float64, now time.Time) float64
 // beyond the horizon. A service that has merely become slower shows one rise.
 func (q *queueGauge) watch(r reading, usual, delay, elapsed float64) {
 	switch step := q.target / 4; {
-	case delay < q.target || delay < q.level-step:
+	case delay < q.target/2 || delay < q.level-step:
 		q.level, q.rises = delay, 0
 	case delay > q.level+step:
 		q.level = delay
 		q.rises++
 	}
-	if q.rises < 2 || r.behind() < minBacklog {
+	if q.rises < 2 || delay < q.target || r.behind() < minBacklog {
 		return
 	}
 	// The leaders work through the calls at some rate, counted both in calls and in

@@ -30,7 +30,7 @@ func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.
 	events, err := subscribe(streaming, call)
 	switch {
 	case !watchdog.Stop():
-		err = resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)
+		err = timedOut().err
 	case ctx.Err() != nil:
 		breaker.leave(began, unknown)
 	case err != nil && isServiceFault(call, err):

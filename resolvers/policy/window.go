@@ -25,117 +25,109 @@ type windowKey struct {
 	core  bool
 }
 
-// window merges keys, given as JSON, into batches. Its loader forgets each batch as it goes.
+// window gathers jobs, and gives each the places of its keys in merged calls. The
+// loader caches nothing and never waits for a service, since nothing can interrupt its thunks.
 type window struct {
-	loader *dataloader.Loader[string, loaded]
+	loader *dataloader.Loader[*job, []place]
 	users  int
 }
 
-// loaded is one key's place in the result of a merged call.
-type loaded struct {
+// place is one key of a merged call.
+type place struct {
 	merged *merged
 	item   int
 }
 
-// merged is a call that was made for the keys of one or more requests.
+// merged is a call for the keys of one or more requests.
 type merged struct {
+	pending
 	// opener is the job whose key came first. Its call is the model for the merged one.
 	opener *job
-	size   int
-	result result
+	keys   []value.Value
 }
-
-type openerKey struct{}
 
 // windowed answers a call of a field with @batch(window:), together with those of other requests.
 func (g *Guard) windowed(ctx context.Context, j *job) result {
 	call := j.call
 	key := windowKey{field: call.Field, base: g.keyOf(call.WithoutKeys()), core: j.isCore()}
-	if key.base.isZero() || len(call.Input.Keys) == 0 {
+	if key.base.isZero() || call.Len() >= call.Field.Batch.Max {
 		return j.run(ctx)
 	}
-	w := g.policies.windows.join(key, g.sendMerged)
-	defer g.policies.windows.leave(key, w)
-
-	// A batch runs under the context of its first key. Ours never ends.
-	opening := context.WithValue(ctx, openerKey{}, j)
-	thunks := make([]dataloader.Thunk[loaded], call.Len())
-	for i, k := range call.Input.Keys {
-		thunks[i] = w.loader.Load(opening, k.String())
+	w := g.policies.windows.join(key, g.merge)
+	// A batch runs under the context of its first job, which never ends.
+	places, err := w.loader.Load(ctx, j)()
+	g.policies.windows.leave(key, w)
+	if err != nil {
+		return result{err: resolvers.Wrap(resolvers.Internal, err)}
 	}
 
 	items := newItems(call)
-	counted := map[*merged]bool{}
-	for i, thunk := range thunks {
-		l, _ := thunk() // sendMerged neither fails nor panics.
-		m := l.merged
-		if m.opener == j && !counted[m] {
-			counted[m] = true
+	for i, p := range places {
+		m := p.merged
+		if !m.await(j.due()) {
+			items.set(i, timedOut(), 0)
+			continue
+		}
+		if m.opener == j && p.item == 0 {
 			items.attempts += m.result.attempts
 		}
-		if err := m.result.err; err != nil && !err.Code.IsOutage() && (m.opener != j || m.size != call.Len()) {
+		if err := m.result.err; err != nil && !err.Code.IsOutage() && (m.opener != j || len(m.keys) != call.Len()) {
 			return j.run(ctx) // The refusal may be about another request's key.
 		}
-		items.set(i, m.result, l.item)
+		items.set(i, m.result, p.item)
 	}
 	return items.result()
 }
 
-// sendMerged makes one call for a batch of keys, among which 1 and "1" are the same.
-func (g *Guard) sendMerged(ctx context.Context, texts []string) []*dataloader.Result[loaded] {
-	m := &merged{opener: ctx.Value(openerKey{}).(*job)}
-	var keys []value.Value
-	indexes := make(map[string]int, len(texts))
-	results := make([]*dataloader.Result[loaded], len(texts))
-	for i, text := range texts {
-		key := value.FromJSON([]byte(text))
-		index, seen := indexes[key.Text()]
-		if !seen {
-			index = len(keys)
-			indexes[key.Text()] = index
-			keys = append(keys, key)
+// merge starts the fewest calls that hold all the jobs' keys, among which 1 and "1" are the same.
+func (g *Guard) merge(ctx context.Context, jobs []*job) []*dataloader.Result[[]place] {
+	var calls []*merged
+	known := map[string]place{}
+	results := make([]*dataloader.Result[[]place], len(jobs))
+	for i, j := range jobs {
+		results[i] = &dataloader.Result[[]place]{}
+		for _, key := range j.call.Input.Keys {
+			text := key.Text()
+			p, seen := known[text]
+			if !seen {
+				if len(known)%j.call.Field.Batch.Max == 0 {
+					calls = append(calls, &merged{pending: newPending(), opener: j})
+				}
+				m := calls[len(calls)-1]
+				p = place{merged: m, item: len(m.keys)}
+				known[text], m.keys = p, append(m.keys, key)
+			}
+			results[i].Data = append(results[i].Data, p)
 		}
-		results[i] = &dataloader.Result[loaded]{Data: loaded{merged: m, item: index}}
 	}
-	m.size = len(keys)
-
-	// Nothing can interrupt a thunk, so the batch must end on time even if its source does not.
-	done := make(chan result, 1)
-	go func() { done <- g.sendKeys(ctx, m.opener, keys) }()
-	timer := time.NewTimer(m.opener.timeout())
-	defer timer.Stop()
-	select {
-	case m.result = <-done:
-	case <-timer.C:
-		m.result = result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded), attempts: 1}
+	for _, m := range calls {
+		go func() { m.finish(g.sendMerged(ctx, m)) }()
 	}
 	return results
 }
 
-func (g *Guard) sendKeys(ctx context.Context, opener *job, keys []value.Value) (r result) {
+func (g *Guard) sendMerged(ctx context.Context, m *merged) (r result) {
 	defer recoverInto(&r.err)
-	in := opener.call.Input
-	in.Keys = keys
-	call, err := opener.call.With(in)
+	in := m.opener.call.Input
+	in.Keys = m.keys
+	call, err := m.opener.call.With(in)
 	if err != nil {
 		return result{err: resolvers.AsError(err)}
 	}
 	// The opener's page may give up while others still wait.
-	call.Abandoned, call.Core, call.Timeout = nil, opener.isCore(), opener.timeout()
+	call.Abandoned, call.Core, call.Timeout = nil, m.opener.isCore(), m.opener.timeout()
 	return g.newJob(call, time.Now()).run(ctx)
 }
 
-func (ws *windows) join(key windowKey, send dataloader.BatchFunc[string, loaded]) *window {
+func (ws *windows) join(key windowKey, merge dataloader.BatchFunc[*job, []place]) *window {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w := ws.open[key]
 	if w == nil {
-		batch := key.field.Batch
-		w = &window{loader: dataloader.NewBatchedLoader(send,
-			dataloader.WithWait[string, loaded](batch.Window),
-			dataloader.WithBatchCapacity[string, loaded](batch.Max),
-			dataloader.WithInputCapacity[string, loaded](min(batch.Max, 128)),
-			dataloader.WithClearCacheOnBatch[string, loaded]())}
+		w = &window{loader: dataloader.NewBatchedLoader(merge,
+			dataloader.WithWait[*job, []place](key.field.Batch.Window),
+			dataloader.WithInputCapacity[*job, []place](16),
+			dataloader.WithCache(&dataloader.NoCache[*job, []place]{}))}
 		ws.open[key] = w
 	}
 	w.users++
