@@ -187,6 +187,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		CoreDeadline:  cfg.CoreDeadline,
 		Limits:        cfg.Limits,
 		Introspection: cfg.Introspection,
+		Forwarded:     cfg.Forwarded(),
 	})
 	mounts := map[string]http.Handler{operation.CallbackPath: g.operations, operation.WebhookPath: g.operations}
 	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine, Mounts: mounts}); err != nil {

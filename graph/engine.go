@@ -38,6 +38,8 @@ type Options struct {
 	Deadline, CoreDeadline time.Duration
 	Limits                 config.Limits
 	Introspection          bool
+	// Forwarded names every client header that any service is sent, whole or in part.
+	Forwarded []string
 }
 
 // Loss is one position in a response that did not get its true value.
@@ -56,6 +58,7 @@ type Engine struct {
 	reader  document.Reader
 	planner *plan.Planner
 	queries *otter.Cache[string, *query]
+	crowds  crowds
 }
 
 // New returns an engine.
@@ -65,6 +68,7 @@ func New(opts Options) *Engine {
 		reader:  document.Reader{Schema: opts.Schema.AST, Limits: opts.Limits, Introspection: opts.Introspection},
 		planner: plan.NewPlanner(opts.Schema, opts.Resolvers),
 		queries: newQueryCache(),
+		crowds:  crowds{open: map[crowdKey]*crowd{}},
 	}
 }
 

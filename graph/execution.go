@@ -42,6 +42,8 @@ type execution struct {
 	flights flights
 	// fatal is set when the operation has passed a limit and gets no data.
 	fatal *resolvers.Error
+	// follows is set when another request's execution gave the answer.
+	follows bool
 
 	now      time.Time // read once for each turn of the loop
 	start    time.Time // what the deadlines count from

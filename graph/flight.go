@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -186,7 +187,18 @@ func (f *flight) fly() {
 		}
 		f.x.inbox.post(news{flight: f})
 	}()
+	growStack()
 	f.reply, f.err = f.x.guard.Send(f.x.detach, &f.call)
+}
+
+// growStack makes a new goroutine's stack large enough for a call while there is
+// almost nothing on it. Growing it from deep inside the call means adjusting
+// every frame, twice, which was a tenth of the CPU of a small page.
+//
+//go:noinline
+func growStack() {
+	var frame [5 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (x *execution) land(f *flight) {

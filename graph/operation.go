@@ -52,16 +52,22 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 	return func(yield func(Payload) bool) {
 		x := newExecution(ctx, op, caller)
 		defer x.close()
-		switch op.Kind() {
-		case ast.Query:
-			x.loadObject(&x.root, op.plan.Root)
-			x.respond(yield)
-		case ast.Mutation:
+		switch {
+		case op.Kind() == ast.Mutation:
 			x.mutate(yield)
-		case ast.Subscription:
+		case op.Kind() == ast.Subscription:
 			x.subscribe(yield)
+		case x.shareable():
+			x.share(yield)
+		default:
+			x.query(yield)
 		}
 	}
+}
+
+func (x *execution) query(yield func(Payload) bool) {
+	x.loadObject(&x.root, x.op.plan.Root)
+	x.respond(yield)
 }
 
 // mutate runs the root fields one after another, each with all that is beneath it.
@@ -75,7 +81,7 @@ func (x *execution) mutate(yield func(Payload) bool) {
 	x.open(&x.root, root)
 	r := x.beginResponse()
 	defer r.release()
-	open := len(r.buf)
+	open, whole := len(r.buf), true
 	for _, f := range root.Fields {
 		if f.Slot != plan.Untracked {
 			x.startOver()
@@ -87,11 +93,14 @@ func (x *execution) mutate(yield func(Payload) bool) {
 		r.buf = append(append(r.buf, ','), f.Label...)
 		// Once the whole response is null, a further write would go unreported.
 		if x.fatal != nil || r.field(f, value.Value{}, &x.root) != nil {
-			r.endResponse(false, yield)
-			return
+			whole = false
+			break
 		}
 	}
-	r.endResponse(r.enclose(open, '{', '}') == nil, yield)
+	if !whole || r.enclose(open, '{', '}') != nil {
+		r.withdraw(open)
+	}
+	r.endResponse(yield)
 }
 
 // oneKeyOneWrite refuses a client's key that would have to stand for two writes of one field.

@@ -122,11 +122,7 @@ func (pub *publisher) appendPatch(p promise, added []value.Value) {
 	content := len(r.buf)
 	ok := r.x.fatal == nil && render(p)
 	if !ok {
-		r.buf, r.trail = append(r.buf[:content], "null"...), r.trail[:0]
-		r.forgetServed(0)
-	}
-	if r.x.fatal != nil {
-		r.notes = []note{{err: r.x.fatal}}
+		r.withdraw(content)
 	}
 	errors := len(r.buf)
 	r.appendErrors(added)

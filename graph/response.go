@@ -18,7 +18,8 @@ func (x *execution) respond(yield func(Payload) bool) {
 	}
 	r := x.beginResponse()
 	defer r.release()
-	r.endResponse(x.fatal == nil && r.object(x.root.object, value.Value{}, &x.root) == nil, yield)
+	r.data()
+	r.endResponse(yield)
 }
 
 func (x *execution) beginResponse() *renderer {
@@ -28,16 +29,25 @@ func (x *execution) beginResponse() *renderer {
 	return r
 }
 
-// endResponse follows the data, or null in its place, with the errors and extensions.
-func (r *renderer) endResponse(hasData bool, yield func(Payload) bool) {
+// data renders the root object.
+func (r *renderer) data() {
+	if root := &r.x.root; r.x.fatal != nil || r.object(root.object, value.Value{}, root) != nil {
+		r.withdraw(len(dataPrefix))
+	}
+}
+
+// withdraw puts null in the place of a part's data, which begins at start.
+func (r *renderer) withdraw(start int) {
+	r.buf, r.trail = append(r.buf[:start], "null"...), r.trail[:0]
+	r.forgetServed(0)
+	if r.x.fatal != nil {
+		r.notes = []note{{err: r.x.fatal}}
+	}
+}
+
+// endResponse follows the data with the errors and extensions.
+func (r *renderer) endResponse(yield func(Payload) bool) {
 	x := r.x
-	if !hasData {
-		r.buf, r.trail = append(r.buf[:len(dataPrefix)], "null"...), nil
-		r.forgetServed(0)
-	}
-	if x.fatal != nil {
-		r.notes = []note{{err: x.fatal}}
-	}
 	dataEnd := len(r.buf)
 	added, extras := x.inbox.additions()
 	r.appendErrors(added)
@@ -177,7 +187,7 @@ func (r *renderer) appendExtensions(degraded []byte, extras []value.Pair) {
 }
 
 func (x *execution) observe(n note) {
-	if x.opts.Observe != nil && n.field != nil {
+	if x.opts.Observe != nil && !x.follows && n.field != nil {
 		x.opts.Observe(x.ctx, Loss{Caller: x.caller, Field: n.field.Def, Err: n.err, Served: n.served})
 	}
 }

@@ -20,6 +20,9 @@ import (
 // Plan is the plan of one operation, for one outcome of its conditions.
 type Plan struct {
 	Root *Object
+	// Shareable is set when the operation makes calls, all of them have @cache, and
+	// it depends on its caller only through claims and forwarded headers.
+	Shareable bool
 
 	planner     *Planner
 	document    *ast.QueryDocument
@@ -89,6 +92,14 @@ type Type struct {
 	Shape   *Shape
 	// Tracked is set when a value of this type may hold tracked fields.
 	Tracked bool
+}
+
+// Named returns the type inside any lists.
+func (t *Type) Named() *Type {
+	for t.Elem != nil {
+		t = t.Elem
+	}
+	return t
 }
 
 // Defer is one use of @defer.

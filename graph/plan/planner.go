@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -59,7 +60,31 @@ func (p *Planner) Plan(doc *ast.QueryDocument, op *ast.OperationDefinition, cond
 	case ast.Query:
 	}
 	plan.Root = plan.object(p.objects[root.Name], []scopedSet{{set: op.SelectionSet}}, ancestry{root: op.Operation, core: true})
+	calls, private := sharing(plan.Root)
+	plan.Shareable = calls && !private
 	return plan
+}
+
+// sharing reports whether a selection makes calls, and whether anything in it
+// must be done for each request. What an abstract type will need is not known yet.
+func sharing(object *Object) (calls, private bool) {
+	for _, f := range object.Fields {
+		_, code := f.Def.Source.(*schema.Go)
+		if code || f.Def.Inputs()&expr.Headers != 0 || f.Def.Source != nil && f.Def.Cache == nil {
+			return true, true
+		}
+		calls = calls || f.Def.Source != nil
+		if shape := f.Type.Named().Shape; shape != nil {
+			if shape.Object == nil {
+				return true, true
+			}
+			below, private := sharing(shape.Object)
+			if calls = calls || below; private {
+				return true, true
+			}
+		}
+	}
+	return calls, false
 }
 
 // ancestry is what a selection inherits from the field above it.

@@ -109,6 +109,21 @@ func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
 	}
 }
 
+// Inputs returns what any expression that fills the field reads.
+func (f *Field) Inputs() expr.Inputs {
+	inputs := f.RequestInputs() | f.Value.Uses()
+	switch s := f.Source.(type) {
+	case *HTTP:
+		inputs |= s.Status.Uses() | s.Select.Uses() | s.Error.Uses()
+	case *GRPC:
+		inputs |= s.Select.Uses()
+	}
+	if b := f.Batch; b != nil {
+		inputs |= b.Key.Uses() | b.Match.Uses() | b.Next.Uses()
+	}
+	return inputs
+}
+
 // RequestInputs returns what the expressions that make the field's request read.
 func (f *Field) RequestInputs() expr.Inputs {
 	switch s := f.Source.(type) {

@@ -1,0 +1,70 @@
+package graph_test
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// The tests' guard has no cache, so each call that it sees is an execution's own.
+func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
+	w := newWorld(t, `
+		type Query { post(n: Int): Post! CALL @cache }
+		type Post { id: ID, ads: Int CALL @cache, own: Int CALL, agent: String @value(jq: "$headers.agent") }`,
+		services{"post": {after: 100 * ms, body: `{"id":1}`}, "ads": {after: 100 * ms, code: resolvers.Unavailable}, "own": {body: "1"}},
+		func(o *graph.Options) { o.Forwarded = []string{"Authorization"} })
+	header := func(name string) *resolvers.Caller { return &resolvers.Caller{Header: http.Header{name: {"x"}}} }
+
+	for name, c := range map[string]struct {
+		selection, variables string
+		second               *resolvers.Caller
+		after                time.Duration
+		executions           int
+	}{
+		"identical":                      {"", "", &resolvers.Caller{}, 50 * ms, 1},
+		"a header that no service sees":  {"", "", header("Agent"), 50 * ms, 1},
+		"after the first reply":          {"", "", &resolvers.Caller{}, 150 * ms, 2},
+		"other variables":                {"", `{"n":1}`, &resolvers.Caller{}, 50 * ms, 2},
+		"other credentials":              {"", "", header("Authorization"), 50 * ms, 2},
+		"other claims":                   {"", "", &resolvers.Caller{Claims: value.NewObject()}, 50 * ms, 2},
+		"a drill":                        {"", "", &resolvers.Caller{Drills: []resolvers.Drill{{Target: "s"}}}, 50 * ms, 2},
+		"a call without @cache":          {"own", "", &resolvers.Caller{}, 50 * ms, 2},
+		"an expression that has headers": {"agent", "", header("Agent"), 50 * ms, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ask := func(ctx context.Context, variables string, caller *resolvers.Caller) (body string) {
+				op, _ := w.Prepare(graph.Request{Query: "query($n:Int){post(n:$n){id ads " + c.selection + "}}", Variables: value.FromJSON([]byte(variables))})
+				for payload := range op.Run(ctx, caller) {
+					body = string(payload.JSON)
+				}
+				return body
+			}
+			synctest.Test(t, func(t *testing.T) {
+				w.start, w.calls = time.Now(), nil
+				leaving, leave := context.WithCancel(t.Context())
+				var first sync.WaitGroup
+				first.Go(func() { ask(leaving, "", &resolvers.Caller{RequestID: "first"}) })
+				time.AfterFunc(c.after+ms, leave)
+				time.Sleep(c.after)
+				c.second.RequestID = "second"
+				if body := ask(t.Context(), c.variables, c.second); !strings.Contains(body, `{"id":"1","ads":null`) || !strings.Contains(body, `"requestId":"second"`) {
+					t.Errorf("the second request got %s", body)
+				}
+				first.Wait()
+				time.Sleep(time.Minute)
+			})
+			if posts := slices.DeleteFunc(w.calls, func(call string) bool { return !strings.HasPrefix(call, "post") }); len(posts) != c.executions {
+				t.Errorf("got the calls %v, want %d", posts, c.executions)
+			}
+		})
+	}
+}
