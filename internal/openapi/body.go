@@ -82,6 +82,9 @@ func (c *call) chooseBody() (*body, error) {
 		return nil, fmt.Errorf("its body is %s, and @http sends JSON and forms", strings.Join(sortedKeys(declared.Content), " or "))
 	}
 	b.use, b.contentType = use{c.analyse(schemaOf(declared.Content[mediaType]), c.owner, "").shape, !declared.Required}, header
+	if b.form != nil && slices.ContainsFunc(b.inputs(), func(p *property) bool { return p.required }) {
+		b.nullable = false // Swagger marks the fields, and not the form
+	}
 	if b.form != nil && slices.ContainsFunc(b.properties, func(p *property) bool { return p.schema.Format == "binary" }) {
 		return nil, errors.New("its form holds a file")
 	}
@@ -121,7 +124,7 @@ func (b *body) formSteps() (steps []string) {
 	}
 	var moved, parts []string
 	for _, p := range b.inputs() {
-		encoding, at := b.form.Encoding[p.key], "."+jqKey(p.key)
+		encoding, at := b.form.Encoding[p.key], jqPath(p.key)
 		style := encoding.SerializationMethod()
 		between := separator(style, p.schema.Extensions)
 		switch {

@@ -3,7 +3,6 @@ package openapi
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -114,7 +113,7 @@ func (a *analyser) tagged(shared []*openapi3.Schema, choices openapi3.SchemaRefs
 	for _, tag := range inOrder(a.doc.order, d.Mapping) {
 		name := a.nameOf(&openapi3.SchemaRef{Ref: d.Mapping[tag].Ref, Value: &openapi3.Schema{}})
 		if a.doc.Components.Schemas[d.Mapping[tag].Ref] != nil {
-			name = path.Base(d.Mapping[tag].Ref)
+			name = d.Mapping[tag].Ref
 		}
 		mapped[name] = append(mapped[name], tag)
 	}

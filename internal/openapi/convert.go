@@ -33,27 +33,31 @@ func (im *importer) needsConversion(s *shape) bool {
 	return false
 }
 
-// conversion writes the jq that turns an argument into what the service takes.
-// Each input type that it meets becomes a function, so the text grows only with the number of types.
+// conversion writes the jq that turns an argument into what the service takes. A type
+// that is long or met twice becomes a function, so the text grows only with the number of types.
 type conversion struct {
-	im *importer
+	im   *importer
+	root *shape
+	// uses counts the places where each type is met.
+	uses map[*shape]int
+	// tangled is set when types contain each other. A jq function can call only itself
+	// and earlier ones, so they then share one function that takes the type's name.
+	tangled bool
+
 	// functions lists the types in an order where each follows those that it calls.
 	functions []*shape
 	bodies    map[*shape]string
-	open      []*shape
 	renames   bool
-	// tangled is set when types call each other. A jq function can call only itself
-	// and earlier ones, so they then share one function that takes the type's name.
-	tangled bool
 }
 
-// toWire returns a program for the service's form of the value of source, which then goes through the filters in after.
+// toWire returns a program for the service's form of the value of source, which
+// then goes through the filters in after. Null passes by all of them.
 func (im *importer) toWire(source string, u use, after ...string) string {
-	c := &conversion{im: im, bodies: map[*shape]string{}}
-	filter := c.filter(u)
-	if c.tangled {
-		c = &conversion{im: im, bodies: map[*shape]string{}, tangled: true}
-		filter = c.filter(u)
+	c := &conversion{im: im, root: u.shape, uses: map[*shape]int{}, bodies: map[*shape]string{}}
+	c.count(u.shape, nil)
+	filter := pipe(append([]string{c.filter(use{shape: u.shape})}, after...)...)
+	if filter != "" && u.nullable && u.kind != enumKind {
+		source += " | values"
 	}
 
 	var lines []string
@@ -62,27 +66,45 @@ func (im *importer) toWire(source string, u use, after ...string) string {
 	}
 	if c.tangled {
 		lines = append(lines, "def convert($type):")
-		for i, s := range c.functions {
-			keyword := "elif"
-			if i == 0 {
-				keyword = "if"
-			}
-			lines = append(lines, "  "+keyword+" $type == "+quote(im.input(s).name)+" then", "    "+strings.ReplaceAll(c.bodies[s], "\n", "\n    "))
+		keyword := "if"
+		for _, s := range c.functions {
+			lines = append(lines, indent(keyword+" $type == "+quote(c.name(s))+" then\n"+indent(c.bodies[s])))
+			keyword = "elif"
 		}
-		lines = append(lines, "  end;")
+		lines = append(lines, indent("end;"))
 	} else {
 		for _, s := range c.functions {
-			lines = append(lines, "def "+im.input(s).name+":", "  "+strings.ReplaceAll(c.bodies[s], "\n", "\n  ")+";")
+			lines = append(lines, "def "+c.name(s)+":", indent(c.bodies[s]+";"))
 		}
 	}
-	return strings.Join(append(lines, pipe(append([]string{source, filter}, after...)...)), "\n")
+	if strings.Contains(filter, "\n") {
+		return strings.Join(append(lines, source, "| "+filter), "\n")
+	}
+	return strings.Join(append(lines, pipe(source, filter)), "\n")
+}
+
+// count fills in uses and tangled. within lists the types that s is inside.
+func (c *conversion) count(s *shape, within []*shape) {
+	if s.kind == listKind || s.kind == mapKind {
+		c.count(s.item.shape, within)
+		return
+	}
+	if !c.im.needsConversion(s) {
+		return
+	}
+	if i := slices.Index(within, s); i >= 0 && i < len(within)-1 {
+		c.tangled = true
+	}
+	if c.uses[s]++; c.uses[s] == 1 {
+		for _, p := range s.inputs() {
+			c.count(p.shape, append(within, s))
+		}
+	}
 }
 
 func (c *conversion) filter(u use) (filter string) {
 	switch {
 	case !c.im.needsConversion(u.shape):
-	case u.kind == enumKind:
-		filter = u.translation(func(v enumValue) (string, string) { return v.name, v.wire })
 	case u.kind == listKind:
 		filter = each("map", c.filter(u.item))
 	case u.kind == mapKind:
@@ -94,22 +116,32 @@ func (c *conversion) filter(u use) (filter string) {
 }
 
 func (c *conversion) call(s *shape) string {
-	if i := slices.Index(c.open, s); i >= 0 {
-		c.tangled = c.tangled || i < len(c.open)-1
-	} else if _, written := c.bodies[s]; !written {
-		c.open = append(c.open, s)
-		c.bodies[s] = c.body(s)
-		c.open = c.open[:len(c.open)-1]
-		c.functions = append(c.functions, s)
+	if _, started := c.bodies[s]; !started {
+		c.bodies[s] = ""
+		body := c.body(s)
+		if c.uses[s] == 1 && (s == c.root || !strings.Contains(body, "\n") && !strings.Contains(body, "|=")) {
+			return body
+		}
+		c.bodies[s], c.functions = body, append(c.functions, s)
 	}
 	if c.tangled {
-		return "convert(" + quote(c.im.input(s).name) + ")"
+		return "convert(" + quote(c.name(s)) + ")"
+	}
+	return c.name(s)
+}
+
+func (c *conversion) name(s *shape) string {
+	if s.kind == enumKind {
+		return c.im.output(s).name
 	}
 	return c.im.input(s).name
 }
 
-// body converts an input object. A field that is left out stays out, and null stays null.
+// body converts an enum or an input object. A field that is left out stays out, and null stays null.
 func (c *conversion) body(s *shape) string {
+	if s.kind == enumKind {
+		return s.translation(func(v enumValue) (string, string) { return v.name, v.wire })
+	}
 	var steps, renamed []string
 	for _, p := range s.inputs() {
 		if filter := c.filter(use{shape: p.shape}); filter != "" {

@@ -53,7 +53,7 @@ func (im *importer) input(s *shape) *definition {
 func (im *importer) inputField(p *property, u use, subject string) *field {
 	f := &field{name: p.field, description: p.describe(), typ: im.inputType(u, subject)}
 	if p.schema.Default != nil && u.nullable {
-		f.description = sentences(f.description, "By default "+quote(p.schema.Default)+".")
+		f.description = sentences(f.description, "By default "+code(p.schema.Default)+".")
 	}
 	if p.schema.Deprecated && u.nullable {
 		f.directives = []directive{deprecated}

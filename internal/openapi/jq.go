@@ -17,12 +17,20 @@ func quote(v any) string {
 	return strings.TrimSpace(b.String())
 }
 
-// jqKey writes a key for an object or a path.
+// jqKey writes the key of an object.
 func jqKey(key string) string {
 	if isName(key) {
 		return key
 	}
 	return quote(key)
+}
+
+// jqPath writes the path to a key.
+func jqPath(key string) string {
+	if isName(key) {
+		return "." + key
+	}
+	return ".[" + quote(key) + "]"
 }
 
 // jqObject writes an object from alternating keys and expressions.
@@ -40,7 +48,7 @@ func pipe(filters ...string) string {
 }
 
 func grouped(filter string) string {
-	if strings.Contains(filter, " | ") || strings.Contains(filter, " // ") || strings.Contains(filter, " = ") {
+	if strings.Contains(filter, " | ") || strings.Contains(filter, " // ") || strings.Contains(filter, " + ") {
 		return "(" + filter + ")"
 	}
 	return filter

@@ -3,6 +3,7 @@ package openapi
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -94,6 +95,8 @@ func singular(name string) string {
 	switch {
 	case match == nil || strings.HasSuffix(strings.ToLower(name), "species") || strings.HasSuffix(strings.ToLower(name), "series"):
 		return name
+	case strings.HasSuffix(name, "lves") && !strings.HasSuffix(strings.ToLower(name), "valves"):
+		return strings.TrimSuffix(name, "ves") + "f"
 	case match[1] != "":
 		return strings.TrimSuffix(name, "ies") + "y"
 	}
@@ -128,17 +131,15 @@ var symbols = map[string]string{
 	"=": "eq", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge",
 }
 
-// claimType names a type. One whose name is taken gets the service's in front.
+// claimType names a type. One whose name GraphQL or the project has gets the service's in front.
 func (im *importer) claimType(name string) string {
-	if im.taken.Types[name] != nil || !im.typeNames[name] || isBuiltIn(name) {
+	if im.taken.Types[name] != nil || slices.Contains(builtInTypes, name) {
 		return im.typeNames.claim(name, pascal(im.service.name)+name)
 	}
 	return im.typeNames.claim(name)
 }
 
-func isBuiltIn(name string) bool {
-	return name == "Query" || name == "Mutation" || name == "Subscription"
-}
+var builtInTypes = []string{"Query", "Mutation", "Subscription", "String", "Int", "Float", "Boolean", "ID"}
 
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")

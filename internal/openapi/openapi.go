@@ -121,7 +121,7 @@ func newImporter(doc *description, name string, taken *ast.Schema, keepNames boo
 		noted:     map[string]bool{},
 	}
 	im.service = im.newService(name)
-	for _, reserved := range []string{"Query", "Mutation", "Subscription", "String", "Int", "Float", "Boolean", "ID", "MainstayValue", "MainstayFinish"} {
+	for _, reserved := range builtInTypes {
 		im.typeNames[reserved] = true
 	}
 	for existing := range taken.Types {

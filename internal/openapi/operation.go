@@ -137,7 +137,7 @@ func (im *importer) addOperation(op *operation) error {
 		c.http = slices.Insert(c.http, 0, argument{"headers", text(jqObject(c.headers))})
 	}
 	c.field.directives = []directive{{"http", append([]argument{
-		{"service", quote(im.service.name)}, {strings.ToLower(op.method), quote(url)},
+		{"service", quote(im.service.name)}, {strings.ToLower(op.method), text(url)},
 	}, c.http...)}}
 	if core {
 		c.field.directives = append(c.field.directives, directive{name: "core"})

@@ -75,7 +75,7 @@ func (im *importer) output(s *shape) *definition {
 		for _, v := range s.values {
 			f := &field{name: v.name}
 			if v.name != v.wire {
-				f.description = "The service's " + quote(v.wire) + "."
+				f.description = "The service's " + code(v.wire) + "."
 			}
 			def.fields = append(def.fields, f)
 		}
@@ -121,7 +121,7 @@ func (im *importer) addOutputFields(def *definition, properties []*property) {
 		// With `keys: snake_case`, a field reads its snake_case key, or else its own name.
 		reads := p.key == snake || p.key == p.field && !keys[snake]
 		if convert := im.fromWire(p.inPlace()); convert != "" || !reads {
-			f.directives = append(f.directives, valueDirective(pipe("."+jqKey(p.key), convert)))
+			f.directives = append(f.directives, valueDirective(pipe(jqPath(p.key), convert)))
 		} else if p.key != p.field {
 			im.service.snakeCase = true
 		}
@@ -175,7 +175,7 @@ func (im *importer) fromWire(u use) (filter string) {
 				pairs = append(pairs, tag, quote(im.output(m.shape).name))
 			}
 		}
-		name := jqObject(pairs) + "[." + jqKey(u.union.key) + " | tostring]"
+		name := jqObject(pairs) + "[" + jqPath(u.union.key) + " | tostring]"
 		if u.union.base != nil {
 			name = "(" + name + " // " + quote(im.output(u.union.base).name) + ")"
 		}

@@ -121,6 +121,8 @@ func (p *parameter) obstacle() string {
 		return "is in no place that OpenAPI knows"
 	case p.In == openapi3.ParameterInHeader && !httpguts.ValidHeaderFieldName(p.Name):
 		return "cannot be a header's name"
+	case p.kind == listKind && p.style.Style == openapi3.SerializationMatrix && p.style.Explode:
+		return "repeats its name within a path segment"
 	case p.asJSON || p.isFlat() || p.kind == listKind && p.item.shape.name == jsonScalar:
 		return ""
 	case p.kind == listKind:
@@ -154,7 +156,7 @@ func (c *call) addParameters(parameters []parameter) string {
 		case openapi3.ParameterInQuery:
 			query = append(query, c.queryParameters(p, source)...)
 		default:
-			c.headers = append(c.headers, p.Name, c.joined(p, source))
+			c.headers = append(c.headers, p.Name, c.header(p, source))
 		}
 	}
 	url := placeholder.ReplaceAllStringFunc(c.op.route(), func(match string) string { return inPath[match[1:len(match)-1]] })
@@ -173,15 +175,24 @@ func (c *call) joined(p parameter, source string) string {
 	between := separator(p.style, p.Extensions)
 	switch {
 	case p.asJSON:
-		steps = []string{"values", "tojson"}
+		steps = []string{"tojson"}
 	case p.kind == objectKind && p.style.Explode:
-		steps = []string{"values", "to_entries", `map(select(.value != null) | "\(.key)=\(.value)")`, `join(",")`}
+		steps = []string{"to_entries", `map(select(.value != null) | "\(.key)=\(.value)")`, `join(",")`}
 	case p.kind == objectKind:
-		steps = []string{"values", "to_entries", "map(select(.value != null) | .key, .value)", "join(" + quote(between) + ")"}
+		steps = []string{"to_entries", "map(select(.value != null) | .key, .value)", "join(" + quote(between) + ")"}
 	case p.kind == listKind && between != "":
-		steps = []string{"select(length > 0)", "join(" + quote(between) + ")"}
+		steps = []string{"if . != [] then join(" + quote(between) + ") end"}
 	}
 	return indentation.ReplaceAllString(c.toWire(source, p.use, steps...), " ")
+}
+
+// header returns jq for a header's value. It always has a result, since jq makes no object of a member that has none.
+func (c *call) header(p parameter, source string) string {
+	jq := c.joined(p, source)
+	if p.nullable && jq != source {
+		return "(" + jq + ") // null"
+	}
+	return jq
 }
 
 // pathParameter writes a parameter of the path. The gateway joins a list there with commas.

@@ -95,7 +95,7 @@ func (a *analyser) text(s *openapi3.Schema, at place) *shape {
 	case isEnum && (len(values) > 1 || at.named):
 		return a.enum(values, s.Description, at)
 	case isEnum:
-		return &shape{name: "String", remark: "Always " + quote(values[0]) + "."}
+		return &shape{name: "String", remark: "Always " + code(values[0]) + "."}
 	case isID(at.key):
 		return &shape{name: "ID"}
 	}
@@ -147,5 +147,17 @@ func oneOf(values []any) string {
 	if len(values) == 0 {
 		return ""
 	}
-	return "One of " + quote(values) + "."
+	var choices []string
+	for _, v := range values {
+		choices = append(choices, code(v))
+	}
+	return "One of " + strings.Join(choices, ", ") + "."
+}
+
+// code writes a value for a description, which is Markdown.
+func code(v any) string {
+	if text, ok := v.(string); ok && text != "" {
+		return "`" + text + "`"
+	}
+	return "`" + quote(v) + "`"
 }

@@ -189,8 +189,12 @@ func (im *importer) print(file string) string {
 			blocks = append(blocks, root.print("\n\n"))
 		}
 	}
-	for _, def := range im.definitions {
-		blocks = append(blocks, def.print("\n"))
+	for _, keywords := range []string{"type interface union", "input", "enum"} {
+		for _, def := range im.definitions {
+			if strings.Contains(keywords, def.keyword) {
+				blocks = append(blocks, def.print("\n"))
+			}
+		}
 	}
 	meanings := map[string]string{
 		jsonScalar:  "Any JSON value.",

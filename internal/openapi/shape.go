@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -68,6 +69,8 @@ type analyser struct {
 	// components gives the name of each schema that has one, and enums the shape for each list of values.
 	components map[*openapi3.Schema]string
 	enums      map[string]*shape
+	// referred gives the schema at each location that a $ref names.
+	referred map[string]*openapi3.Schema
 	// heirs lists the components that extend each schema with allOf.
 	heirs map[*openapi3.Schema][]*openapi3.SchemaRef
 	// unfilled holds the work on objects' properties. Putting it off lets schemas refer to each other.
@@ -80,6 +83,7 @@ func newAnalyser(doc *description, keepNames bool) *analyser {
 		shapes:     map[*openapi3.Schema]use{},
 		components: map[*openapi3.Schema]string{},
 		enums:      map[string]*shape{},
+		referred:   map[string]*openapi3.Schema{},
 		heirs:      map[*openapi3.Schema][]*openapi3.SchemaRef{},
 	}
 	var named []*openapi3.SchemaRef
@@ -117,12 +121,19 @@ func (a *analyser) analyse(ref *openapi3.SchemaRef, owner, key string) use {
 // target returns the schema that ref means. OpenAPI 3.1 makes a copy for a $ref with
 // keywords beside it, which is still the same type unless they add properties.
 func (a *analyser) target(ref *openapi3.SchemaRef) *openapi3.Schema {
-	if name, ok := strings.CutPrefix(ref.Ref, "#/components/schemas/"); ok {
-		named := a.doc.Components.Schemas[name]
-		if named != nil && named.Value != nil && slices.Equal(sortedKeys(named.Value.Properties), sortedKeys(ref.Value.Properties)) &&
-			slices.Equal(named.Value.Type.Slice(), ref.Value.Type.Slice()) && len(named.Value.Enum) == len(ref.Value.Enum) {
-			return named.Value
+	if ref.Ref == "" || ref.RefPath() == nil {
+		return ref.Value
+	}
+	location := ref.RefPath().String()
+	if a.referred[location] == nil {
+		a.referred[location] = ref.Value
+		if name, ok := strings.CutPrefix(ref.Ref, "#/components/schemas/"); ok && a.doc.Components.Schemas[name] != nil {
+			a.referred[location] = cmp.Or(a.doc.Components.Schemas[name].Value, ref.Value)
 		}
+	}
+	if first := a.referred[location]; first == ref.Value || slices.Equal(sortedKeys(first.Properties), sortedKeys(ref.Value.Properties)) &&
+		slices.Equal(first.Type.Slice(), ref.Value.Type.Slice()) && len(first.Enum) == len(ref.Value.Enum) {
+		return first
 	}
 	return ref.Value
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // separatorExtension carries what goes between a list's items through the conversion
-// from Swagger, which forgets it for forms and headers, and where it is the default.
+// from Swagger, which forgets it for forms, headers and tabs.
 const separatorExtension = "x-mainstay-separator"
 
 func fromSwagger(text []byte, loader *openapi3.Loader, location *url.URL) (*openapi3.T, error) {
@@ -49,7 +49,8 @@ func keepSeparator(p *openapi2.Parameter) {
 		p.Extensions = map[string]any{}
 	}
 	separators := map[string]string{"csv": ",", "ssv": " ", "tsv": "\t", "pipes": "|", "multi": ""}
-	p.Extensions[separatorExtension] = separators[cmp.Or(p.CollectionFormat, "csv")]
+	p.CollectionFormat = cmp.Or(p.CollectionFormat, "csv")
+	p.Extensions[separatorExtension] = separators[p.CollectionFormat]
 }
 
 // separator returns what goes between a list's items, or "" when each item repeats the name.

@@ -1,0 +1,5 @@
+type: object
+required: [town]
+properties:
+  town: { type: string }
+  opensAt: { type: string }
