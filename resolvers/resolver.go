@@ -10,6 +10,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -97,6 +98,14 @@ type Request interface {
 	// Read picks this field's value out of a reply without Items, which may have
 	// come from another request with the same Key. It returns a failed value when it cannot.
 	Read(reply *Reply) value.Value
+}
+
+// Interrupter is a context that can cut short a read from a connection, at less
+// cost than [context.AfterFunc]. The one that a guard gives to [Request.Send] is one.
+type Interrupter interface {
+	// Interrupt names the connection whose deadline is moved to the past if the
+	// context is canceled. Call it with nil before the connection serves another.
+	Interrupt(conn interface{ SetDeadline(time.Time) error })
 }
 
 // Subscriber is the [Request] of a Subscription field.

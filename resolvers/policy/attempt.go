@@ -32,6 +32,9 @@ func (j *job) attempt(ctx context.Context, now time.Time) result {
 	}
 	defer a.leave()
 	j.attempts.Add(1)
+	if j.isHedged() {
+		defer context.AfterFunc(ctx, a.ctx.cancel)()
+	}
 
 	watchdog := time.AfterFunc(j.due().Sub(a.ticket.sent), a.expire)
 	r := a.send()

@@ -64,7 +64,7 @@ func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
 	if r.err == nil && r.reply.Items == nil && r.reply.ETag != "" {
 		keep = max(keep, rule.TTL+revalidateFor)
 	}
-	if keep == 0 || key.isZero() {
+	if keep == 0 || key.isZero() || r.err == nil && r.reply.Partial {
 		return
 	}
 	var v value.Value

@@ -67,6 +67,17 @@ func TestRefusalEndsAStaleValue(t *testing.T) {
 	})
 }
 
+func TestPartialAnswerLeavesTheLastGoodOne(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}
+		r.serve(inTurn(answerAfter(0), func(context.Context, resolvers.Input) (*resolvers.Reply, error) {
+			return &resolvers.Reply{Body: value.NewString("partial"), Partial: true}, nil
+		}))
+		r.repeat(2, core)
+		expect(r, "stale", r.stale(r.call(core), 0), `""`)
+	})
+}
+
 func TestFreshCallsBypassEverything(t *testing.T) {
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{TTL: time.Hour, StaleIfError: time.Hour}

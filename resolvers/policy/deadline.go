@@ -5,10 +5,12 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 // deadlineContext is [context.WithDeadline], put off until a source asks for more
-// than the deadline and the values. A plain HTTP call never does, which saves it a
+// than its deadline, values and error. A plain HTTP call never does, which saves it a
 // timer and four allocations (BenchmarkHealthyCall).
 type deadlineContext struct {
 	parent   context.Context
@@ -18,11 +20,32 @@ type deadlineContext struct {
 	canceled bool
 	real     context.Context
 	stop     context.CancelFunc
+	conn     connection
 }
+
+type connection = interface{ SetDeadline(time.Time) error }
+
+var _ resolvers.Interrupter = (*deadlineContext)(nil)
 
 func (c *deadlineContext) Deadline() (time.Time, bool) { return c.deadline, true }
 func (c *deadlineContext) Done() <-chan struct{}       { return c.started().Done() }
-func (c *deadlineContext) Err() error                  { return c.started().Err() }
+
+func (c *deadlineContext) Err() error {
+	c.mu.Lock()
+	untouched := c.real == nil && !c.canceled
+	c.mu.Unlock()
+	if untouched && c.parent.Err() == nil && time.Until(c.deadline) > 0 {
+		return nil
+	}
+	return c.started().Err()
+}
+
+func (c *deadlineContext) Interrupt(conn connection) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.conn = conn
+	c.propagate()
+}
 
 // Value goes through the real context once there is one, so that contexts derived
 // from this one attach to it without a goroutine.
@@ -41,9 +64,7 @@ func (c *deadlineContext) started() context.Context {
 	defer c.mu.Unlock()
 	if c.real == nil {
 		c.real, c.stop = context.WithDeadline(c.parent, c.deadline)
-		if c.canceled {
-			c.stop()
-		}
+		c.propagate()
 	}
 	return c.real
 }
@@ -52,8 +73,16 @@ func (c *deadlineContext) cancel() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.canceled = true
-	if c.stop != nil {
+	c.propagate()
+}
+
+// propagate passes a cancellation on to whatever is listening by now.
+func (c *deadlineContext) propagate() {
+	if c.canceled && c.stop != nil {
 		c.stop()
+	}
+	if c.canceled && c.conn != nil {
+		_ = c.conn.SetDeadline(time.Unix(1, 0)) // It fails only when the connection is closed already.
 	}
 }
 

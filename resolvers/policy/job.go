@@ -34,11 +34,13 @@ func (j *job) run(ctx context.Context) result {
 
 // try sends the request once, or with a hedge.
 func (j *job) try(ctx context.Context, now time.Time) result {
-	if field := j.call.Field; field.Hedge > 0 && !field.IsWrite() {
+	if j.isHedged() {
 		return j.hedge(ctx)
 	}
 	return j.attempt(ctx, now)
 }
+
+func (j *job) isHedged() bool { return j.call.Field.Hedge > 0 && !j.call.Field.IsWrite() }
 
 func (j *job) isCore() bool { return j.call.Core || j.flight != nil && j.flight.promoted.Load() }
 

@@ -82,6 +82,7 @@ type items struct {
 	call     *resolvers.Call
 	values   []value.Value
 	attempts int
+	partial  bool
 }
 
 func newItems(call *resolvers.Call) *items {
@@ -94,7 +95,7 @@ func (s *items) set(i int, r result, at int) {
 		s.values[i] = value.Fail(r.err)
 		return
 	}
-	s.values[i] = s.call.Item(r.reply, at)
+	s.values[i], s.partial = s.call.Item(r.reply, at), s.partial || r.reply.Partial
 	if in := s.call.Input; in.Keys == nil && in.Site != nil && in.Places != nil && s.values[i].Err() == nil {
 		in.Site.Deliver(in.Places[i], s.values[i])
 	}
@@ -115,5 +116,5 @@ func (s *items) result() result {
 	if shared != nil && !slices.ContainsFunc(s.values, differs) {
 		return result{err: shared, attempts: s.attempts}
 	}
-	return result{reply: &resolvers.Reply{Items: s.values}, attempts: s.attempts}
+	return result{reply: &resolvers.Reply{Items: s.values, Partial: s.partial}, attempts: s.attempts}
 }

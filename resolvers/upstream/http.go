@@ -116,8 +116,7 @@ func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Respo
 			}
 			c = idle.adopt(socket)
 		}
-		deadline, _ := ctx.Deadline()
-		reusable, err := c.roundTrip(m, deadline, s.ReplyLimit)
+		reusable, err := c.roundTrip(ctx, m, s.ReplyLimit)
 		if reusable {
 			if r.Write {
 				c.lastWrite = time.Now()
@@ -141,9 +140,14 @@ const noStatus = -1
 func (m *scratch) status() int { return max(0, m.response.StatusCode()) }
 
 // roundTrip writes m's request and reads the answer into m.
-func (c *conn) roundTrip(m *scratch, deadline time.Time, limit int) (reusable bool, failure *resolvers.Error) {
+func (c *conn) roundTrip(ctx context.Context, m *scratch, limit int) (reusable bool, failure *resolvers.Error) {
 	m.response.Header.SetStatusCode(noStatus)
+	deadline, _ := ctx.Deadline()
 	_ = c.SetDeadline(deadline) // it fails only on a closed connection, and then so does the write
+	if interrupter, ok := ctx.(resolvers.Interrupter); ok {
+		interrupter.Interrupt(c)
+		defer interrupter.Interrupt(nil)
+	}
 	sent, writeErr := c.Write(m.request)
 	if sent == 0 {
 		return false, broken(resolvers.Unavailable, resolvers.Unsent, writeErr)
