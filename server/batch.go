@@ -50,9 +50,6 @@ func (x *exchange) serveBatch(list value.Value) *refusal {
 		}
 	}
 	queries.Wait()
-	if x.r.Context().Err() != nil {
-		return nil // the client has gone, and some answers were never made
-	}
 	x.respond(http.StatusOK, append(append([]byte{'['}, bytes.Join(b.answers, []byte{','})...), ']'))
 	return nil
 }
@@ -103,4 +100,7 @@ func (b *batch) runOne(i int, op operation) {
 		}
 		return false
 	})
+	if b.answers[i] == nil {
+		b.answers[i] = unanswered(op).json()
+	}
 }

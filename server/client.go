@@ -97,7 +97,7 @@ func (c *client) caller(req *request, kind ast.Operation) (*resolvers.Caller, *r
 		Subject:   c.identity.Subject,
 		Scopes:    c.identity.Scopes,
 		RequestID: c.requestID,
-		Shed:      c.shed,
+		Shed:      c.shed && kind != ast.Subscription, // which would stay degraded long after the rush
 		Drills:    c.drills,
 	}
 	var wrong *refusal

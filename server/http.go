@@ -6,6 +6,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -19,6 +20,9 @@ type exchange struct {
 	r      *http.Request
 	accept accept
 	client client
+	// answered is set with the first payload, and parts if more may follow.
+	answered bool
+	parts    *stream
 	// lines backs the response's own header lines, which saves an allocation for each.
 	lines struct{ requestID, contentType, contentLength [1]string }
 }
@@ -82,19 +86,32 @@ func notAcceptable(one, other string) *refusal {
 // answer runs a query or a mutation. One that turns out to have a single payload
 // is answered plainly, if the client allows.
 func (x *exchange) answer(op operation, parts *framing) {
-	var out *stream
 	x.run(x.r.Context(), op, func(payload graph.Payload) bool {
-		if out == nil {
+		if !x.answered {
+			x.answered = true
 			x.returnHeaders(op.caller)
 			if payload.Last && x.accept.plain != "" {
 				x.respond(http.StatusOK, payload.JSON)
 				return false
 			}
-			out = x.openStream(parts, nil)
+			x.parts = x.openStream(parts, nil)
 		}
-		return out.send(payload.JSON)
+		return x.parts.send(payload.JSON)
 	})
-	if out != nil {
-		out.end(parts.closing)
+	switch {
+	case x.parts != nil:
+		x.parts.end(parts.closing)
+	case !x.answered:
+		x.respond(http.StatusGatewayTimeout, unanswered(op).json())
 	}
+}
+
+// unanswered stands in for the answer of an operation whose context ended first.
+// Mostly the client has gone, but a program that embeds the gateway may have set a deadline.
+func unanswered(op operation) *refusal {
+	code := resolvers.Timeout
+	if op.Kind() == ast.Mutation {
+		code = resolvers.OutcomeUnknown
+	}
+	return refuse(http.StatusGatewayTimeout, code, "The request was cancelled before it had an answer.")
 }

@@ -47,11 +47,11 @@ func newOrigins(list []string) origins {
 func (o origins) names(r *http.Request) bool { return o.named != nil && o.named.OriginAllowed(r) }
 
 // withCORS answers preflights, and marks responses for the origins that may read them.
-func (v *version) withCORS(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (v *version) withCORS(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		fromPage := first(r.Header, "Origin") != ""
 		if fromPage && v.origins.names(r) {
-			v.origins.named.ServeHTTP(w, r, next.ServeHTTP)
+			v.origins.named.ServeHTTP(w, r, next)
 			return
 		}
 		if site := first(r.Header, "Sec-Fetch-Site"); r.Method == http.MethodGet && (site == "cross-site" || site == "same-site") {
@@ -60,13 +60,13 @@ func (v *version) withCORS(next http.Handler) http.Handler {
 		}
 		switch {
 		case fromPage && v.origins.public != nil:
-			v.origins.public.ServeHTTP(w, r, next.ServeHTTP)
+			v.origins.public.ServeHTTP(w, r, next)
 		case fromPage && r.Method == http.MethodOptions:
 			v.newExchange(w, r).refuse(foreignOrigin())
 		default:
-			next.ServeHTTP(w, r)
+			next(w, r)
 		}
-	})
+	}
 }
 
 // checkHandshake applies the same rules to a WebSocket, for which browsers apply none.

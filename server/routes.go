@@ -35,7 +35,14 @@ func (v *version) newRoutes() (http.Handler, error) {
 		others.Handle(pattern, handler)
 	}
 
-	operations := v.withCORS(compress(http.HandlerFunc(v.serveOperations)))
+	compressed := compress(http.HandlerFunc(v.serveOperations))
+	operations := v.withCORS(func(w http.ResponseWriter, r *http.Request) {
+		if first(r.Header, "Accept-Encoding") == "" {
+			v.serveOperations(w, r) // no cache keeps an answer, so it needs no Vary
+		} else {
+			compressed(w, r)
+		}
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.TrimSuffix(r.URL.Path, "/") != endpoint:
@@ -43,7 +50,7 @@ func (v *version) newRoutes() (http.Handler, error) {
 		case r.Method == http.MethodGet && strings.EqualFold(first(r.Header, "Upgrade"), "websocket"):
 			v.serveSocket(w, r)
 		default:
-			operations.ServeHTTP(w, r)
+			operations(w, r)
 		}
 	}), nil
 }

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -49,6 +50,19 @@ func TestAnOverloadedServerRefusesOperationsButNotProbes(t *testing.T) {
 	w = httptest.NewRecorder()
 	s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/healthz", nil))
 	equal(t, "the probe's status", w.Code, http.StatusOK)
+}
+
+func TestACancelledRequestIsNoEmptySuccess(t *testing.T) {
+	s := startShop(t, "")
+	for _, body := range []string{params("{ held }"), "[" + params("{ held }") + "]"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() { <-s.holding; cancel() }()
+		r := httptest.NewRequestWithContext(ctx, http.MethodPost, "/graphql", strings.NewReader(body))
+		r.Header.Set("Content-Type", "application/json")
+		w := httptest.NewRecorder()
+		s.ServeHTTP(w, r)
+		contains(t, w.Body.String(), "cancelled")
+	}
 }
 
 // sink is a ResponseWriter that costs nothing.

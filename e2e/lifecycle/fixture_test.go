@@ -31,6 +31,7 @@ type Query {
 }
 type Item {
   id: ID!
+  again: Item! @http(service: "steady", get: "/item/{.id}")
   flaky: String @http(service: "flaky", get: "/flaky/{.id}") @timeout(after: "50ms")
   cached: String @http(service: "flaky", get: "/flaky/{.id}?cached") @timeout(after: "50ms") @cache(ttl: "10ms", staleIfError: "1s")
 }
@@ -44,7 +45,7 @@ type Subscription { items: Item! @http(service: "steady", get: "/items") }`, ver
 // service stands behind the gateway, and counts what it has open.
 type service struct {
 	*httptest.Server
-	connections, requests, calls atomic.Int64
+	connections, requests, calls, events atomic.Int64
 	// holding hears of each call to /held, which then waits for release to close.
 	holding, release chan struct{}
 }
@@ -78,6 +79,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		for ; r.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
 			fmt.Fprint(w, "data: {\"id\":\"1\"}\n\n")
 			_ = http.NewResponseController(w).Flush()
+			s.events.Add(1)
 		}
 	case "flaky":
 		switch s.calls.Add(1) % 12 { // too rarely to keep a breaker open

@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"bufio"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
@@ -59,6 +60,30 @@ func TestReloadsAndAShutdownUnderLoadDropNoRequest(t *testing.T) {
 		t.Error(err)
 	}
 	t.Logf("%d requests were answered", answered.Load())
+}
+
+func TestASubscriptionOutlivesAReload(t *testing.T) {
+	g := newProject(t).start("")
+	events, err := g.open(t.Context(), "subscription { items { again { id } } }", "Accept", "text/event-stream")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer events.Body.Close()
+	g.write("schema.graphqls", schemaAt(1))
+	g.hangUp()
+	g.awaitVersion(1)
+
+	lines, enough := bufio.NewScanner(events.Body), g.service.events.Load()+20
+	for seen := int64(0); seen < enough; {
+		if !lines.Scan() {
+			t.Fatalf("it ended after %d events: %v", seen, lines.Err())
+		}
+		if event, ok := strings.CutPrefix(lines.Text(), "data: "); ok {
+			if seen++; event != `{"data":{"items":{"again":{"id":"1"}}}}` {
+				t.Fatal(event)
+			}
+		}
+	}
 }
 
 func TestABrokenFileLeavesTheRunningVersionServing(t *testing.T) {

@@ -150,18 +150,20 @@ func TestRotationRefusesNoGoodToken(t *testing.T) {
 	}
 
 	current := issuer.rotate("new")
+	start := time.Now()
 	var callers sync.WaitGroup
 	for i := range 100 {
-		header := bearer(t, jwt.SigningMethodEdDSA, current, "new", jwt.MapClaims{"sub": fmt.Sprint(i)})
+		id := []string{fmt.Sprint("made up ", i), "new"}[i%2]
+		header := bearer(t, jwt.SigningMethodEdDSA, current, id, jwt.MapClaims{"sub": fmt.Sprint(i)})
 		callers.Go(func() {
-			if _, err := v.Verify(t.Context(), header); err != nil {
-				t.Error(err)
+			if _, err := v.Verify(t.Context(), header); (err == nil) != (id == "new") {
+				t.Errorf("key %s: %v", id, err)
 			}
 		})
 	}
 	callers.Wait()
-	if got := issuer.fetches.Load(); got != 2 {
-		t.Errorf("the keys were fetched %d times, want 2", got)
+	if got := issuer.fetches.Load(); got > 3+int64(time.Since(start).Seconds()/3) {
+		t.Errorf("the keys were fetched %d times", got)
 	}
 	if _, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodEdDSA, old, "old", jwt.MapClaims{"sub": "u2"})); err == nil {
 		t.Error("a withdrawn key still verifies")

@@ -3,11 +3,12 @@ package auth
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"time"
 
+	"github.com/MicahParks/jwkset"
 	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/sync/singleflight"
@@ -49,9 +50,9 @@ const (
 // keySet follows a JWKS. While the issuer is down, the last keys read stay in use.
 type keySet struct {
 	source keyfunc.Keyfunc
-	// lookups joins the requests that bring a new key at the same time. Apart, one
-	// would fetch it and the pacing would refuse the rest.
-	lookups singleflight.Group
+	// refresh joins all requests with unknown keys in one paced fetch. Apart, they
+	// would compete for it, and made-up key ids could keep a real new one out.
+	refresh singleflight.Group
 	stop    context.CancelFunc
 }
 
@@ -59,7 +60,7 @@ func newKeySet(address string, logger *slog.Logger) (*keySet, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	source, err := keyfunc.NewDefaultOverrideCtx(ctx, []string{address}, keyfunc.Override{
 		HTTPTimeout:       fetchTimeout,
-		RateLimitWaitMax:  fetchTimeout,
+		RateLimitWaitMax:  unknownKeyEvery + fetchTimeout,
 		RefreshInterval:   refreshEvery,
 		RefreshUnknownKID: rate.NewLimiter(rate.Every(unknownKeyEvery), 1),
 		RefreshErrorHandlerFunc: func(string) func(context.Context, error) {
@@ -83,16 +84,22 @@ func (*keySet) algorithms() []string {
 }
 
 func (s *keySet) find(ctx context.Context, token *jwt.Token) (any, error) {
-	ctx = context.WithoutCancel(ctx) // the lookup is shared
-	key, err, _ := s.lookups.Do(fmt.Sprintf("%s %#v", token.Method.Alg(), token.Header["kid"]), func() (any, error) {
-		return s.source.KeyfuncCtx(ctx)(token)
-	})
-	if err != nil {
-		if known, _ := s.source.Storage().KeyReadAll(ctx); len(known) == 0 {
-			return nil, ErrNoKeys
-		}
+	id, _ := token.Header["kid"].(string)
+	known := func(key jwkset.JWK) bool { return id == "" || key.Marshal().KID == id }
+	store := s.source.Storage()
+	held, _ := store.KeyReadAll(ctx) // from memory
+	if !slices.ContainsFunc(held, known) {
+		_, _, _ = s.refresh.Do("", func() (any, error) { return store.KeyRead(context.WithoutCancel(ctx), id) })
+		held, _ = store.KeyReadAll(ctx)
 	}
-	return key, err
+	switch {
+	case len(held) == 0:
+		return nil, ErrNoKeys
+	case !slices.ContainsFunc(held, known):
+		return nil, jwkset.ErrKeyNotFound
+	default:
+		return s.source.KeyfuncCtx(ctx)(token)
+	}
 }
 
 func (s *keySet) close() { s.stop() }
