@@ -2,25 +2,21 @@ package telemetry
 
 import (
 	"iter"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mainstay/mainstay/internal/schema"
 )
 
-// fieldTable holds an entry for each field of the running schema, by coordinate.
-// It never changes, and nothing but a schema adds to it.
-type fieldTable map[string]*fieldEntry
-
-type fieldEntry struct {
-	coordinate, service string
-	// counts is nil until the field is first called or lost, which most fields never are.
-	counts atomic.Pointer[fieldCounts]
-}
+// Site is a field and the service that it calls, which is "" for none. A Go
+// resolver has a site of its own, and one more for each service that it calls.
+type Site struct{ Service, Field string }
 
 // servedNames lists what a client can get in place of a lost value.
 var servedNames = [...]string{"NULL", "STALE", "FALLBACK"}
 
-type fieldCounts struct {
+type siteCounts struct {
+	Site
 	core, nonCore series
 	// repeats counts retries and hedges.
 	repeats atomic.Uint64
@@ -28,46 +24,78 @@ type fieldCounts struct {
 	logged  [outcomes]throttle
 }
 
-func (c *fieldCounts) calls(core bool) *series {
+func (c *siteCounts) calls(core bool) *series {
 	if core {
 		return &c.core
 	}
 	return &c.nonCore
 }
 
-// next returns the table for another schema. It shares the entries of fields that stay with their service.
+// fieldTable holds an entry for each field of the running schema, by coordinate.
+// It never changes, and nothing but a schema adds to it.
+type fieldTable map[string]*fieldEntry
+
+// fieldEntry holds the sites of one field. Most fields are never called or lost, and have none.
+type fieldEntry struct {
+	// sites is replaced whole, so that calls read it without a lock.
+	sites  atomic.Pointer[[]*siteCounts]
+	adding sync.Mutex
+}
+
+func (e *fieldEntry) all() []*siteCounts {
+	if sites := e.sites.Load(); sites != nil {
+		return *sites
+	}
+	return nil
+}
+
+func (e *fieldEntry) find(service string) *siteCounts {
+	for _, counts := range e.all() {
+		if counts.Service == service {
+			return counts
+		}
+	}
+	return nil
+}
+
+// next returns the table for another schema. It shares the entries of the fields that stay.
 func (table *fieldTable) next(s *schema.Schema) *fieldTable {
 	next := fieldTable{}
 	for _, object := range s.Objects {
 		for _, field := range object.Fields {
-			entry := (*table)[field.Coordinate]
-			if entry == nil || entry.service != field.Service {
-				entry = &fieldEntry{coordinate: field.Coordinate, service: field.Service}
+			if next[field.Coordinate] = (*table)[field.Coordinate]; next[field.Coordinate] == nil {
+				next[field.Coordinate] = &fieldEntry{}
 			}
-			next[field.Coordinate] = entry
 		}
 	}
 	return &next
 }
 
-// counts returns a field's counts. Those of a field that a reload has removed go nowhere.
-func (table *fieldTable) counts(field *schema.Field) *fieldCounts {
+// counts returns the counts of a field's site. Those of a field that a reload has removed go nowhere.
+func (table *fieldTable) counts(field *schema.Field) *siteCounts {
 	entry := (*table)[field.Coordinate]
 	if entry == nil {
-		return &fieldCounts{}
+		return &siteCounts{}
 	}
-	if entry.counts.Load() == nil {
-		entry.counts.CompareAndSwap(nil, &fieldCounts{})
+	if counts := entry.find(field.Service); counts != nil {
+		return counts
 	}
-	return entry.counts.Load()
+	entry.adding.Lock()
+	defer entry.adding.Unlock()
+	if entry.find(field.Service) == nil {
+		entry.sites.Store(new(append([]*siteCounts{{Site: Site{field.Service, field.Coordinate}}}, entry.all()...)))
+	}
+	return entry.find(field.Service)
 }
 
-// active yields the fields that have counts.
-func (table *fieldTable) active() iter.Seq2[*fieldEntry, *fieldCounts] {
-	return func(yield func(*fieldEntry, *fieldCounts) bool) {
+// sites yields every site that has counted something.
+func (table *fieldTable) sites() iter.Seq[*siteCounts] {
+	return func(yield func(*siteCounts) bool) {
 		for _, entry := range *table {
-			if counts := entry.counts.Load(); counts != nil && !yield(entry, counts) {
-				return
+			for _, counts := range entry.all() {
+				if !yield(counts) {
+					return
+				}
 			}
 		}
 	}

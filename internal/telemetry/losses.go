@@ -40,7 +40,7 @@ type failure struct {
 
 // logFailure writes the first failure of each kind in every quietTime, with the
 // number that it skipped. The rest, and clients' own mistakes, are for debugging.
-func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *fieldCounts) {
+func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *siteCounts) {
 	result := outcomeOf(f.err.Code)
 	level, skipped := slog.LevelDebug, uint64(0)
 	if result.isTrouble() && f.err.Code != resolvers.SwitchedOff {

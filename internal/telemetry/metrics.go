@@ -29,14 +29,14 @@ func (t *Telemetry) Collector() prometheus.Collector {
 		for i, kind := range requestKinds {
 			requests.collect(out, &t.requests[i], string(kind))
 		}
-		for entry, counts := range t.fields.Load().active() {
+		for counts := range t.fields.Load().sites() {
 			for _, core := range []bool{true, false} {
-				calls.collect(out, counts.calls(core), entry.service, entry.coordinate, strconv.FormatBool(core))
+				calls.collect(out, counts.calls(core), counts.Service, counts.Field, strconv.FormatBool(core))
 			}
-			collectCount(out, repeats, counts.repeats.Load(), entry.service, entry.coordinate)
+			collectCount(out, repeats, counts.repeats.Load(), counts.Service, counts.Field)
 			for i, served := range servedNames {
 				for o := range outcome(outcomes) {
-					collectCount(out, losses, counts.losses[i][o].Load(), entry.service, entry.coordinate, o.String(), served)
+					collectCount(out, losses, counts.losses[i][o].Load(), counts.Service, counts.Field, o.String(), served)
 				}
 			}
 		}

@@ -22,7 +22,7 @@ type Report struct {
 	// Calls is the sum of all services.
 	Calls    Traffic
 	Services map[string]Traffic
-	Fields   map[string]Traffic
+	Sites    map[Site]Traffic
 }
 
 // Traffic describes the calls or requests that ended within a window.
@@ -68,16 +68,16 @@ func (r reading) plus(other reading) reading {
 type snapshot struct {
 	at       time.Time
 	requests reading
-	fields   map[*fieldEntry]reading
+	sites    map[*siteCounts]reading
 }
 
 func (t *Telemetry) snapshot() snapshot {
-	s := snapshot{at: time.Now(), fields: map[*fieldEntry]reading{}}
+	s := snapshot{at: time.Now(), sites: map[*siteCounts]reading{}}
 	s.requests.tally = t.refused.read()
 	for i := range t.requests {
 		s.requests.tally = s.requests.tally.plus(t.requests[i].read())
 	}
-	for entry, counts := range t.fields.Load().active() {
+	for counts := range t.fields.Load().sites() {
 		core := counts.core.read()
 		r := reading{core: core, tally: core.plus(counts.nonCore.read())}
 		for served := range counts.losses {
@@ -87,7 +87,7 @@ func (t *Telemetry) snapshot() snapshot {
 				}
 			}
 		}
-		s.fields[entry] = r
+		s.sites[counts] = r
 	}
 	return s
 }
@@ -131,16 +131,16 @@ func (t *Telemetry) Report(window time.Duration) Report {
 	report := Report{
 		Requests: line.traffic(func(s snapshot) reading { return s.requests }),
 		Services: map[string]Traffic{},
-		Fields:   map[string]Traffic{},
+		Sites:    map[Site]Traffic{},
 	}
-	report.Calls = line.calls(slices.Collect(maps.Keys(line.snapshots[last].fields))...)
-	services := map[string][]*fieldEntry{}
-	for entry := range line.snapshots[last].fields {
-		report.Fields[entry.coordinate] = line.calls(entry)
-		services[entry.service] = append(services[entry.service], entry)
+	report.Calls = line.calls(slices.Collect(maps.Keys(line.snapshots[last].sites))...)
+	services := map[string][]*siteCounts{}
+	for site := range line.snapshots[last].sites {
+		report.Sites[site.Site] = line.calls(site)
+		services[site.Service] = append(services[site.Service], site)
 	}
-	for name, entries := range services {
-		report.Services[name] = line.calls(entries...)
+	for name, sites := range services {
+		report.Services[name] = line.calls(sites...)
 	}
 	return report
 }
@@ -151,10 +151,10 @@ type timeline struct {
 	start     int
 }
 
-func (line timeline) calls(entries ...*fieldEntry) Traffic {
+func (line timeline) calls(sites ...*siteCounts) Traffic {
 	return line.traffic(func(s snapshot) (sum reading) {
-		for _, entry := range entries {
-			sum = sum.plus(s.fields[entry])
+		for _, site := range sites {
+			sum = sum.plus(s.sites[site])
 		}
 		return sum
 	})

@@ -85,12 +85,12 @@ func (p *Project) services(report telemetry.Report) []Service {
 	}
 
 	fields := map[string][]Field{}
-	for _, object := range p.Schema.Objects {
-		for _, field := range object.Fields {
-			if traffic := report.Fields[field.Coordinate]; field.Source != nil || len(traffic.Served) > 0 {
-				fields[field.Service] = append(fields[field.Service], Field{field.Coordinate, role(field), activity(field.Coordinate, traffic)})
-			}
+	for site, field := range p.sites(report) {
+		entry := Field{site.Field, role(field), activity(site.Field, report.Sites[site])}
+		if site.Service != "" {
+			entry.Protection = nil
 		}
+		fields[site.Service] = append(fields[site.Service], entry)
 	}
 	names := slices.Sorted(maps.Keys(p.Config.Services))
 	if fields[""] != nil {
@@ -103,6 +103,24 @@ func (p *Project) services(report telemetry.Report) []Service {
 		services = append(services, Service{name, activity(name, report.Services[name]), own})
 	}
 	return services
+}
+
+// sites returns every field that has a source, and any other site that has seen traffic or losses.
+func (p *Project) sites(report telemetry.Report) map[telemetry.Site]*schema.Field {
+	sites, byCoordinate := map[telemetry.Site]*schema.Field{}, map[string]*schema.Field{}
+	for _, object := range p.Schema.Objects {
+		for _, field := range object.Fields {
+			if byCoordinate[field.Coordinate] = field; field.Source != nil {
+				sites[telemetry.Site{Service: field.Service, Field: field.Coordinate}] = field
+			}
+		}
+	}
+	for site := range report.Sites {
+		if field := byCoordinate[site.Field]; field != nil {
+			sites[site] = field
+		}
+	}
+	return sites
 }
 
 func role(field *schema.Field) string {
