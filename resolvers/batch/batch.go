@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -18,12 +20,32 @@ const maxPages = 100
 // New wraps the resolver of a field with @batch. Its replies hold one item for
 // each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
 func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
-	return &resolver{field: field, rows: rows}
+	r := &resolver{field: field, rows: rows, picking: field.Coordinate + ":" + field.Def.Type.String()}
+	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, selectOf(field.Source)} {
+		if e != nil {
+			r.picking += strconv.Quote(e.String())
+			r.reads |= e.Uses()
+		}
+	}
+	return r
+}
+
+func selectOf(source schema.Source) *expr.Expr {
+	switch source := source.(type) {
+	case *schema.HTTP:
+		return source.Select
+	case *schema.GRPC:
+		return source.Select
+	}
+	return nil
 }
 
 type resolver struct {
 	field *schema.Field
 	rows  resolvers.Resolver
+	// picking is the text of the expressions that make items of a reply, and reads is what they use.
+	picking string
+	reads   expr.Inputs
 }
 
 func (r *resolver) Traits() resolvers.Traits {
@@ -37,27 +59,39 @@ func (r *resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	if first == nil || err != nil {
 		return nil, err
 	}
-	return &request{Request: first, field: r.field, in: in}, nil
+	return &request{Request: first, resolver: r, in: in}, nil
 }
 
 type request struct {
 	resolvers.Request
-	field *schema.Field
-	in    resolvers.Input
+	resolver *resolver
+	in       resolvers.Input
 }
 
-// Key adds what decides the items, which the rows' request knows nothing of.
+// Key adds what decides the items, which the rows' request knows nothing of. Other
+// arguments stay out of it, so that calls whose keys are arguments can be merged.
 func (r *request) Key() string {
 	key := r.Request.Key()
 	if key == "" {
 		return ""
 	}
-	text := value.NewList(r.in.Keys).AppendJSON([]byte(r.field.Coordinate))
-	return string(append(r.in.Args.AppendJSON(text), key...))
+	text := value.NewList(r.in.Keys).AppendJSON([]byte(r.resolver.picking))
+	reads := r.resolver.reads
+	env := r.in.Caller.Env(r.in.Args, value.Value{}, reads)
+	if reads&expr.Args != 0 {
+		text = env.Args.AppendJSON(text)
+	}
+	if reads&expr.Claims != 0 {
+		text = env.Claims.AppendJSON(text)
+	}
+	if reads&expr.Headers != 0 {
+		text = env.Headers.AppendJSON(text)
+	}
+	return string(append(text, key...))
 }
 
 func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
-	spec, join := r.field.Batch, newJoin(r.field, r.in.Keys)
+	spec, join := r.resolver.field.Batch, newJoin(r.resolver.field, r.in.Keys)
 	env := r.in.Env(r.in.Parents[0], spec.Match.Uses()|spec.Next.Uses())
 	page := r.Request
 	for range maxPages {

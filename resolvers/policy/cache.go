@@ -40,7 +40,7 @@ func newCache() *cache {
 	return &cache{otter.Must(&otter.Options[cacheKey, *entry]{
 		MaximumWeight: uint64(config.DefaultLimits().Cache),
 		Weigher: func(key cacheKey, e *entry) uint32 {
-			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+len(key.picking)+e.bytes, math.MaxUint32))
+			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
 		},
 		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[cacheKey, *entry]) time.Duration { return e.Value.keep }),
 	})}
@@ -105,7 +105,7 @@ func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
 	if rule == nil || !isShareable(call) {
 		return value.Value{}, false
 	}
-	e := g.policies.cache.get(g.keyer(call)(item))
+	e := g.policies.cache.get(keyer(call)(item))
 	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
 		return value.Value{}, false
 	}

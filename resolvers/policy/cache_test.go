@@ -10,8 +10,6 @@ import (
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -181,23 +179,6 @@ func TestBatchesAreCachedPerKey(t *testing.T) {
 		call := r.call(core, as("a"), keys(`[9,1]`))
 		expect(r, "all failed", r.send(call).code, resolvers.UpstreamError)
 		expect(r, "stale", r.stale(call, 0)+r.stale(call, 1), `none"a:1"`)
-	})
-}
-
-func TestReloadKeepsOnlyWhatStillHolds(t *testing.T) {
-	run(t, func(r *rig) {
-		r.field.Cache, r.field.Batch = &schema.Cache{TTL: time.Hour}, &schema.Batch{Max: 100}
-		hitsAfterCall := func() int64 {
-			r.send(r.call(core, keys(`[1]`)))
-			return r.hits.Load()
-		}
-		hitsAfterCall()
-		r.reload(fourSlots)
-		expect(r, "other protections", hitsAfterCall(), 1)
-		r.reload(func(s *config.Service) { s.Headers = map[string]string{"X-Tenant": "2"} })
-		expect(r, "other headers", hitsAfterCall(), 2)
-		r.field.Batch.Match, _ = expr.Compile(".sku", 0)
-		expect(r, "another match", hitsAfterCall(), 3)
 	})
 }
 

@@ -17,7 +17,7 @@ func (g *Guard) cached(ctx context.Context, call *resolvers.Call, now time.Time)
 	if call.Input.Keys != nil || call.Len() > 1 {
 		return g.cachedItems(ctx, call, now)
 	}
-	key := g.keyOf(call, nil)
+	key := keyOf(call, nil)
 	if key.isZero() {
 		return g.fetch(ctx, g.newJob(call, now))
 	}
@@ -41,12 +41,12 @@ func (g *Guard) cached(ctx context.Context, call *resolvers.Call, now time.Time)
 
 func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.Time) result {
 	items := newItems(call)
-	keyOf := g.keyer(call)
+	keyAt := keyer(call)
 	var own *flight
 	var mine []int
 	joined := map[int]seat{}
 	for i := range call.Len() {
-		key := keyOf(i)
+		key := keyAt(i)
 		if kept := g.policies.cache.get(key); kept.isFresh(call.Field.Cache, now) {
 			items.set(i, result{reply: kept.reply}, 0)
 		} else if s := g.policies.flights.board(key, call, now, &own); s.flight == own {

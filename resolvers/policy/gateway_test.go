@@ -108,3 +108,19 @@ func TestWindowOverHTTP(t *testing.T) {
 		t.Errorf("20 requests made %d calls, and then %d", merged, cached)
 	}
 }
+
+func TestCachedRowsDependOnAllThatPickedThem(t *testing.T) {
+	const field = `row(id: ID!): Row @http(service: "shop", get: "/rows?id={$keys}", select: %q)
+		@batch(key: "$args.id", match: ".key") @cache(ttl: "1h")`
+	g := startGateway(t, "", fmt.Sprintf(field, `map(select(.id == $headers["x-user"]))`),
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"key":1,"id":"a"},{"key":1,"id":"b"}]`) })
+	ask := func(user string) string { return g.Query(`{row(id: 1){id}}`, "X-User", user).Data() }
+	same(t, ask("a"), `{"row":{"id":"a"}}`)
+	same(t, ask("b"), `{"row":{"id":"b"}}`)
+
+	g.Write("schema.graphqls", "type Row { id: ID! } type Query { "+fmt.Sprintf(field, `map(select(.id != $headers["x-user"]))`)+" }")
+	if err := g.Reload(); err != nil {
+		t.Fatal(err)
+	}
+	same(t, ask("a"), `{"row":{"id":"b"}}`)
+}

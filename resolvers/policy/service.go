@@ -2,7 +2,6 @@ package policy
 
 import (
 	"log/slog"
-	"reflect"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
@@ -12,8 +11,6 @@ import (
 type service struct {
 	name     string
 	settings *config.Service
-	// edition changes when a reload may have changed what the service answers.
-	edition int
 
 	core, nonCore lane
 	bulkhead      *bulkhead
@@ -48,15 +45,6 @@ func (s *service) inherit(old *service) {
 	if s.shedder.deadline == old.shedder.deadline {
 		s.shedder = old.shedder
 	}
-	s.edition = old.edition
-	if !reflect.DeepEqual(withoutProtections(*s.settings), withoutProtections(*old.settings)) {
-		s.edition++
-	}
-}
-
-func withoutProtections(s config.Service) config.Service {
-	s.Timeout, s.Retries, s.Breaker, s.MaxConcurrent = 0, 0, config.Breaker{}, 0
-	return s
 }
 
 func (s *service) lane(core bool) lane {

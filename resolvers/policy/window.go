@@ -49,7 +49,7 @@ type merged struct {
 // windowed answers a call of a field with @batch(window:), together with those of other requests.
 func (g *Guard) windowed(ctx context.Context, j *job) result {
 	call := j.call
-	key := windowKey{field: call.Field, base: g.keyOf(call.WithoutKeys()), core: j.isCore()}
+	key := windowKey{field: call.Field, base: keyOf(call.WithoutKeys()), core: j.isCore()}
 	if key.base.isZero() || call.Len() >= call.Field.Batch.Max {
 		return j.run(ctx)
 	}
