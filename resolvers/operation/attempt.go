@@ -18,6 +18,8 @@ const (
 	maxCallbacks = 64
 	// saveWait is how long a client's answer waits for the store, which is then tried in the background.
 	saveWait = 2 * time.Second
+	// retractLooks is how many times, a second apart, an unconfirmed save is looked for.
+	retractLooks = 10
 	// closingPatience is how long a shutdown waits for a store that is away.
 	closingPatience = 5 * time.Second
 )
@@ -52,14 +54,29 @@ func (w *write) try(
 	w.tasks.Go(func() {
 		permit.lock.release()
 		if errors.Is(err, store.ErrUnclear) {
-			// It may be RUNNING though it will never be sent, and only this gateway knows.
-			w.insist(id, a.notTaken(storeDown(err)))
+			a.retract(id, storeDown(err))
 		}
 	})
 	if err != nil {
 		return nil, nil, storeDown(err)
 	}
 	return a.op, nil, nil
+}
+
+// retract undoes a save that the store did not confirm. The operation may be RUNNING
+// though it will never be sent, and only this gateway knows. It may also become so a
+// little later, when a store that hung catches up.
+func (a *attempt) retract(id string, why *resolvers.Error) {
+	move, moved := a.notTaken(why), false
+	for range retractLooks {
+		a.insist(id, func(op *store.Operation) bool {
+			moved = move(op)
+			return moved
+		})
+		if moved || !pause(a.life, time.Second) {
+			return
+		}
+	}
 }
 
 // take marks op as being sent by this attempt.
@@ -113,6 +130,10 @@ func (a *attempt) send(ctx context.Context) (answer, *overdue) {
 // and the outcome is what will be saved.
 func (a *attempt) record(got answer) outcome {
 	result, move := a.conclude(got)
+	if a.field.Async != nil && got.err != nil && got.err.Fate == resolvers.Unclear {
+		// No response will carry this as an error, so nothing else logs it.
+		a.log.Warn(unknownOutcome, "operation", a.op.ID, "field", a.op.Field, "requestId", a.op.RequestID, "cause", got.err)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), saveWait)
 	defer cancel()
 	call := a.call

@@ -49,7 +49,7 @@ func (w *write) permit(ctx context.Context, call *resolvers.Call) (permit, error
 		case taken:
 			return permit{until: until, lock: l}, nil
 		case err != nil:
-			l.leave()
+			w.tasks.Go(l.release) // it may have been taken all the same
 			return permit{}, storeDown(err)
 		case !pause(waiting, mathrand.N(lockPoll)):
 			l.leave()

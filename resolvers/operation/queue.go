@@ -94,11 +94,12 @@ func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time
 	var asked time.Duration
 	if outcome.err != nil {
 		asked = min(outcome.err.RetryAfter, mostResend)
-		w.log.Debug("a queued write met an error", "operation", op.ID, "request", op.RequestID, "error", outcome.err)
+		w.log.Debug("a queued write met an error", "operation", op.ID, "requestId", op.RequestID, "error", outcome.err)
 	}
 	switch {
 	case !outcome.saved:
-		return time.Second
+	case outcome.op.Status.Final() || outcome.op.Accepted:
+		return 0
 	case outcome.op.Status == store.Queued:
 		// Resting keeps a long backlog from racing through the store while its service is down.
 		pause(w.serving, leastRetry)
@@ -106,7 +107,7 @@ func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time
 	case outcome.op.Status == store.Unknown:
 		return max(asked, backoff(op.Created, time.Second, mostResend))
 	}
-	return 0
+	return time.Second
 }
 
 // queueWorkers returns the number of workers for each service that has queued writes.

@@ -14,6 +14,8 @@ const (
 	deleteEvery = time.Minute
 	// sweepBatch is the most rows that are read at once.
 	sweepBatch = 500
+
+	unknownOutcome = "a write's outcome is unknown: see `mainstay operations`"
 )
 
 // sweep does what is due with no request to do it. Every gateway sweeps, as each step
@@ -46,8 +48,7 @@ func (o *Operations) lapseOverdue(ctx context.Context) error {
 				return err
 			}
 			if lapsed.Status == store.Unknown {
-				o.log.Warn("a write's outcome is unknown: see `mainstay operations`",
-					"operation", op.ID, "field", op.Field, "request", op.RequestID)
+				o.log.Warn(unknownOutcome, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", "it is overdue")
 			}
 		}
 		if len(overdue) < sweepBatch {
