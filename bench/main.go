@@ -5,10 +5,12 @@ package main
 import (
 	"github.com/mainstay/mainstay/bench/harness"
 	"github.com/mainstay/mainstay/bench/speed"
+	"github.com/mainstay/mainstay/bench/writes"
 )
 
 func main() {
 	harness.Main(
 		speed.Command, // the default
+		writes.Command,
 	)
 }
