@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/mainstay/mainstay/bench/failure"
 	"github.com/mainstay/mainstay/bench/harness"
 	"github.com/mainstay/mainstay/bench/speed"
 	"github.com/mainstay/mainstay/bench/writes"
@@ -12,5 +13,6 @@ func main() {
 	harness.Main(
 		speed.Command, // the default
 		writes.Command,
+		failure.Command,
 	)
 }

@@ -1,0 +1,167 @@
+// Package failure measures what becomes of pages when services fail or are
+// overloaded. Every gateway has its default settings, and the load is open-loop:
+// pages arrive on schedule, whatever became of the earlier ones.
+package failure
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mainstay/mainstay/bench/harness"
+)
+
+// deadline is Mainstay's default page deadline.
+const deadline = 1500 * time.Millisecond
+
+// Command is `scripts/bench failure`.
+var Command = harness.Command{
+	Name:    "failure",
+	Summary: "pages under outages, overload and 10,000 waiting requests",
+	Flags: func(flags *flag.FlagSet) harness.Run {
+		groups := flags.String("scenarios", "outage,overload,volume,waiting,saturation", "the groups of scenarios to run")
+		names := flags.String("contenders", "mainstay,tailcall,mercurius", "the gateways to run them on")
+		return func(ctx context.Context, lab *harness.Lab) error {
+			return run(ctx, lab, strings.Split(*groups, ","), strings.Split(strings.ToLower(*names), ","))
+		}
+	},
+}
+
+// group is one table.
+type group struct {
+	name, title string
+	scenarios   []scenario
+	// oursOnly is set when the scenarios need what only Mainstay's schema has.
+	oursOnly bool
+}
+
+// scenario is one run of one gateway, which starts afresh, as do the services.
+type scenario struct {
+	name string
+	run  func(context.Context, *stage) ([]figure, error)
+}
+
+// figure is one cell of a table. Its target, if it has one, binds only Mainstay.
+type figure struct {
+	name, text, target string
+	met                bool
+}
+
+// stage is a gateway before two services, which answer in 20 ms until they are told otherwise.
+type stage struct {
+	contender       harness.Contender
+	gateway         *harness.Process
+	catalog, social *service
+}
+
+func run(ctx context.Context, lab *harness.Lab, groups, names []string) error {
+	contenders := slices.DeleteFunc([]harness.Contender{
+		harness.Mainstay("bench/failure/mainstay/mainstay.yaml"),
+		harness.Tailcall("bench/peers/tailcall/shop.graphql"),
+		harness.Mercurius("bench/peers/mercurius/shop.js"),
+	}, func(c harness.Contender) bool { return !slices.Contains(names, strings.ToLower(c.Name)) })
+	chosen := slices.DeleteFunc([]group{outage(), overload(), volume(), waiting(), saturation()},
+		func(g group) bool { return !slices.Contains(groups, g.name) })
+	if len(contenders) != len(names) || len(chosen) != len(groups) {
+		return fmt.Errorf("unknown name among %v or %v; -h lists them", groups, names)
+	}
+	if err := lab.PinSelf(); err != nil {
+		return err
+	}
+	var missed []string
+	for _, g := range chosen {
+		misses, err := g.report(ctx, lab, contenders)
+		if err != nil {
+			return err
+		}
+		missed = append(missed, misses...)
+	}
+	if missed != nil {
+		return fmt.Errorf("targets missed: %s", strings.Join(missed, "; "))
+	}
+	return nil
+}
+
+// report prints the group's table, and returns the targets that Mainstay missed.
+func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harness.Contender) (missed []string, _ error) {
+	if g.oursOnly {
+		contenders = slices.DeleteFunc(slices.Clone(contenders), func(c harness.Contender) bool { return c.Name != harness.Ours })
+	}
+	header := []string{"", "Target"}
+	for _, c := range contenders {
+		header = append(header, c.Name)
+	}
+	table := harness.NewTable(g.title, header...)
+	for _, s := range g.scenarios {
+		var rows [][]string
+		for _, c := range contenders {
+			log.Printf("%s, %s: %s", g.name, s.name, c.Name)
+			figures, err := s.play(ctx, lab, c)
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", c.Name, s.name, err)
+			}
+			for i, f := range figures {
+				if i == len(rows) {
+					rows = append(rows, []string{s.name + ": " + f.name, f.target})
+				}
+				rows[i] = append(rows[i], f.text)
+				if c.Name == harness.Ours && f.target != "" && !f.met {
+					missed = append(missed, rows[i][0])
+				}
+			}
+		}
+		for _, row := range rows {
+			table.Add(row...)
+		}
+	}
+	fmt.Print(table)
+	return missed, nil
+}
+
+func (s scenario) play(ctx context.Context, lab *harness.Lab, c harness.Contender) (_ []figure, err error) {
+	st := &stage{contender: c}
+	if st.catalog, err = startService("127.0.0.1:4001"); err != nil {
+		return nil, err
+	}
+	defer st.catalog.stop()
+	if st.social, err = startService("127.0.0.1:4002"); err != nil {
+		return nil, err
+	}
+	defer st.social.stop()
+	if st.gateway, err = c.Start(ctx, lab); err != nil {
+		return nil, err
+	}
+	defer st.gateway.Stop()
+	figures, err := s.run(ctx, st)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return figures, err
+}
+
+// share is a figure that should be at least the given part of the whole, or has no target when that is 0.
+func share(name string, got, atLeast float64) figure {
+	f := figure{name: name, text: fmt.Sprintf("%.1f%%", float64(int(1000*got))/10), met: got >= atLeast}
+	if atLeast > 0 {
+		f.target = fmt.Sprintf("≥ %.4g%%", 100*atLeast)
+	}
+	return f
+}
+
+func ratio(name string, got, atMost float64) figure {
+	return figure{name: name, text: harness.Ratio(got), target: "≤ " + harness.Ratio(atMost), met: got <= atMost}
+}
+
+// duration is a figure that should be at most the given time, or has no target when that is 0.
+func duration(name string, got, atMost time.Duration) figure {
+	text := func(d time.Duration) string { return harness.Number(d.Seconds()*1000) + " ms" }
+	f := figure{name: name, text: text(got), met: got <= atMost}
+	if atMost > 0 {
+		f.target = "≤ " + text(atMost)
+	}
+	return f
+}

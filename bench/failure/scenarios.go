@@ -1,0 +1,142 @@
+package failure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// productPage is a core call to catalog, and then a non-core call to social.
+const productPage = `product(id: $id) { id review { id } }`
+
+// settling is how long a gateway has to adapt before it is measured.
+const settling = 5 * time.Second
+
+func outage() group {
+	const perSecond = 200
+	play := func(name string, fail func(social *service)) scenario {
+		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
+			load := st.load(productPage)
+			load.offer(ctx, perSecond, time.Second)
+			healthy := load.offer(ctx, perSecond, 3*time.Second)
+			load.running.Wait()
+			if healthy.share(isWhole) == 0 {
+				return nil, errors.New("no page was whole with the services healthy:\n" + st.gateway.Log())
+			}
+			fail(st.social)
+			// The breaker opens once the failures in its window outnumber those four seconds of successes.
+			opening := load.offer(ctx, perSecond, 6*time.Second)
+			open := load.offer(ctx, perSecond, 6*time.Second)
+			load.finish()
+			all := slices.Concat(opening, open)
+			return []figure{
+				share("pages with their core data", all.share(hasCore), 1),
+				duration("slowest page", all.quantile(1), deadline+50*time.Millisecond),
+				ratio("p99 once settled, to a healthy page's", float64(open.quantile(0.99))/float64(healthy.quantile(0.99)), 1.1),
+			}, nil
+		}}
+	}
+	return group{name: "outage", title: "A non-core service fails", scenarios: []scenario{
+		play("Hangs for 8 s", func(s *service) { s.behave(steady(8 * time.Second)) }),
+		play("Refuses", (*service).stop),
+		play("Answers 500", func(s *service) { s.behave(failing(1)) }),
+	}}
+}
+
+func overload() group {
+	const measured = 10 * time.Second
+	play := func(times int) scenario {
+		return scenario{fmt.Sprint(times, " times its capacity"), func(ctx context.Context, st *stage) ([]figure, error) {
+			catalog := newWorkers(4, 40*time.Millisecond)
+			st.catalog.behave(catalog.take)
+			// Core calls come at half the capacity, so each page makes 2×times calls in all.
+			selection := `product(id: $id) { id }`
+			for n := 1; n < 2*times; n++ {
+				selection += fmt.Sprintf(" extra%d: extra(id: %d) { id }", n, n)
+			}
+			load := st.load(selection)
+			load.offer(ctx, catalog.perSecond()/2, settling)
+			from := time.Now()
+			settled := load.offer(ctx, catalog.perSecond()/2, measured)
+			load.finish()
+			return []figure{
+				share("pages with core data in time", settled.share(hasCoreInTime), 0.999),
+				duration("p99", settled.quantile(0.99), 0),
+				share("service busy", catalog.busy(from, measured), 0.8),
+			}, nil
+		}}
+	}
+	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{play(4), play(10)}}
+}
+
+// failing answers 500 to a share of calls.
+func failing(share float64) conduct {
+	return func() (time.Duration, int) {
+		if rand.Float64() < share {
+			return usualLatency, http.StatusInternalServerError
+		}
+		return usualLatency, http.StatusOK
+	}
+}
+
+func volume() group {
+	fails := func(name string, share float64) scenario {
+		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
+			st.social.behave(failing(share))
+			load := st.load(productPage)
+			offered := load.offer(ctx, 300, 8*time.Second)
+			load.finish()
+			return []figure{ratio("calls received, to those offered", float64(st.social.calls.Load())/float64(len(offered)), 1.1)}, nil
+		}}
+	}
+	healthy := func(name string, social conduct) scenario {
+		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
+			st.social.behave(social)
+			load := st.load(productPage)
+			all := slices.Concat(
+				load.offer(ctx, 20, 3*time.Second),
+				load.offer(ctx, 5000, 100*time.Millisecond),
+				load.offer(ctx, 20, 2*time.Second),
+				load.offer(ctx, 1000, 3*time.Second))
+			load.finish()
+			return []figure{share("whole pages", all.share(isWhole), 1)}, nil
+		}}
+	}
+	return group{name: "volume", title: "Extra calls to a failing service, and none shed from a healthy one", scenarios: []scenario{
+		fails("Fails 30% of calls", 0.3),
+		fails("Fails every call", 1),
+		healthy("Bursts, at 100 ms", steady(100*time.Millisecond)),
+		healthy("Bursts, at 1 to 800 ms", func() (time.Duration, int) {
+			return time.Millisecond + rand.N(799*time.Millisecond), http.StatusOK
+		}),
+	}}
+}
+
+func saturation() group {
+	play := func(name string, times float64) scenario {
+		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
+			load := st.load(`product(id: $id) { id effort } extra(id: $id) { effort }`)
+			before, err := st.gateway.CPU()
+			gauged := load.offer(ctx, 100, 2*time.Second)
+			load.running.Wait()
+			after, err2 := st.gateway.CPU()
+			perSecond := times * float64(len(gauged)) / (after - before).Seconds()
+			load.offer(ctx, perSecond, 2*settling)
+			settled := load.offer(ctx, perSecond, settling)
+			load.finish()
+			return []figure{
+				share("whole pages", settled.share(isWhole), 0),
+				share("pages with core data in time", settled.share(hasCoreInTime), 0),
+				share("refused with Retry-After", settled.share(func(p *page) bool { return p.refused }), 0),
+				duration("p99", settled.quantile(0.99), 0),
+			}, errors.Join(err, err2)
+		}}
+	}
+	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{
+		play("1.7 times its capacity", 1.7), play("6 times its capacity", 6),
+	}}
+}

@@ -1,0 +1,91 @@
+package failure
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const usualLatency = 20 * time.Millisecond
+
+// conduct says how long a service takes over its next call, and with what status it answers.
+type conduct func() (time.Duration, int)
+
+func steady(latency time.Duration) conduct {
+	return func() (time.Duration, int) { return latency, http.StatusOK }
+}
+
+// service answers GET /anything/ID with {"id": ID}.
+type service struct {
+	server  *http.Server
+	conduct atomic.Pointer[conduct]
+	calls   atomic.Int64
+}
+
+func startService(address string) (*service, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	s := &service{}
+	s.server = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
+	s.behave(steady(usualLatency))
+	go func() { _ = s.server.Serve(listener) }() // It ends with stop.
+	return s, nil
+}
+
+func (s *service) behave(c conduct) { s.conduct.Store(&c) }
+
+// stop drops every connection, and refuses new ones.
+func (s *service) stop() { _ = s.server.Close() }
+
+func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.calls.Add(1)
+	latency, status := (*s.conduct.Load())()
+	select {
+	case <-time.After(latency):
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `{"id":%s}`, path.Base(r.URL.Path)) //nolint:gosec // the benchmark's own ids, as JSON
+	case <-r.Context().Done():
+	}
+}
+
+// workers is a service of fixed capacity. It works through its queue in order,
+// even through calls whose sender has gone, as most services do.
+type workers struct {
+	work time.Duration
+
+	mu     sync.Mutex
+	freeAt []time.Time
+	starts []time.Time
+}
+
+func newWorkers(count int, work time.Duration) *workers {
+	return &workers{work: work, freeAt: make([]time.Time, count)}
+}
+
+func (w *workers) perSecond() float64 { return float64(len(w.freeAt)) / w.work.Seconds() }
+
+func (w *workers) take() (time.Duration, int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	start := slices.MaxFunc([]time.Time{time.Now(), w.freeAt[0]}, time.Time.Compare)
+	done := start.Add(w.work)
+	w.freeAt, w.starts = append(w.freeAt[1:], done), append(w.starts, start)
+	return time.Until(done), http.StatusOK
+}
+
+// busy returns the share of its capacity that the service used in a span of time.
+func (w *workers) busy(from time.Time, length time.Duration) float64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	first, _ := slices.BinarySearchFunc(w.starts, from, time.Time.Compare)
+	end, _ := slices.BinarySearchFunc(w.starts, from.Add(length), time.Time.Compare)
+	return min(1, float64(end-first)/length.Seconds()/w.perSecond())
+}

@@ -1,0 +1,108 @@
+package failure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mainstay/mainstay/bench/harness"
+)
+
+const (
+	crowd = 10_000
+	// The crowd arrives over gathering, and the service answers nobody until holding has passed.
+	gathering = 4 * time.Second
+	holding   = 6 * time.Second
+	// recovery is how long a gateway has, under light load, to return to its level.
+	recovery = 3 * time.Minute
+)
+
+func waiting() group {
+	return group{name: "waiting", title: "Requests wait on a slow service", scenarios: []scenario{{"At once", playWaiting}}}
+}
+
+func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
+	count, err := st.affordableCrowd()
+	if err != nil {
+		return nil, err
+	}
+	load := st.load(`product(id: $id) { id }`)
+	load.offer(ctx, 200, 3*time.Second)
+	load.finish()
+	before, err := st.level()
+	if err != nil {
+		return nil, err
+	}
+
+	release := time.Now().Add(holding)
+	st.catalog.behave(func() (time.Duration, int) { return max(time.Until(release), usualLatency), http.StatusOK })
+	all := load.offer(ctx, float64(count)/gathering.Seconds(), gathering)
+	load.finish()
+	_, peak, err := st.gateway.Memory()
+
+	after, start := level{}, time.Now()
+	for back := false; !back && err == nil && ctx.Err() == nil && time.Since(start) < recovery; back = after.isBackTo(before) {
+		load.offer(ctx, 200, 3*time.Second)
+		load.finish()
+		after, err = st.level()
+	}
+	return []figure{
+		{name: "requests", text: harness.Number(float64(len(all)))},
+		share("answered", all.share(hasCore), 1),
+		{name: "peak memory", text: megabytes(peak), target: "< 500 MB", met: peak < 500e6},
+		{name: "before", text: before.String()},
+		{name: "afterwards", text: after.String(), target: "as before", met: after.isBackTo(before)},
+		{name: "measured after", text: time.Since(start).Round(time.Second).String()},
+	}, err
+}
+
+// affordableCrowd returns the crowd, or as much of it as the limit on open files allows.
+// A gateway that passes every request on needs two for each, and so does this process.
+func (st *stage) affordableCrowd() (int, error) {
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return 0, err
+	}
+	spare := int(min(files.Cur, 1<<20)) - 500
+	if st.contender.Name == harness.Ours {
+		const maxConcurrent = 2048
+		return min(crowd, spare-maxConcurrent), nil
+	}
+	return min(crowd, spare/2), nil
+}
+
+// level is what a gateway holds. Only Mainstay has goroutines to count.
+type level struct {
+	memory     int64
+	goroutines int
+}
+
+func (st *stage) level() (l level, err error) {
+	if l.memory, _, err = st.gateway.Memory(); err != nil || st.contender.Name != harness.Ours {
+		return l, err
+	}
+	_, metrics, err := fasthttp.Get(nil, fmt.Sprintf("http://127.0.0.1:%d/metrics", st.contender.Port+1010))
+	_, line, _ := strings.Cut(string(metrics), "\ngo_goroutines ")
+	_, unread := fmt.Sscan(line, &l.goroutines)
+	return l, errors.Join(err, unread)
+}
+
+// isBackTo allows for the tables that a runtime sizes for its peak and keeps.
+func (l level) isBackTo(before level) bool {
+	return l.memory <= before.memory+40e6 && l.goroutines <= before.goroutines+10
+}
+
+func (l level) String() string {
+	if l.goroutines == 0 {
+		return megabytes(l.memory)
+	}
+	return fmt.Sprintf("%s, %d goroutines", megabytes(l.memory), l.goroutines)
+}
+
+func megabytes(bytes int64) string { return harness.Number(float64(bytes)/1e6) + " MB" }
