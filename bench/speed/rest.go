@@ -6,8 +6,12 @@ import (
 	"github.com/mainstay/mainstay/bench/harness"
 )
 
-// PageQuery is a typical page: a post, and then three calls at once.
-const PageQuery = `{ post(id: 1) { id title body user { id name email } comments { id name body } albums { id title } } }`
+// The queries that other benchmarks use too.
+const (
+	ListQuery   = `{ posts { id title } }`
+	NestedQuery = `{ posts { id title user { id name } } }`
+	PageQuery   = `{ post(id: 1) { id title body user { id name email } comments { id name body } albums { id title } } }`
+)
 
 const pageAnswer = `{post: (.posts[0] | {id, title, body,
 	user: (author | {id, name, email}),
@@ -29,8 +33,8 @@ func gqlgen() harness.Contender { return harness.GoProgram("gqlgen", 8083, "benc
 func restWorkloads(_ context.Context, f *fixture) ([]harness.Workload, error) {
 	all := []harness.Contender{mainstay("blog.graphqls"), tailcall("blog.graphql"), mercurius(), gqlgen()}
 
-	list := f.workload("list", 1, `{ posts { id title } }`, `{posts: [.posts[] | {id, title}]}`, all...)
-	nested := f.workload("nested", 11, `{ posts { id title user { id name } } }`,
+	list := f.workload("list", 1, ListQuery, `{posts: [.posts[] | {id, title}]}`, all...)
+	nested := f.workload("nested", 11, NestedQuery,
 		`{posts: [.posts[] | {id, title, user: (author | {id, name})}]}`, all...)
 	batch := f.workload("batch", 2, `{ posts { id title batchedUser { id name } } }`,
 		`{posts: [.posts[] | {id, title, batchedUser: (author | {id, name})}]}`, all...)

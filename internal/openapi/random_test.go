@@ -2,6 +2,7 @@ package openapi_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/openapi"
 )
+
+var seeds = flag.Uint64("seeds", 100, "the number of random descriptions to import")
 
 type object = map[string]any
 
@@ -98,20 +101,19 @@ func (g generator) description() object {
 }
 
 // Import checks what it writes, so it is enough that it succeeds.
-func FuzzRandomDescriptionsPassCheck(f *testing.F) {
-	for seed := range uint64(50) {
-		f.Add(seed)
+func TestRandomDescriptionsPassCheck(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			text, err := json.Marshal(generator{rand.New(rand.NewPCG(seed, 0))}.description())
+			if err != nil {
+				t.Fatal(err)
+			}
+			opts := openapi.Options{File: describe(t, string(text)), Dir: t.TempDir(), KeepNames: seed%4 == 0}
+			if _, err := openapi.Import(t.Context(), opts); err != nil {
+				t.Fatalf("%v\n%s", err, text)
+			}
+		})
 	}
-	f.Fuzz(func(t *testing.T, seed uint64) {
-		text, err := json.Marshal(generator{rand.New(rand.NewPCG(seed, 0))}.description())
-		if err != nil {
-			t.Fatal(err)
-		}
-		opts := openapi.Options{File: describe(t, string(text)), Dir: t.TempDir(), KeepNames: seed%4 == 0}
-		if _, err := openapi.Import(t.Context(), opts); err != nil {
-			t.Fatalf("%v\n%s", err, text)
-		}
-	})
 }
 
 // Any text is imported or refused with a reason, and never gets as far as a project that fails `check`.

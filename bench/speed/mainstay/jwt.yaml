@@ -1,0 +1,5 @@
+schema: [types.graphqls, blog.graphqls]
+listen: "127.0.0.1:${PORT:-8080}"
+auth: { jwks: "http://127.0.0.1:4004/keys", issuer: bench, audience: blog }
+services:
+  blog: { url: "http://127.0.0.1:4000", forward: [authorization] }
