@@ -2,13 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/internal/problem"
-	"github.com/mainstay/mainstay/server/documents"
 	"github.com/mainstay/mainstay/resolvers/grpc"
+	"github.com/mainstay/mainstay/server/documents"
 )
 
 func newCheck() *cobra.Command {
@@ -22,12 +23,13 @@ line and cure, and exits with 1 if there is any. It calls no service.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, s, problems := p.inspect()
-			if problems.Err() == nil {
-				_, more := grpc.Load(cfg, s)
-				problems = append(problems, more...)
+			if s != nil {
+				_, protos := grpc.Load(cfg, s)
+				problems = slices.Concat(problems, protos, documents.Check(cfg, s))
 			}
-			if problems.Err() == nil {
-				problems = append(problems, documents.Check(cfg, s)...)
+			// A machine without the project's secrets lacks its keys too.
+			if cfg != nil && !p.allowUnset {
+				problems = append(problems, cfg.MissingKeyFiles()...)
 			}
 			if problems.Err() != nil || strict && len(problems) > 0 {
 				return problems

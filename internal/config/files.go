@@ -46,3 +46,24 @@ func (c *Config) glob(pattern string) []string {
 	}
 	return matches
 }
+
+// MissingKeyFiles reports each certificate and key that the settings name, and that is not there.
+func (c *Config) MissingKeyFiles() problem.List {
+	files := map[string]string{}
+	if c.TLS != nil {
+		files["tls.cert"], files["tls.key"] = c.TLS.Cert, c.TLS.Key
+	}
+	for name, service := range c.Services {
+		if t, path := service.TLS, "services."+name+".tls."; t != nil {
+			files[path+"ca"], files[path+"cert"], files[path+"key"] = t.CA, t.Cert, t.Key
+		}
+	}
+	var problems problem.List
+	for path, file := range files {
+		if _, err := os.Stat(file); err != nil && file != "" && c.Knows(path) {
+			problems = append(problems, c.Problem(path, path+" names a file that is not there",
+				"Give the path of a PEM file, relative to the settings."))
+		}
+	}
+	return problems.Sorted()
+}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/golden"
 	"github.com/mainstay/mainstay/internal/problem"
-	"github.com/mainstay/mainstay/internal/problem/problemtest"
 )
 
 func env(pairs ...string) config.Option {
@@ -61,12 +61,12 @@ func equal(t *testing.T, what string, got any, want string) {
 }
 
 func TestMistakes(t *testing.T) {
-	problemtest.Run(t, func() problem.List {
+	golden.Run(t, func(t *testing.T) string {
 		_, problems := config.Load(config.DefaultFile, env("PASSWORD", "hunter2", "LINE", "hunter2\n", "EMPTY", ""))
 		if strings.Contains(problems.Error(), "hunter2") {
 			t.Errorf("a secret is printed:\n%v", problems)
 		}
-		return problems
+		return problems.Error()
 	})
 }
 

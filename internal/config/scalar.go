@@ -113,7 +113,7 @@ func (l *loader) expand(path, text string) (string, bool) {
 	case l.allowUnset:
 		l.giveUp(path)
 	default:
-		l.fail(path, "Set it, or give a default: ${"+unset[0]+":-value}.",
+		l.fail(path, "Set it, or give a default: ${"+unset[0]+":-value}. To do without it, `mainstay check` takes --allow-unset.",
 			"reads %s, which the environment does not set", strings.Join(unset, " and "))
 	}
 	return text, false

@@ -3,6 +3,7 @@ package explain
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mainstay/mainstay/graph/plan"
 )
@@ -93,9 +94,9 @@ func propagate(failed *position) (landing, Loss) {
 	cache := failed.Def.Cache
 	loss := Loss{Served: Null, Cause: failed.path, Stale: cache != nil && cache.StaleIfError > 0}
 	for p := failed; p != nil; p = p.parent {
-		switch {
-		case p != failed && hasNullableItems(p.Type):
-			loss.Path = p.itemPath()
+		switch depth := nullableDepth(p.Type); {
+		case p != failed && depth > 0:
+			loss.Path = p.path + strings.Repeat("[]", depth)
 			return landing{at: p, item: true}, loss
 		case !p.Type.NonNull && p.Def.Fallback.Exists():
 			loss.Served = Fallback
@@ -111,8 +112,14 @@ func propagate(failed *position) (landing, Loss) {
 	return landing{}, loss
 }
 
-func hasNullableItems(t *plan.Type) bool {
-	return t.Elem != nil && (!t.Elem.NonNull || hasNullableItems(t.Elem))
+// nullableDepth returns how many lists deep the innermost nullable items are, or 0.
+func nullableDepth(t *plan.Type) (deepest int) {
+	for depth := 1; t.Elem != nil; t, depth = t.Elem, depth+1 {
+		if !t.Elem.NonNull {
+			deepest = depth
+		}
+	}
+	return deepest
 }
 
 // isBeneathLoss reports whether a loss goes unseen because one above it is certain.

@@ -69,7 +69,10 @@ func (r *Report) writeTimes(w *tabwriter.Writer) {
 	if r.Kind == ast.Subscription {
 		subject += " for each event"
 	}
-	fmt.Fprintf(w, "\n%s: %s. While core calls are quick, non-core calls can hold it up for %s.\n", subject, r.WorstCase, r.CoreHealthy)
+	fmt.Fprintf(w, "\n%s: %s\n", subject, r.WorstCase)
+	if r.CoreHealthy > 0 {
+		fmt.Fprintf(w, "If only non-core calls are slow: %s\n", r.CoreHealthy)
+	}
 }
 
 func (r *Report) writeRepeats(w *tabwriter.Writer) {
@@ -95,7 +98,7 @@ func (r *Report) writeOutages(w *tabwriter.Writer) {
 		}
 	}
 	if slices.ContainsFunc(r.Calls, func(c Call) bool { return c.Service == goCode }) {
-		fmt.Fprintf(w, "  The services that Go resolvers call are not known here: %s is what is lost when those fail.\n", goCode)
+		fmt.Fprintf(w, "  %s stands for whichever services the Go resolvers call.\n", goCode)
 	}
 }
 

@@ -13,8 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/problem"
-	"github.com/mainstay/mainstay/internal/problem/problemtest"
+	"github.com/mainstay/mainstay/internal/golden"
 	"github.com/mainstay/mainstay/internal/schema"
 )
 
@@ -68,7 +67,7 @@ func equal(t *testing.T, what string, got any, want string) {
 
 // An archive's "bindings" file, if it has one, lists what the program binds to Go.
 func TestMistakes(t *testing.T) {
-	problemtest.Run(t, func() problem.List {
+	golden.Run(t, func(t *testing.T) string {
 		if _, err := os.Stat(config.DefaultFile); err != nil {
 			write(t, config.DefaultFile, settings)
 		}
@@ -80,7 +79,7 @@ func TestMistakes(t *testing.T) {
 			}
 		}
 		_, problems := schema.Load(loadSettings(t, config.DefaultFile), bound)
-		return problems
+		return problems.Error()
 	})
 }
 

@@ -1,5 +1,5 @@
-// Package problemtest checks the problems of broken projects against the text that their authors should see.
-package problemtest
+// Package golden checks what is printed about small projects against the text that their authors should see.
+package golden
 
 import (
 	"os"
@@ -9,14 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
-
-	"github.com/mainstay/mainstay/internal/problem"
 )
 
-// Run unpacks each txtar archive in testdata, runs load in its directory, and
-// compares the problems with the archive's last file. With UPDATE set in the
+// Run unpacks each txtar archive in testdata, runs output in its directory, and
+// compares its text with the archive's last file. With UPDATE set in the
 // environment it rewrites that file instead.
-func Run(t *testing.T, load func() problem.List) {
+func Run(t *testing.T, output func(*testing.T) string) {
 	t.Helper()
 	dir, err := filepath.Abs("testdata")
 	if err != nil {
@@ -28,12 +26,12 @@ func Run(t *testing.T, load func() problem.List) {
 	}
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".txtar"); ok {
-			t.Run(name, func(t *testing.T) { run(t, filepath.Join(dir, entry.Name()), load) })
+			t.Run(name, func(t *testing.T) { run(t, filepath.Join(dir, entry.Name()), output) })
 		}
 	}
 }
 
-func run(t *testing.T, file string, load func() problem.List) {
+func run(t *testing.T, file string, output func(*testing.T) string) {
 	archive, err := txtar.ParseFile(file)
 	if err != nil {
 		t.Fatal(err)
@@ -46,13 +44,13 @@ func run(t *testing.T, file string, load func() problem.List) {
 	if err := os.CopyFS(".", files); err != nil {
 		t.Fatal(err)
 	}
-	got, want := load().Error(), &archive.Files[len(archive.Files)-1].Data
+	got, want := strings.TrimSuffix(output(t), "\n"), &archive.Files[len(archive.Files)-1].Data
 	if os.Getenv("UPDATE") != "" {
 		*want = []byte(got)
 		if err := os.WriteFile(file, txtar.Format(archive), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	} else if diff := cmp.Diff(strings.TrimSuffix(string(*want), "\n"), got); diff != "" {
-		t.Errorf("problems (-want +got):\n%s", diff)
+		t.Errorf("output (-want +got):\n%s", diff)
 	}
 }
