@@ -2,12 +2,15 @@ package policy
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
 )
+
+var errNoReply = errors.New("the source returned neither a reply nor an error")
 
 // attempt is one sending of a job's request.
 type attempt struct {
@@ -82,6 +85,9 @@ func (a *attempt) send() (r result) {
 	reply, err := a.job.call.Request.Send(&a.ctx)
 	if err != nil {
 		return result{err: resolvers.AsError(err)}
+	}
+	if reply == nil {
+		return result{err: resolvers.Wrap(resolvers.Internal, errNoReply)}
 	}
 	return result{reply: reply}
 }
