@@ -4,12 +4,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -37,18 +37,14 @@ type variant struct {
 	plan        *plan.Plan
 }
 
-func newQueryCache() *otter.Cache[string, *query] {
-	return otter.Must(&otter.Options[string, *query]{
-		MaximumWeight: queryCacheBytes,
-		Weigher: func(text string, q *query) uint32 {
-			return uint32(min(len(text)*bytesPerText+int(q.weighed.Load())*bytesPerField, 2*queryCacheBytes))
-		},
-		Executor: func(upkeep func()) { upkeep() },
+func newQueryCache() memo.Table[*query] {
+	return memo.New(queryCacheBytes, func(text string, q *query) int {
+		return len(text)*bytesPerText + int(q.weighed.Load())*bytesPerField
 	})
 }
 
 func (e *Engine) query(text string) (*query, gqlerror.List) {
-	if q, ok := e.queries.GetIfPresent(text); ok {
+	if q, ok := e.queries.Get(text); ok {
 		return q, nil
 	}
 	text = strings.Clone(text) // it may be a small part of a large request

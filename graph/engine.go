@@ -14,13 +14,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -57,7 +57,7 @@ type Engine struct {
 	opts    Options
 	reader  document.Reader
 	planner *plan.Planner
-	queries *otter.Cache[string, *query]
+	queries memo.Table[*query]
 	crowds  crowds
 }
 

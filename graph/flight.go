@@ -72,7 +72,8 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 	def, core := s.field.Def, s.field.Core
 	var key string
 	refusal := x.guard.Admit(x.caller, def, core)
-	if refusal == nil && !def.IsWrite() {
+	// A drill on one field must not reach another through a call that they share.
+	if refusal == nil && !def.IsWrite() && len(x.caller.Drills) == 0 {
 		key = request.Key()
 	}
 	if f := x.flights.byKey[key]; f != nil && f.takes(def, core) {

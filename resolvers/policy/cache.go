@@ -33,9 +33,18 @@ func (e *entry) isFresh(rule *schema.Cache, now time.Time) bool {
 
 // cache keeps the answers of fields with @cache, within a bound in bytes.
 type cache struct {
-	entries *otter.Cache[cacheKey, *entry]
+	// entries is an interface, and newCache not inlined, to spare importers the
+	// seconds that it takes to compile otter's types again.
+	entries interface {
+		GetIfPresent(key cacheKey) (*entry, bool)
+		Set(key cacheKey, e *entry) (*entry, bool)
+		Invalidate(key cacheKey) (*entry, bool)
+		SetMaximum(bytes uint64)
+		StopAllGoroutines() bool
+	}
 }
 
+//go:noinline
 func newCache() *cache {
 	return &cache{otter.Must(&otter.Options[cacheKey, *entry]{
 		MaximumWeight: uint64(config.DefaultLimits().Cache),

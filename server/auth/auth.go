@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -37,7 +37,7 @@ type Verifier struct {
 	parser *jwt.Parser
 	keys   keys
 	// verified spares all but a token's first request the signature check.
-	verified *otter.Cache[string, verdict]
+	verified memo.Table[verdict]
 }
 
 type verdict struct {
@@ -60,11 +60,8 @@ func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
 			jwt.WithValidMethods(algorithms), jwt.WithIssuer(settings.Issuer), jwt.WithAudience(settings.Audience),
 			jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
 		),
-		keys: source,
-		verified: otter.Must(&otter.Options[string, verdict]{
-			MaximumWeight: rememberedBytes,
-			Weigher:       func(token string, v verdict) uint32 { return uint32(len(token) + v.Claims.Retained() + 256) },
-		}),
+		keys:     source,
+		verified: memo.New(rememberedBytes, func(token string, v verdict) int { return len(token) + v.Claims.Retained() + 256 }),
 	}, nil
 }
 
@@ -88,7 +85,7 @@ func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, er
 	}
 
 	now := time.Now()
-	known, ok := v.verified.GetIfPresent(token)
+	known, ok := v.verified.Get(token)
 	if !ok || now.After(known.until) {
 		identity, err := v.check(ctx, token)
 		if err != nil {

@@ -9,9 +9,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -27,14 +26,11 @@ const registryBytes = 32 << 20
 
 // Registry holds the queries that clients have registered, by their SHA-256. When
 // it is full it forgets the least used, which their clients then send again.
-type Registry struct{ texts *otter.Cache[string, string] }
+type Registry struct{ texts memo.Table[string] }
 
 // NewRegistry returns an empty registry.
 func NewRegistry() *Registry {
-	return &Registry{otter.Must(&otter.Options[string, string]{
-		MaximumWeight: registryBytes,
-		Weigher:       func(_, text string) uint32 { return uint32(len(text) + 256) },
-	})}
+	return &Registry{memo.New(registryBytes, func(_, text string) int { return len(text) + 256 })}
 }
 
 // Set is the documents of one project.
@@ -87,7 +83,7 @@ func (s *Set) Resolve(id, query string) (string, *resolvers.Error) {
 	case s.texts != nil, id == "", s.byID[id] != "":
 		return query, nil
 	case query == "":
-		if text, ok := s.registered.texts.GetIfPresent(strings.ToLower(id)); ok {
+		if text, ok := s.registered.texts.Get(strings.ToLower(id)); ok {
 			return text, nil
 		}
 		return "", resolvers.Errorf(NotFound, "PersistedQueryNotFound")

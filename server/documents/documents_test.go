@@ -114,14 +114,20 @@ func TestCheckWarnsOfDocumentsThatCannotRun(t *testing.T) {
 
 func TestTheRegistryIsBounded(t *testing.T) {
 	set, _ := load(t, false)
+	var hashes []string
 	for i := range 2 * registryBytes >> 20 {
 		query := fmt.Sprint(i, strings.Repeat(" ", 1<<20))
-		if _, err := set.Resolve(hash(query), query); err != nil {
+		hashes = append(hashes, hash(query))
+		if _, err := set.Resolve(hashes[i], query); err != nil {
 			t.Fatal(err)
 		}
 	}
-	set.registered.texts.CleanUp()
-	if size := set.registered.texts.WeightedSize(); size == 0 || size > registryBytes {
+	size := 0
+	for _, id := range hashes {
+		text, _ := set.Resolve(id, "")
+		size += len(text)
+	}
+	if size == 0 || size > registryBytes {
 		t.Errorf("it holds %d bytes", size)
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/memo"
 )
 
 // maxAccounts bounds the local table. Past it the rarest callers are forgotten, and start afresh.
@@ -20,13 +20,13 @@ const maxAccounts = 100_000
 // Limiter gives each account a bucket of `requests` tokens, which refills evenly over `per`.
 type Limiter struct {
 	rate   config.Rate
-	local  *otter.Cache[string, *rate.Limiter]
+	local  memo.Table[*rate.Limiter]
 	shared *shared // nil without Redis
 }
 
 // New returns a limiter, which shares its counts through Redis unless client is nil.
 func New(limit config.Rate, client *redis.Client, logger *slog.Logger) *Limiter {
-	l := &Limiter{rate: limit, local: otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: maxAccounts})}
+	l := &Limiter{rate: limit, local: memo.New(maxAccounts, func(string, *rate.Limiter) int { return 1 })}
 	if client != nil {
 		l.shared = &shared{client: client, script: redis.NewScript(takeScript), rate: limit, logger: logger}
 	}
@@ -41,10 +41,10 @@ func (l *Limiter) Take(ctx context.Context, account string, n int) time.Duration
 			return wait
 		}
 	}
-	bucket, ok := l.local.GetIfPresent(account)
+	bucket, ok := l.local.Get(account)
 	if !ok {
 		perSecond := rate.Limit(float64(l.rate.Requests) / l.rate.Per.Seconds())
-		bucket, _ = l.local.SetIfAbsent(account, rate.NewLimiter(perSecond, l.rate.Requests))
+		bucket = l.local.Add(account, rate.NewLimiter(perSecond, l.rate.Requests))
 	}
 	now := time.Now()
 	if bucket.AllowN(now, n) {
