@@ -26,7 +26,11 @@ const (
 	maxSecrets = 10_000
 )
 
-var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|session|sig|cred`)
+var (
+	secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|session|sig|cred`)
+	// callbackSecret allows for slashes that a service has escaped.
+	callbackSecret = regexp.MustCompile(`(?i)(callbacks(?:\\*/|%2F))[\w.%/\\-]+`)
+)
 
 // secrets is the text that must stay out of the log. Services echo what they
 // are sent, and drivers quote their URLs, so any error may hold some.
@@ -81,8 +85,10 @@ func (s *secrets) hide(text string) string {
 	return s.replacer.Replace(text)
 }
 
-// hideCaller blanks out a client's credentials. caller may be nil.
+// hideCaller blanks out the secrets of one request: a client's credentials, and
+// the URL for a write's callback. caller may be nil.
 func (s *secrets) hideCaller(text string, caller *resolvers.Caller) string {
+	text = callbackSecret.ReplaceAllString(text, "${1}"+blank)
 	if caller == nil {
 		return text
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/telemetry"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/operation"
 	"github.com/mainstay/mainstay/resolvers/policy"
 )
 
@@ -226,7 +227,7 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 
 	r.lose(&resolvers.Caller{Header: http.Header{
 		"Authorization": {"Bearer user-s3cret"}, "Cookie": {"a=1; id=cookie-s3cret"}, "X-Session": {"session-s3cret"},
-	}}, resolvers.UpstreamError, "echo: api-s3cret user-s3cret cookie-s3cret session-s3cret in prod")
+	}}, resolvers.UpstreamError, "echo: api-s3cret user-s3cret cookie-s3cret session-s3cret http://gateway"+operation.CallbackPath+"id/url-s3cret in prod")
 
 	r.load(config.Default(), reviews) // calls that hold the old secrets may still be running
 	r.Logger().With("store", cfg.Store).WithGroup("g").Error("admin-s3cret",

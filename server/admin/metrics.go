@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"context"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -9,6 +11,9 @@ import (
 
 	"github.com/mainstay/mainstay/resolvers/policy"
 )
+
+// storeTime bounds what a scrape waits for the store.
+const storeTime = time.Second
 
 func (h *Handler) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
@@ -20,6 +25,7 @@ func (h *Handler) metrics() http.Handler {
 			inFlight: prometheus.NewDesc("mainstay_calls_in_flight", "Calls that a service has yet to answer.", []string{"service", "core"}, nil),
 			shedding: prometheus.NewDesc("mainstay_shedding", "1 while an overloaded service's non-core calls are shed.", []string{"service"}, nil),
 			off:      prometheus.NewDesc("mainstay_switched_off", "1 for each service or field that is switched off.", []string{"target"}, nil),
+			writes:   prometheus.NewDesc("mainstay_unfinished_writes", "Writes in the store that have no result yet.", []string{"status"}, nil),
 		},
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
@@ -27,14 +33,14 @@ func (h *Handler) metrics() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-// gauges reads the policies' state when Prometheus asks for it.
+// gauges reads the state of the policies and the store when Prometheus asks for it.
 type gauges struct {
 	*Handler
-	breaker, inFlight, shedding, off *prometheus.Desc
+	breaker, inFlight, shedding, off, writes *prometheus.Desc
 }
 
 func (g gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{g.breaker, g.inFlight, g.shedding, g.off} {
+	for _, desc := range []*prometheus.Desc{g.breaker, g.inFlight, g.shedding, g.off, g.writes} {
 		out <- desc
 	}
 }
@@ -52,6 +58,12 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, s := range g.Switches.List() {
 		set(g.off, 1, s.Target)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), storeTime)
+	defer cancel()
+	counts, _ := g.Operations.Counts(ctx) // a store that is down costs this gauge, and not the scrape
+	for status, n := range counts {
+		set(g.writes, n, string(status))
 	}
 }
 

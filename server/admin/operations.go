@@ -45,17 +45,17 @@ func (h *Handler) countOperations(w http.ResponseWriter, r *http.Request) {
 	reply(w, http.StatusOK, counts)
 }
 
-// settleDone takes the service's reply as its body, or no body when the reply is not known.
+// settleDone takes the write's result as its body, or no body when that is not known.
 func (h *Handler) settleDone(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(h.project.Load().Config.Limits.Body)))
 	if err != nil {
-		refuse(w, http.StatusRequestEntityTooLarge, "The reply was cut short, or is over limits.body.")
+		refuse(w, http.StatusRequestEntityTooLarge, "The result was cut short, or is over limits.body.")
 		return
 	}
 	var result value.Value
 	if len(bytes.TrimSpace(body)) > 0 {
 		if result = value.FromJSON(body); result.Err() != nil {
-			refuse(w, http.StatusBadRequest, "The reply is not JSON: "+result.Err().Error())
+			refuse(w, http.StatusBadRequest, "The result is not JSON: "+result.Err().Error())
 			return
 		}
 	}

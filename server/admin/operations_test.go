@@ -3,6 +3,7 @@ package admin_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/mainstay/mainstay/resolvers/operation"
@@ -24,6 +25,9 @@ func TestSettlingUnknownWrites(t *testing.T) {
 	}
 	if older := decode[[]operation.Summary](f, "GET /api/operations?limit=1&before="+unknown[0].ID); len(older) != 1 || older[0].ID != unknown[1].ID {
 		t.Error(older)
+	}
+	if metrics := f.ask("GET /metrics", "").Body.String(); !strings.Contains(metrics, `mainstay_unfinished_writes{status="UNKNOWN"} 2`) {
+		t.Error(metrics)
 	}
 
 	a, b := "POST /api/operations/"+unknown[1].ID, "POST /api/operations/"+unknown[0].ID

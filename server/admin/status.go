@@ -28,7 +28,7 @@ type Service struct {
 	Fields []Field `json:"fields"`
 }
 
-// Field is a field that makes calls, or that has lost values.
+// Field is a field that makes calls, or that has lost values. A Go resolver is also listed under each service that it has called.
 type Field struct {
 	// Name is "Type.field".
 	Name string `json:"name"`
@@ -100,7 +100,11 @@ func (p *Project) services(report telemetry.Report) []Service {
 	for _, name := range names {
 		own := append([]Field{}, fields[name]...)
 		slices.SortFunc(own, func(a, b Field) int { return cmp.Compare(a.Name, b.Name) })
-		services = append(services, Service{name, activity(name, report.Services[name]), own})
+		service := Service{name, activity(name, report.Services[name]), own}
+		if len(own) > 0 && !slices.ContainsFunc(own, func(f Field) bool { return f.Switchable }) {
+			service.Switchable = false // all its known calls are core
+		}
+		services = append(services, service)
 	}
 	return services
 }

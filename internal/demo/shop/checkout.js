@@ -27,7 +27,7 @@ const MAX_QUANTITY = 9;
  */
 
 /** The button's label in each state of a purchase. */
-const labels = { open: "Buy now", ordering: "Ordering…", paying: "Paying…", paid: "✓ Paid", trouble: "Try again" };
+const labels = { open: "Buy now", ordering: "Ordering…", paying: "Paying…", checking: "Checking…", paid: "✓ Paid", trouble: "Try again" };
 
 /** One purchase of one product: a cart, and the token that can order it once. */
 class Purchase {
@@ -81,7 +81,7 @@ class Purchase {
     const showPayment = ({ payment: { status, result } }) => {
       if (status === "DONE") this.show("paid", `Order ${order.number}: ${describe(cart)} ${result ? `Receipt ${result.reference}.` : ""}`);
       if (status === "FAILED") this.show("trouble", `The payment for order ${order.number} failed. You have not been charged.`);
-      if (status === "UNKNOWN") this.show("paying", `We are checking the payment for order ${order.number}. You won’t be charged twice.`);
+      if (status === "UNKNOWN") this.show("checking", `We are checking the payment for order ${order.number}. You won’t be charged twice.`);
     };
     /** @type {{payment: Payment}} */
     const answer = await run({ query: PAY, variables: order });
@@ -107,7 +107,7 @@ class Purchase {
     byId("clicks").textContent = String(this.clicks);
     byId("fewer").toggleAttribute("disabled", state !== "open" || this.quantity === 1);
     byId("more").toggleAttribute("disabled", state !== "open" || this.quantity === MAX_QUANTITY);
-    byId("again").hidden = state !== "paid" && state !== "trouble";
+    byId("again").hidden = !["checking", "paid", "trouble"].includes(state);
     if (state !== "open") showLedger();
   }
 }

@@ -76,7 +76,7 @@ export const listOperations = (filter) => call("GET", "operations", filter);
 export const countOperations = () => call("GET", "operations/counts");
 
 /**
- * The reply travels as typed: parsing it here would round its long numbers.
- * @type {(id: string, outcome: "done" | "failed", reply: string) => Promise<object>}
+ * The result travels as typed: parsing it here would round its long numbers.
+ * @type {(id: string, outcome: "done" | "failed", result: string) => Promise<object>}
  */
-export const settle = (id, outcome, reply) => call("POST", `operations/${encodeURIComponent(id)}/${outcome}`, {}, reply);
+export const settle = (id, outcome, result) => call("POST", `operations/${encodeURIComponent(id)}/${outcome}`, {}, result);

@@ -7,6 +7,8 @@ import { ask, button, byId, el, input, redraw, refresh, tag, tile } from "./view
 
 /** The most rows drawn at once. The filter reaches the rest. */
 const MAX_ROWS = 600;
+/** The title of the fields that call no service. */
+const OWN_FIELDS = "In the gateway";
 
 const rate = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 }).format;
 const whole = new Intl.NumberFormat("en").format;
@@ -22,7 +24,7 @@ const describeServed = (served) => mostFirst(served).map(([name, n]) => `${whole
 export async function drawTraffic() {
   const status = await getStatus(input("window").value);
   redraw(byId("summary"), summary(status));
-  byId("switched").hidden = status.switches.length === 0;
+  redraw(byId("troubled"), status.services.filter(({ traffic }) => traffic.degraded > 0).map(describeTrouble));
   redraw(byId("switched"), status.switches.map(describeSwitch));
   const off = new Set(status.switches.map(({ target }) => target));
   const rows = status.services.flatMap((service) => serviceRows(service, off));
@@ -35,11 +37,22 @@ export async function drawTraffic() {
 function summary({ requests, calls }) {
   const refused = requests.why?.OVERLOADED;
   return [
-    tile("Requests a second", rate(requests.perSecond), "", `${whole(requests.count)} in all${refused ? `, ${whole(refused)} refused as overload` : ""}`, bars(requests.history)),
+    tile("Requests a second", rate(requests.perSecond), "", `${whole(requests.count)} in the window${refused ? `, ${whole(refused)} refused as overload` : ""}`, bars(requests.history)),
     tile("Latency, p99", latency(requests.p99), "", `p50 ${latency(requests.p50)}`),
     tile("Responses degraded", percent(requests.degraded), requests.degraded ? "warn" : "good", describeServed(calls.served) || "No values lost"),
     tile("Core calls failed", whole(calls.coreFailed), calls.coreFailed ? "bad" : "good", calls.coreFailed ? "Pages or writes are failing" : "Core data is getting through"),
   ];
+}
+
+/** The table keeps its order, so that no row moves under the pointer. Trouble is named above it. @param {Service} service */
+function describeTrouble({ name, traffic }) {
+  const title = name || OWN_FIELDS;
+  const show = () => {
+    input("filter").value = title;
+    refresh();
+  };
+  const share = el("span", traffic.coreFailed ? "bad" : "warn", ` ${percent(traffic.degraded)} degraded `);
+  return el("span", "", el("b", "", title), share, button("Show", title, show));
 }
 
 /** @param {Switch} off */
@@ -61,11 +74,11 @@ const offButton = (target) => button("Switch off", target, () => ask("switch-dia
  */
 function serviceRows(service, off) {
   /** @param {Activity} activity */
-  const matches = ({ name }) => name.toLowerCase().includes(input("filter").value.trim().toLowerCase());
+  const matches = ({ name }) => (name || OWN_FIELDS).toLowerCase().includes(input("filter").value.trim().toLowerCase());
   const fields = service.fields.filter((field) => matches(service) || matches(field));
   if (!matches(service) && fields.length === 0) return [];
   return [
-    () => row("service", [service.name || "In the gateway"], service, off),
+    () => row("service", [service.name || OWN_FIELDS], service, off),
     ...fields.map((field) => () => row("field", [field.name, el("small", "quiet", field.role)], field, off)),
   ];
 }
