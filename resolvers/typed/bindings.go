@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -34,8 +35,6 @@ type Bindings struct {
 	fields map[string]*Field
 	// directives holds the schema's own directives, and whether each has what it needs to run.
 	directives map[string]bool
-	// paths is set when a directive runs on an argument or an input, where it may ask for its path.
-	paths bool
 
 	middleware []graphql.FieldMiddleware
 	presenter  graphql.ErrorPresenterFunc
@@ -49,13 +48,11 @@ type Generated struct {
 	Shape map[string]string
 	// Skipped lists the directives that gqlgen.yml marks skip_runtime.
 	Skipped []string
-	// InputDirectives is set when a directive runs on an argument or an input.
-	InputDirectives bool
 }
 
 // NewBindings returns bindings that generated code goes on to fill.
 func NewBindings(from Generated) *Bindings {
-	b := &Bindings{shape: from.Shape, paths: from.InputDirectives, fields: map[string]*Field{}, directives: map[string]bool{}}
+	b := &Bindings{shape: from.Shape, fields: map[string]*Field{}, directives: map[string]bool{}}
 	b.Models.Failure = func(err error) error { return classify(err, resolvers.UpstreamError) }
 	for _, name := range from.Skipped {
 		b.directives[name] = true
@@ -76,9 +73,9 @@ func (b *Bindings) SetErrorPresenter(presenter graphql.ErrorPresenterFunc) { b.p
 // SetRecoverFunc turns a resolver's panic into an error, as if the resolver had returned it.
 func (b *Bindings) SetRecoverFunc(recoverer graphql.RecoverFunc) { b.recoverer = recoverer }
 
-// SetCaller says who a request comes from, for @cache and for keyed writes.
-// Requests for which identify returns the same string may share results, if their
-// verified claims are the same as well. "" is an anonymous caller.
+// SetCaller says who a request comes from, for @cache. Requests share results when
+// identify returns the same string for them and their verified claims are the same.
+// By default they share only when all their headers are.
 func (b *Bindings) SetCaller(identify func(http.Header) string) { b.identify = identify }
 
 // Fields returns "Type.field" for each field that Go resolves, and "@name" for
@@ -113,6 +110,8 @@ type project struct {
 	Host
 	// endpoints holds an *endpoint for each endpointKey. Their URLs are constants, which bounds it.
 	endpoints sync.Map
+	// bequeathed is set once a directive or a middleware has been seen to change a context.
+	bequeathed atomic.Bool
 }
 
 // Bind returns a resolver for each Go field of the host's schema. It refuses a

@@ -55,9 +55,11 @@ func classify(err error, plain Code) *Error {
 	switch {
 	// A gqlerror that only repeats a coded error's text would show its cause.
 	case isPublic && (!isCoded || !onlyWraps(public)):
-		failure := &Error{Code: resolvers.Internal, Cause: err}
+		failure := &Error{Code: plain, Cause: err}
 		if isCoded {
 			failure.Code = coded.Code
+		} else if plain.IsOutage() {
+			failure.Code = resolvers.Internal // a message written for the client must not give way to a fallback
 		}
 		show(failure, public)
 		return failure

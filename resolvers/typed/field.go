@@ -25,6 +25,8 @@ type Field struct {
 	directives []codec.Directive
 	// isMethod and isResolver are what FieldContext says.
 	isMethod, isResolver bool
+	// relaysJSON is set when the value may be a part of a service's reply, untouched.
+	relaysJSON bool
 
 	parent func(*invocation) (any, error)
 	call   func(ctx context.Context, in *invocation, obj any) (any, error)
@@ -43,7 +45,7 @@ func (f *Field) Args(arguments ...codec.Argument) *Field {
 
 // Directives declares the schema directives that run around the field.
 func (f *Field) Directives(directives ...codec.Directive) *Field {
-	f.directives = directives
+	f.directives, f.relaysJSON = directives, false
 	return f
 }
 
@@ -97,11 +99,11 @@ var ErrAbsent = errors.New("absent")
 // parent may be JSON. JSON that has the field is taken at its word.
 func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]) *Field {
 	f := newField(b, o, name, t)
-	f.isMethod, f.isResolver = false, false
+	f.isMethod, f.isResolver, f.relaysJSON = false, false, true
 	decodeParent := f.parent
 	f.parent = func(in *invocation) (any, error) {
 		model, err := decodeParent(in)
-		if err != nil && len(f.directives) == 0 {
+		if err != nil && f.relaysJSON {
 			return unmade{err}, nil
 		}
 		return model, err
@@ -109,8 +111,11 @@ func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]
 	f.call = func(_ context.Context, in *invocation, obj any) (any, error) {
 		if parent := in.parent(); codec.Model(parent) == nil {
 			if given := codec.Given(in.def, parent); given.Exists() {
-				if len(f.directives) == 0 || given.IsNull() {
+				if f.relaysJSON {
 					return given, nil
+				}
+				if given.IsNull() {
+					return nil, nil
 				}
 				v, err := t.Decode(in.decoder(), given)
 				return v, badData(err)

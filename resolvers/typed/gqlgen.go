@@ -82,7 +82,7 @@ func (in *invocation) position() (*graphql.OperationContext, *graphql.FieldConte
 	if site == nil {
 		return in.queuedPosition()
 	}
-	field := site.FieldContext(in.input.Places[in.item])
+	field := in.place()
 	field.Args, field.IsMethod, field.IsResolver = in.args, in.field.isMethod, in.field.isResolver
 	for above := field.Parent; above != nil; above = above.Parent {
 		in.typeArguments(above)

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
@@ -22,7 +21,11 @@ type invocation struct {
 	decodeErr error
 
 	// gqlgen holds gqlgen's contexts, from the first time that something asks for one.
-	gqlgen atomic.Pointer[gqlgenContexts]
+	gqlgen   atomic.Pointer[gqlgenContexts]
+	ancestor struct {
+		once sync.Once
+		ctx  context.Context
+	}
 	// wrote is set once the resolver has sent a service a write that may have happened.
 	wrote atomic.Bool
 }
@@ -35,6 +38,9 @@ func (in *invocation) Value(key any) any {
 		return in
 	case isGqlgenKey(key):
 		return in.gqlgenContexts().Value(key)
+	}
+	if inherited := in.inherited(key); inherited != nil {
+		return inherited
 	}
 	return in.Context.Value(key)
 }
@@ -61,7 +67,7 @@ func (in *invocation) attempt() (v value.Value, err error) {
 	}
 	if len(in.field.arguments) > 0 {
 		in.args = make(Args, len(in.field.arguments))
-		if err := (codec.Decoder{Context: in, Paths: in.paths}).Arguments(in.field.arguments, in.input.Args, in.args); err != nil {
+		if err := (codec.Decoder{Context: in}).Arguments(in.field.arguments, in.input.Args, in.args); err != nil {
 			return v, in.badArgument(err)
 		}
 	}
@@ -89,29 +95,6 @@ func (in *invocation) object() (any, error) {
 		in.decodeErr = badData(in.decodeErr)
 	})
 	return in.obj, in.decodeErr
-}
-
-func (r *run) wrapped() bool { return len(r.field.directives)+len(r.middleware) > 0 }
-
-// callWrapped calls the resolver inside its directives, and those inside the middleware.
-func (in *invocation) callWrapped(obj any) (any, error) {
-	var called atomic.Bool
-	next := codec.Wrap(func(ctx context.Context) (any, error) {
-		called.Store(true)
-		return in.field.call(ctx, in, obj)
-	}, obj, in.field.directives)
-	for i := len(in.middleware) - 1; i >= 0; i-- {
-		inner := next
-		next = func(ctx context.Context) (any, error) { return in.middleware[i](ctx, inner) }
-	}
-	result, err := next(in)
-	if err != nil && !called.Load() {
-		// Were a guard's "access denied" an outage, a stale value would get past it, and anyone could open the breaker.
-		failure := in.present(err, resolvers.Forbidden)
-		failure.Fate = resolvers.Unsent
-		return nil, concluded{failure}
-	}
-	return result, err
 }
 
 func (in *invocation) decoder() codec.Decoder {

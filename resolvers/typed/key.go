@@ -33,16 +33,11 @@ func (r *request) Key() string {
 	return string(key)
 }
 
-// Nothing says which headers a Go resolver reads, so each use errs on its safe side.
-var (
-	// perRequest headers differ between one caller's requests. For a read, every other header tells callers apart.
-	perRequest = regexp.MustCompile(`(?i)^(content-length|idempotency-key|trace(parent|state)|baggage|b3|sec-websocket-key|cf-ray|` +
-		`(x-)?(b3-.*|datadog-.*|(request|correlation)-id|.*trace(-id|-context)?))$`)
-	// credential headers make a write's caller. To count others would make one caller of all anonymous browsers.
-	credential = regexp.MustCompile(`(?i)auth|cookie|token|key|secret|session|user(-?id|-?name)?$`)
-)
+// perRequest matches the headers that differ between one caller's requests, and say nothing of who that is.
+var perRequest = regexp.MustCompile(`(?i)^(content-length|idempotency-key|trace(parent|state)|baggage|b3|sec-websocket-key|cf-ray|` +
+	`sentry-trace|x-(b3|datadog)-.*|(x-)?(request|correlation)-id|x-amzn-trace-id|x-cloud-trace-context)$`)
 
-// Credentials is the caller.
+// Credentials is the caller. Nothing says which headers a resolver reads, so by default all of them count.
 func (r *request) Credentials() string {
 	caller := r.input.Caller
 	var credentials []byte
@@ -53,7 +48,7 @@ func (r *request) Credentials() string {
 		return string(credentials) + r.identify(caller.Header)
 	}
 	for _, name := range slices.Sorted(maps.Keys(caller.Header)) {
-		if perRequest.MatchString(name) || r.def.IsWrite() && !credential.MatchString(name) {
+		if perRequest.MatchString(name) {
 			continue
 		}
 		for _, line := range caller.Header[name] {

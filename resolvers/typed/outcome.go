@@ -112,6 +112,7 @@ func (in *invocation) report(added *gqlerror.Error) {
 	if shown.Path == nil {
 		shown.Path = graphql.GetPath(in)
 	}
+	in.reported.Store(true)
 	in.input.Site.Report(shown)
 }
 
@@ -122,9 +123,6 @@ func (in *invocation) badArgument(err error) error {
 		message, err = "The argument "+at.Path+" is not valid.", at.Err
 	}
 	failure := in.present(err, resolvers.BadUserInput)
-	if failure.Code == resolvers.Internal {
-		failure.Code = resolvers.BadUserInput
-	}
 	if failure.Message == "" && failure.Code == resolvers.BadUserInput {
 		failure.Message = message
 	}

@@ -30,7 +30,7 @@ type resolver struct {
 }
 
 func (r *resolver) Traits() resolvers.Traits {
-	return resolvers.Traits{ManyParents: true, Eager: r.field.batch == nil}
+	return resolvers.Traits{ManyParents: true, Eager: r.field.batch == nil, SnakeCase: r.field.relaysJSON}
 }
 
 func (r *resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
@@ -51,14 +51,19 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if err := r.admit(); err != nil {
 		return nil, err
 	}
-	items := r.start(ctx).collect(ctx.Done())
+	expired := ctx.Done()
+	if r.def.IsWrite() {
+		expired = nil // its guard answers on time, and uses a late result to settle it
+	}
+	run := r.start(ctx)
+	items := run.collect(expired)
 	served := func(v value.Value) bool {
 		return v.Err() == nil || len(items) > 1 && !resolvers.AsError(v.Err()).Code.IsOutage()
 	}
 	if !slices.ContainsFunc(items, served) {
 		return nil, items[0].Err()
 	}
-	return &resolvers.Reply{Items: items}, nil
+	return &resolvers.Reply{Items: items, Partial: run.reported.Load()}, nil
 }
 
 func (r *request) admit() error {

@@ -22,7 +22,10 @@ type run struct {
 	next  atomic.Int64
 	batch batchResults
 	// events is the stream that a subscription's resolver opened.
-	events    resolvers.Events
+	events resolvers.Events
+	// reported is set once an error has gone to the response beside the values.
+	reported atomic.Bool
+	// ownLocals stands in for the operation's locals when there is no operation.
 	ownLocals sync.Map
 
 	mu       sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -109,14 +110,15 @@ func (in *invocation) prepareCall(req Request) (*resolvers.Call, error) {
 			return nil, fmt.Errorf("%s needs $args.%s", req.URL, name)
 		}
 	}
-	args, body := value.Marshal(req.Args), value.Marshal(req.Body)
-	if err := cmp.Or(args.Err(), body.Err()); err != nil {
+	all := Args{"$body": req.Body, "$header": req.Header}
+	maps.Copy(all, req.Args)
+	args := value.Marshal(all)
+	if err := args.Err(); err != nil {
 		return nil, err
 	}
-	parts := value.NewObject(value.Pair{Name: "body", Value: body}, value.Pair{Name: "header", Value: value.Marshal(req.Header)})
 	core := in.input.Core
 	call := resolvers.Call{Field: e.field, Resolver: e.resolver, Core: core, Timeout: e.field.TimeoutFor(core), Fresh: true}
-	return call.With(resolvers.Input{Caller: in.input.Caller, Core: core, Args: args, Parents: []value.Value{parts}})
+	return call.With(resolvers.Input{Caller: in.input.Caller, Core: core, Args: args, Parents: []value.Value{in.parent()}})
 }
 
 type endpointKey struct {
@@ -125,7 +127,7 @@ type endpointKey struct {
 	read                 bool
 }
 
-// endpoint is the @http field that a [Request] amounts to. Its parent is {body, header}.
+// endpoint is the @http field that a [Request] amounts to. The body and the headers travel among its arguments.
 type endpoint struct {
 	field    *schema.Field
 	resolver resolvers.Resolver
@@ -146,7 +148,7 @@ func (p *project) newEndpoint(key endpointKey) (*endpoint, error) {
 		Def: key.caller.Def, Parent: key.caller.Parent, Coordinate: key.caller.Coordinate,
 		Service: key.service, Timeout: cmp.Or(service.Timeout, key.caller.Timeout),
 		Source: &schema.HTTP{
-			Method: key.method, URL: url, Body: checked(".body"), Headers: checked(".header"),
+			Method: key.method, URL: url, Body: checked(`$args["$body"]`), Headers: checked(`$args["$header"]`),
 			Status: checked(service.Status), Select: checked(service.Select), Error: checked(service.Error),
 		},
 	}}

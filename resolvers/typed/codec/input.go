@@ -64,6 +64,7 @@ type Argument struct {
 	decode      func(Decoder, value.Value) (any, error)
 	zero        any
 	evenOmitted bool
+	paths       bool
 }
 
 // Arg describes an argument. An omitted one is the zero T.
@@ -78,10 +79,17 @@ func (a Argument) EvenOmitted() Argument {
 	return a
 }
 
+// WithPaths lets the directives in the argument ask gqlgen's context for their path.
+func (a Argument) WithPaths() Argument {
+	a.paths = true
+	return a
+}
+
 // Arguments decodes coerced arguments into what gqlgen keeps in FieldContext.Args.
 func (d Decoder) Arguments(arguments []Argument, given value.Value, into map[string]any) (err error) {
 	for _, a := range arguments {
 		v := given.Get(a.name)
+		d.paths = a.paths && !d.Undirected
 		if !v.Exists() && !a.evenOmitted {
 			into[a.name] = a.zero
 		} else if into[a.name], err = a.decode(d.atField(given, a.name), v); err != nil {

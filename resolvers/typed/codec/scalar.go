@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -22,50 +25,68 @@ func leaf[T any](encode func(Encoder, *T) value.Value, unmarshal func(context.Co
 	}}
 }
 
+// builtIn is a type that takes only the given kinds. gqlgen's own functions would make 12 of "12".
+func builtIn[T any](encode func(Encoder, *T) value.Value, parse func(value.Value) (T, error), kinds ...value.Kind) Type[T] {
+	return Type[T]{encode: encode, decode: func(_ Decoder, v value.Value, p *T) (err error) {
+		if slices.Contains(kinds, v.Kind()) {
+			*p, err = parse(v)
+		} else {
+			_, err = expect(v, kinds[0])
+		}
+		return err
+	}}
+}
+
 // String is a String, an ID or an enum that is held in a string.
 func String[T ~string]() Type[T] {
-	return leaf(
+	return builtIn(
 		func(_ Encoder, p *T) value.Value { return value.NewString(string(*p)) },
-		func(_ context.Context, v any) (T, error) {
-			s, err := graphql.UnmarshalString(v)
-			return T(s), err
-		})
+		func(v value.Value) (T, error) { return T(v.Text()), nil },
+		value.String, value.Number)
 }
 
 // Text is a custom scalar that was given no Go type, which gqlgen holds in a
 // string. A service may send any JSON for it, and the string is then that JSON.
 func Text() Type[string] {
-	t := String[string]()
-	t.decode = func(_ Decoder, v value.Value, p *string) error {
-		if !v.IsNull() {
-			*p = v.Text()
-		}
-		return v.Err()
-	}
-	return t
+	text := func(v value.Value) (string, error) { return v.Text(), nil }
+	return builtIn(String[string]().encode, text, value.String, value.Number, value.Bool, value.List, value.Object)
 }
 
-// Int is a signed integer.
+// Int is an Int.
 func Int[T int | int32 | int64]() Type[T] {
-	return leaf(
+	return builtIn(
 		func(_ Encoder, p *T) value.Value { return value.NewInt(int64(*p)) },
-		func(_ context.Context, v any) (T, error) {
-			n, err := graphql.UnmarshalInt64(v)
-			if err == nil && int64(T(n)) != n {
-				err = fmt.Errorf("%d does not fit in %T", n, T(0))
+		func(v value.Value) (T, error) {
+			digits, fraction, _ := strings.Cut(v.Text(), ".")
+			n, err := strconv.ParseInt(digits, 10, 64)
+			if err != nil || strings.Trim(fraction, "0") != "" || int64(T(n)) != n {
+				return 0, fmt.Errorf("the number is not an %T", T(0))
 			}
-			return T(n), err
-		})
+			return T(n), nil
+		},
+		value.Number)
 }
 
-// Float is a float64.
+// Float is a Float.
 func Float() Type[float64] {
-	return leaf(func(_ Encoder, p *float64) value.Value { return value.NewFloat(*p) }, graphql.UnmarshalFloatContext)
+	return builtIn(
+		func(_ Encoder, p *float64) value.Value {
+			v := value.NewFloat(*p)
+			if err := v.Err(); err != nil {
+				return badData(err)
+			}
+			return v
+		},
+		func(v value.Value) (float64, error) { return strconv.ParseFloat(v.Text(), 64) },
+		value.Number)
 }
 
-// Boolean is a bool.
+// Boolean is a Boolean.
 func Boolean() Type[bool] {
-	return leaf(func(_ Encoder, p *bool) value.Value { return value.NewBool(*p) }, ignoringContext(graphql.UnmarshalBoolean))
+	return builtIn(
+		func(_ Encoder, p *bool) value.Value { return value.NewBool(*p) },
+		func(v value.Value) (bool, error) { return v.Truthy(), nil },
+		value.Bool)
 }
 
 // Enum is an enum whose values are bound to Go constants.

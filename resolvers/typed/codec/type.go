@@ -40,11 +40,11 @@ type Decoder struct {
 	Schema  *schema.Schema
 	Caller  *resolvers.Caller
 	Origins *Origins
-	// Paths keeps gqlgen's path context current, for directives to read.
-	Paths bool
 	// Undirected leaves out the directives of arguments and inputs.
 	Undirected bool
 
+	// paths keeps gqlgen's path context current.
+	paths bool
 	// holder is the arguments or the input object being decoded.
 	holder value.Value
 	// computed is set beneath a @value field.
@@ -162,14 +162,14 @@ func expect(v value.Value, kind value.Kind) (bool, error) {
 }
 
 func (d Decoder) atIndex(i int) Decoder {
-	if d.Paths {
+	if d.paths {
 		d.Context = graphql.WithPathContext(d.Context, graphql.NewPathWithIndex(i))
 	}
 	return d
 }
 
 func (d Decoder) atField(holder value.Value, name string) Decoder {
-	if d.holder = holder; d.Paths {
+	if d.holder = holder; d.paths {
 		d.Context = graphql.WithPathContext(d.Context, graphql.NewPathWithField(name))
 	}
 	return d

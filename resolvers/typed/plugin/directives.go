@@ -59,13 +59,6 @@ func (p *project) onArgument(arg *ast.ArgumentDefinition) ast.DirectiveList {
 
 func (p *project) isDirected(arg *ast.ArgumentDefinition) bool { return len(p.onArgument(arg)) > 0 }
 
-// InputDirectives reports whether a directive runs on any argument or input.
-func (p *project) InputDirectives() bool {
-	return slices.ContainsFunc(p.OwnObjects(), func(o *codegen.Object) bool {
-		return slices.ContainsFunc(o.Fields, func(f *codegen.Field) bool { return slices.ContainsFunc(f.Arguments, p.isDirected) })
-	})
-}
-
 // directed puts a codec inside its directives, if it has any.
 func (p *project) directed(wrapper, codec string, directives ast.DirectiveList) string {
 	if len(directives) == 0 {

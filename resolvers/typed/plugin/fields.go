@@ -108,7 +108,7 @@ func (p *project) shadowed(f *codegen.Field) (*config.TypeReference, string) {
 		return nil, ""
 	}
 	ref, err := p.Config.NewBinder().TypeReference(f.Type, field.Type())
-	if err != nil || !ref.IsOmittable && !types.Identical(ref.GO, field.Type()) {
+	if err != nil || !ref.IsOmittable && !same(ref.GO, field.Type()) {
 		return nil, ""
 	}
 	if _, _, fits := p.unwrap(ref); !fits {
@@ -173,6 +173,9 @@ func (p *project) callOptions(f *codegen.Field) (options string) {
 func (p *project) Arg(arg *codegen.FieldArgument) string {
 	directives := p.running(arg.ArgumentDefinition.Directives)
 	expression := fmt.Sprintf("codec.Arg(%q, %s)", arg.Name, p.directed("Directed", p.codec(arg.TypeReference), directives))
+	if p.isDirected(arg.ArgumentDefinition) {
+		expression += ".WithPaths()"
+	}
 	if len(directives) > 0 && p.Config.CallArgumentDirectivesWithNull {
 		expression += ".EvenOmitted()"
 	}

@@ -3,6 +3,7 @@ package plugin
 import (
 	"fmt"
 	"go/types"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -51,11 +52,11 @@ func (p *project) unwrap(ref *config.TypeReference) (wrappers []string, inner ty
 			wrappers, t, gql = append(wrappers, "List"), slice.Elem(), gql.Elem
 		case gql.Elem != nil && isSlice:
 			wrappers, t, gql = append(wrappers, "NullableList"), slice.Elem(), gql.Elem
-		case named != nil && gql.Elem == nil && types.Identical(t, named):
+		case named != nil && gql.Elem == nil && same(t, named):
 			return wrappers, t, true
 		case isPointer:
 			wrappers, t = append(wrappers, "Pointer"), pointer.Elem()
-		case named != nil && gql.Elem == nil && types.Identical(types.NewPointer(t), named):
+		case named != nil && gql.Elem == nil && same(types.NewPointer(t), named):
 			return append(wrappers, "Deref"), named, true
 		default:
 			return wrappers, t, named == nil
@@ -115,13 +116,15 @@ func scalarCodec(ref *config.TypeReference, t types.Type) string {
 		return "codec.Text()"
 	case builtIn == "MarshalString" || builtIn == "MarshalID" || ref.CastType != nil:
 		return "codec.String[" + goType(t) + "]()"
+	case !ref.Definition.BuiltIn || ref.Definition.Name == "ID": // an ID, or a scalar such as Int64, may come as a string
 	case builtIn == "MarshalInt" || builtIn == "MarshalInt32" || builtIn == "MarshalInt64":
 		return "codec.Int[" + goType(t) + "]()"
 	case builtIn == "MarshalFloat" || builtIn == "MarshalFloatContext":
 		return "codec.Float()"
 	case builtIn == "MarshalBoolean":
 		return "codec.Boolean()"
-	case ref.IsContext:
+	}
+	if ref.IsContext {
 		return "codec.ContextScalar(" + qualified(ref.Marshaler) + ", " + qualified(ref.Unmarshaler) + ")"
 	}
 	return "codec.Scalar(" + qualified(ref.Marshaler) + ", " + qualified(ref.Unmarshaler) + ")"
@@ -156,11 +159,21 @@ func (p *project) BindCases(abstract *codegen.Interface) []string {
 		}
 		start, codec := fmt.Sprintf("codec.Case(ec.type%s, ec.type%s, ", abstract.Name, member.Name), "ec.type"+member.Name+".Type"
 		switch model := p.objects[member.Name].Reference(); {
-		case types.Identical(member.Type, model):
+		case same(member.Type, model):
 			pointers = append(pointers, start+codec+")")
-		case types.Identical(types.NewPointer(member.Type), model):
+		case same(types.NewPointer(member.Type), model):
 			values = append(values, start+"codec.Deref("+codec+"))")
 		}
 	}
 	return append(pointers, values...)
+}
+
+// same is types.Identical for types that gqlgen loaded at different times, which that never finds equal.
+func same(a, b types.Type) bool {
+	a, b = types.Unalias(a), types.Unalias(b)
+	type container interface{ Elem() types.Type }
+	if x, ok := a.(container); ok && reflect.TypeOf(a) == reflect.TypeOf(b) {
+		return same(x.Elem(), b.(container).Elem())
+	}
+	return types.Identical(a, b) || a.String() == b.String()
 }

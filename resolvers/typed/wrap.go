@@ -1,0 +1,75 @@
+package typed
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/typed/codec"
+)
+
+func (r *run) wrapped() bool { return len(r.field.directives)+len(r.middleware) > 0 }
+
+// callWrapped calls the resolver inside its directives, and those inside the middleware.
+func (in *invocation) callWrapped(obj any) (any, error) {
+	var called, failed atomic.Bool
+	next := codec.Wrap(func(ctx context.Context) (any, error) {
+		called.Store(true)
+		in.bequeath(ctx)
+		result, err := in.field.call(ctx, in, obj)
+		failed.Store(err != nil)
+		return result, err
+	}, obj, in.field.directives)
+	for i := len(in.middleware) - 1; i >= 0; i-- {
+		inner := next
+		next = func(ctx context.Context) (any, error) { return in.middleware[i](ctx, inner) }
+	}
+	result, err := next(in)
+	if _, several := err.(gqlerror.List); err == nil || several || failed.Load() { //nolint:errorlint // as gqlgen does
+		return result, err
+	}
+	// Were a directive's "access denied" an outage, a stale value would get past it, and anyone could open the breaker.
+	failure := in.present(err, resolvers.Forbidden)
+	if failure.Fate = resolvers.Unsent; called.Load() {
+		failure.Fate = resolvers.Unclear
+	}
+	return nil, concluded{failure}
+}
+
+// bequest is the key, in an operation's locals, of the context that was made for the field at a path.
+type bequest string
+
+// bequeath keeps the values that directives added to ctx. As in gqlgen, the resolvers beneath the field see them too.
+func (in *invocation) bequeath(ctx context.Context) {
+	if ctx != context.Context(in) && in.input.Site != nil {
+		in.locals().Store(bequest(in.place().Path().String()), context.WithoutCancel(ctx))
+		in.bequeathed.Store(true)
+	}
+}
+
+// inherited returns the key's value in the nearest context that a field above has bequeathed.
+func (in *invocation) inherited(key any) any {
+	if !in.bequeathed.Load() || in.input.Site == nil {
+		return nil
+	}
+	in.ancestor.once.Do(func() {
+		path := in.place().Path()
+		for end := len(path) - 1; end > 0 && in.ancestor.ctx == nil; end-- {
+			if ctx, ok := in.locals().Load(bequest(path[:end].String())); ok {
+				in.ancestor.ctx = ctx.(context.Context)
+				in.readsQuery.Store(true)
+			}
+		}
+	})
+	if in.ancestor.ctx == nil {
+		return nil
+	}
+	return in.ancestor.ctx.Value(key)
+}
+
+func (in *invocation) place() *graphql.FieldContext {
+	return in.input.Site.FieldContext(in.input.Places[in.item])
+}
