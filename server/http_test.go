@@ -92,7 +92,9 @@ func TestCompression(t *testing.T) {
 	s := startShop(t, "")
 	equal(t, "a small answer", s.post(params("{ echo }"), "Accept-Encoding", "gzip").Header.Get("Content-Encoding"), "")
 	large := params("{ text(size: 600000) }")
-	equal(t, "zstd", s.post(large, "Accept-Encoding", "gzip, zstd").Header.Get("Content-Encoding"), "zstd")
+	for offered, want := range map[string]string{"zstd": "zstd", "zstd, gzip": "gzip"} {
+		equal(t, offered, s.post(large, "Accept-Encoding", offered).Header.Get("Content-Encoding"), want)
+	}
 	unzipped, err := gzip.NewReader(s.post(large, "Accept-Encoding", "gzip").body)
 	if err != nil {
 		t.Fatal(err)

@@ -17,6 +17,7 @@ func (v *version) newRoutes() (http.Handler, error) {
 	// Streams stay uncompressed: each would hold a compressor for as long as it lasts.
 	compress, err := gzhttp.NewWrapper(
 		gzhttp.CompressionLevel(gzip.BestSpeed),
+		gzhttp.PreferZstd(false), // graphql-codegen offers it even on a Node that cannot read it
 		gzhttp.ExceptContentTypes([]string{mediaMultipart, mediaEvents}),
 	)
 	if err != nil {
