@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
+import { createHmac } from "node:crypto";
 import { test } from "node:test";
 import * as sse from "graphql-sse";
 import * as ws from "graphql-ws";
 import WebSocket from "ws";
 import { startShop, ticks, type Page, type Ticks } from "./support/shop.ts";
 
-const shop = await startShop();
+const secret = "0123456789abcdef0123456789abcdef";
+const shop = await startShop(`auth: {secret: ${secret}, issuer: issuer, audience: shop}`);
+const socketURL = shop.url.replace("http", "ws");
 
 interface Result<Data> {
   data?: Data | null;
@@ -19,7 +22,7 @@ async function all<Data>(results: AsyncIterable<Result<Data>>): Promise<Result<D
 }
 
 const clients: Record<string, { iterate<Data>(request: { query: string }): AsyncIterable<Result<Data>> }> = {
-  "graphql-ws": ws.createClient({ url: shop.url.replace("http", "ws"), webSocketImpl: WebSocket, retryAttempts: 0 }),
+  "graphql-ws": ws.createClient({ url: socketURL, webSocketImpl: WebSocket, retryAttempts: 0 }),
   "graphql-sse": sse.createClient({ url: shop.url, retryAttempts: 0 }),
 };
 
@@ -40,3 +43,30 @@ for (const [name, client] of Object.entries(clients)) {
     assert.match(JSON.stringify(outcome), /Cannot query field .*tocks/);
   });
 }
+
+const endless = { query: "subscription { endless { n } }" };
+
+function token(seconds: number): string {
+  const claims = { iss: "issuer", aud: "shop", exp: Math.ceil(Date.now() / 1000) + seconds };
+  const text = [{ alg: "HS256" }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  return `${text}.${createHmac("sha256", secret).update(text).digest("base64url")}`;
+}
+
+test("graphql-ws subscribes again with a new token when the old one expires", async () => {
+  const connectionParams = () => ({ authorization: `Bearer ${token(2)}` });
+  const events = ws.createClient({ url: socketURL, webSocketImpl: WebSocket, connectionParams, retryWait: async () => {} }).iterate(endless);
+  for (const _connection of [1, 2]) assert.deepEqual((await events.next()).value, { data: { endless: { n: 1 } } });
+  await events.return?.();
+});
+
+// This one stops the gateway, so it comes last.
+test("both clients try to connect again when the gateway stops", async () => {
+  const retried = new Set<string>();
+  const streams = [
+    ws.createClient({ url: socketURL, webSocketImpl: WebSocket, retryAttempts: 1, retryWait: async () => void retried.add("ws") }).iterate(endless),
+    sse.createClient({ url: shop.url, retryAttempts: 1, retry: async () => void retried.add("sse") }).iterate(endless),
+  ];
+  await Promise.all(streams.map((events) => events.next()));
+  await Promise.all([shop.stop(), ...streams.map((events) => assert.rejects(events.next()))]);
+  assert.deepEqual([...retried].sort(), ["sse", "ws"]);
+});

@@ -31,6 +31,8 @@ type Mutation {
 }
 type Subscription {
   ticks(count: Int!): Tick! @http(service: "catalog", get: "/ticks/{$args.count}")
+  "One event, and then silence."
+  endless: Tick! @http(service: "catalog", get: "/endless")
 }`;
 
 export interface Shop extends Gateway {
@@ -60,6 +62,8 @@ export async function startShop(settings = "", files: Record<string, string> = {
         response.setHeader("Content-Type", "text/event-stream");
         for (let n = 1; n <= Number(id); n++) response.write(`data: {"n":${n}}\n\n`);
         return response.end();
+      case "endless":
+        return response.setHeader("Content-Type", "text/event-stream").write('data: {"n":1}\n\n');
       default:
         return response.writeHead(500).end();
     }
