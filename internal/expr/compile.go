@@ -64,6 +64,12 @@ func compileHead(t *gojq.Term) *node {
 		}
 	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
 		bare := gojq.Term{Type: t.Type, Number: t.Number}
+		if fraction, err := strconv.ParseFloat(t.Number, 64); strings.ContainsAny(t.Number, ".eE") {
+			if err != nil {
+				return nil
+			}
+			return &node{op: opConstant, constant: value.FromJQ(fraction)}
+		}
 		if constant, err := value.Parse([]byte(bare.String())); err == nil {
 			return &node{op: opConstant, constant: constant}
 		}

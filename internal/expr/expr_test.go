@@ -37,9 +37,12 @@ func agree(t *testing.T, e *expr.Expr, dot, parent value.Value) {
 	}
 	got, err := e.Eval(dot, expr.Env{Parent: parent})
 	results := code.Run(dot.Any(), parent.Any())
-	want, _ := results.Next()
+	want, several := results.Next()
 	wantErr, failed := want.(error)
-	if _, several := results.Next(); several && !failed {
+	if several = several && !failed; several {
+		_, several = results.Next()
+	}
+	if several {
 		if err == nil {
 			t.Errorf("%s on %s gives several values, but got %s", e, dot, got)
 		}
@@ -58,7 +61,7 @@ var (
 	forms = []string{
 		"(%s | %s)", "(%s // %s)", "(%s == %s)", "(%s != %s)", "(%s + %s)", "(%s and %s)", "(%s or %s)", "[%s, %s]", "{a: (%s), c: (%s)}",
 		`"x\(%s)y\(%s)"`, "if %s then %s end", "if %s then 1 elif %s then .a else .b end", "map(select(%s) | %s)", "(%s | map(%s))",
-		"(%s as $x | [$x, %s])", "(try (%s) catch (%s))", "(def f: %s; %s | f)", "(def map(f): %s; map(%s))", "(%s | select(%s)).a",
+		"(%s as $x | [$x, %s])", "(try (%s) catch (%s))", "(def f: %s; %s | f)", "(def length: 7; [length, %s, %s])", "(%s | select(%s)).a",
 		"reduce (%s) as $x (%s; [., $x])", "(%s | .a = (%s))", "(%s as $parent | %s)", "(%s)[%s]", "[%s | .[] | %s]",
 	}
 	documents = []string{

@@ -31,7 +31,10 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 		}
 	}
 	results := e.code.RunWithContext(&stopwatch{Context: context.Background()}, inputs[Dot.index()], inputs[:len(variables)]...)
-	result, _ := results.Next()
+	result, found := results.Next()
+	if !found {
+		return value.Value{}, nil
+	}
 	if err, failed := result.(error); failed {
 		return value.Value{}, e.discreet(err)
 	}
