@@ -72,6 +72,20 @@ func Start(t testing.TB, files map[string]string, opts ...gateway.Option) *Gatew
 	return g
 }
 
+// Files reads a project for [Start] from the test's own folder.
+func Files(t testing.TB, names ...string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	for _, name := range names {
+		text, err := os.ReadFile(name) //nolint:gosec // the test names it
+		if err != nil {
+			t.Fatal(err)
+		}
+		files[name] = string(text)
+	}
+	return files
+}
+
 // Write writes one of the project's files.
 func (g *Gateway) Write(name, text string) {
 	g.t.Helper()

@@ -95,7 +95,10 @@ func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Respo
 		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: err}
 	}
 	m, _ := scratches.Get().(*scratch)
-	defer scratches.Put(m)
+	defer func() {
+		m.response.ResetBody() // or a large buffer would wait along with the next call
+		scratches.Put(m)
+	}()
 	m.request = s.appendRequest(ctx, m.request[:0], r, in, "application/json", "gzip")
 
 	idle := &in.readers
