@@ -215,7 +215,7 @@ func (l *loader) baseURL(path, text string, schemes ...string) {
 	switch u := l.url(path, text, schemes...); {
 	case u == nil:
 	case u.User != nil:
-		l.fail(path, "Send credentials in a header instead.", "holds a user name or a password")
+		l.fail(path, "Remove them.", "holds a user name or a password")
 	case strings.ContainsAny(text, "?#"):
 		l.fail(path, "End it after the path.", "has a query or a fragment")
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -107,6 +108,8 @@ func parse(file string) (ast.Node, problem.List) {
 	return root, nil
 }
 
+var bareVariable = regexp.MustCompile(`([^$]\{|\[).*\$\{`)
+
 // syntaxProblem leaves out the excerpt that the parser's error would print, since it may hold a secret.
 func syntaxProblem(file, text string, err error) problem.Problem {
 	p := problem.Problem{File: file, Message: "this is not valid YAML", Cure: "Check the indentation, quotes and brackets."}
@@ -121,8 +124,10 @@ func syntaxProblem(file, text string, err error) problem.Problem {
 		switch line := lines[at.Line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			p.Cure = "Indent with spaces: YAML allows no tabs."
-		case strings.Contains(line, "${"):
+		case bareVariable.MatchString(line):
 			p.Cure = `Inside {…} or […], put a variable in quotes: "${NAME}".`
+		default:
+			p.Cure = problem.OddCharacter(line, p.Cure)
 		}
 	}
 	return p

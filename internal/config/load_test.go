@@ -3,7 +3,6 @@ package config_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,20 +27,9 @@ func env(pairs ...string) config.Option {
 	})
 }
 
-func write(t testing.TB, path, text string) string {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func load(t testing.TB, text string, opts ...config.Option) (*config.Config, problem.List) {
 	t.Helper()
-	return config.Load(write(t, filepath.Join(t.TempDir(), config.DefaultFile), text), opts...)
+	return config.Load(golden.Write(t, filepath.Join(t.TempDir(), config.DefaultFile), text), opts...)
 }
 
 func mustLoad(t *testing.T, text string, opts ...config.Option) *config.Config {
@@ -51,13 +39,6 @@ func mustLoad(t *testing.T, text string, opts ...config.Option) *config.Config {
 		t.Fatal(problems)
 	}
 	return cfg
-}
-
-func equal(t *testing.T, what string, got any, want string) {
-	t.Helper()
-	if fmt.Sprint(got) != want {
-		t.Errorf("%s is %v, want %s", what, got, want)
-	}
 }
 
 func TestMistakes(t *testing.T) {
@@ -74,14 +55,14 @@ func TestDefaults(t *testing.T) {
 	for _, text := range []string{"", "# nothing yet\n", "---\n", "admin:\nlimits: {}\nservices:\n"} {
 		cfg := mustLoad(t, text)
 		dir := filepath.Dir(cfg.File)
-		equal(t, "schema", cfg.Schema[0], filepath.Join(dir, "schema.graphqls"))
-		equal(t, "store", cfg.Store, "sqlite:"+filepath.Join(dir, "mainstay.db"))
-		equal(t, "publicUrl", cfg.PublicURL, "http://127.0.0.1:8080")
-		equal(t, "admin.listen", cfg.Admin.Listen, "127.0.0.1:9090")
-		equal(t, "limits", cfg.Limits, fmt.Sprint(config.DefaultLimits()))
+		golden.Equal(t, "schema", cfg.Schema[0], filepath.Join(dir, "schema.graphqls"))
+		golden.Equal(t, "store", cfg.Store, "sqlite:"+filepath.Join(dir, "mainstay.db"))
+		golden.Equal(t, "publicUrl", cfg.PublicURL, "http://127.0.0.1:8080")
+		golden.Equal(t, "admin.listen", cfg.Admin.Listen, "127.0.0.1:9090")
+		golden.Equal(t, "limits", cfg.Limits, fmt.Sprint(config.DefaultLimits()))
 	}
-	equal(t, "publicUrl", mustLoad(t, "listen: ':443'\ntls: {cert: c.pem, key: k.pem}").PublicURL, "https://127.0.0.1:443")
-	equal(t, "publicUrl", mustLoad(t, "listen: '[::1]:80'").PublicURL, "http://[::1]:80")
+	golden.Equal(t, "publicUrl", mustLoad(t, "listen: ':443'\ntls: {cert: c.pem, key: k.pem}").PublicURL, "https://127.0.0.1:443")
+	golden.Equal(t, "publicUrl", mustLoad(t, "listen: '[::1]:80'").PublicURL, "http://[::1]:80")
 }
 
 func TestValues(t *testing.T) {
@@ -107,22 +88,22 @@ services:
     url: [http://127.0.0.1:1, http://127.0.0.1:2]
 `, env("URL", "http://127.0.0.1:1/v1", "RETRIES", "0", "EMPTY", ""))
 	a, b := cfg.Services["a"], cfg.Services["b"]
-	equal(t, "deadline", cfg.Deadline, "2s")
-	equal(t, "limits", []any{cfg.Limits.Reply, cfg.Limits.Body, cfg.Limits.Tokens, cfg.Limits.Depth}, "[1048576 1000 10000 32]")
-	equal(t, "admin", []any{cfg.Admin.Listen, cfg.Admin.Token}, "[127.0.0.1:9091 a:b#c]")
-	equal(t, "tracing", []any{cfg.Tracing.Endpoint, cfg.Tracing.Sample}, "[http://127.0.0.1:4318/v1 1]")
-	equal(t, "log.level", cfg.Log.Level, "warn")
-	equal(t, "a", []any{a.Name, a.URL, a.Forward, a.Retries, a.Select}, "[a [http://127.0.0.1:1/v1] [Authorization] 0 .data | .items]")
-	equal(t, "a.breaker", a.Breaker, fmt.Sprint(config.Breaker{FailureRate: 0.5, MinCalls: 5, OpenFor: 5 * time.Second}))
-	equal(t, "a.headers", a.Headers, "map[x-empty:unset x-flag:true x-pin:007 x-raw:${NOT_READ} $5 x-tag:1 x-version:1.10]")
-	equal(t, "b", []any{b.Name, len(b.URL), b.Retries, b.Breaker.MinCalls}, "[b 2 3 5]")
+	golden.Equal(t, "deadline", cfg.Deadline, "2s")
+	golden.Equal(t, "limits", []any{cfg.Limits.Reply, cfg.Limits.Body, cfg.Limits.Tokens, cfg.Limits.Depth}, "[1048576 1000 10000 32]")
+	golden.Equal(t, "admin", []any{cfg.Admin.Listen, cfg.Admin.Token}, "[127.0.0.1:9091 a:b#c]")
+	golden.Equal(t, "tracing", []any{cfg.Tracing.Endpoint, cfg.Tracing.Sample}, "[http://127.0.0.1:4318/v1 1]")
+	golden.Equal(t, "log.level", cfg.Log.Level, "warn")
+	golden.Equal(t, "a", []any{a.Name, a.URL, a.Forward, a.Retries, a.Select}, "[a [http://127.0.0.1:1/v1] [Authorization] 0 .data | .items]")
+	golden.Equal(t, "a.breaker", a.Breaker, fmt.Sprint(config.Breaker{FailureRate: 0.5, MinCalls: 5, OpenFor: 5 * time.Second}))
+	golden.Equal(t, "a.headers", a.Headers, "map[x-empty:unset x-flag:true x-pin:007 x-raw:${NOT_READ} $5 x-tag:1 x-version:1.10]")
+	golden.Equal(t, "b", []any{b.Name, len(b.URL), b.Retries, b.Breaker.MinCalls}, "[b 2 3 5]")
 }
 
 // Whatever a variable holds, it is neither parsed as YAML nor expanded again.
 func TestVariablesStayText(t *testing.T) {
 	pieces := []string{"\n", ": ", "# ", `"`, "'", "{", "}", "[", "${TOKEN}", "$$", "*a", "null", "listen: x", `\`, "é", " "}
 	random := rand.New(rand.NewPCG(1, 2))
-	file := write(t, filepath.Join(t.TempDir(), config.DefaultFile), "admin:\n  token: ${TOKEN}\n")
+	file := golden.Write(t, filepath.Join(t.TempDir(), config.DefaultFile), "admin:\n  token: ${TOKEN}\n")
 	for range 300 {
 		var token strings.Builder
 		for range random.IntN(6) {
@@ -152,7 +133,7 @@ services:
 `
 	mustLoad(t, text, env(), config.AllowUnset())
 	_, problems := load(t, text+"    retris: 1\n", env(), config.AllowUnset())
-	equal(t, "the number of problems", len(problems), "1")
+	golden.Equal(t, "the number of problems", len(problems), "1")
 }
 
 func TestSavedOnWindows(t *testing.T) {
@@ -165,21 +146,21 @@ func TestSavedOnWindows(t *testing.T) {
 		}
 	}
 	_, problems := load(t, "\n# caf\xe9\n")
-	equal(t, "the problem", problems[0].Message, "line 2 is not UTF-8 text; save the file as UTF-8")
+	golden.Equal(t, "the problem", problems[0].Message, "line 2 is not UTF-8 text; save the file as UTF-8")
 }
 
 func TestSchemaFiles(t *testing.T) {
 	root := t.TempDir()
 	dir := filepath.Join(root, "shop [old] {1}")
 	for _, name := range []string{"z.graphqls", "a.graphqls", "deep/er/b.graphqls", "../shared/c.graphqls", "notes.txt"} {
-		write(t, filepath.Join(dir, name), "")
+		golden.Write(t, filepath.Join(dir, name), "")
 	}
-	cfg, _ := config.Load(write(t, filepath.Join(dir, config.DefaultFile), `schema: [z.graphqls, "**/*.graphqls", ../shared/*, "*.gql"]`))
+	cfg, _ := config.Load(golden.Write(t, filepath.Join(dir, config.DefaultFile), `schema: [z.graphqls, "**/*.graphqls", ../shared/*, "*.gql"]`))
 	files, problems := cfg.SchemaFiles()
 	for i, file := range files {
 		files[i] = filepath.Base(file)
 	}
-	equal(t, "the files", files, "[z.graphqls a.graphqls b.graphqls c.graphqls]")
+	golden.Equal(t, "the files", files, "[z.graphqls a.graphqls b.graphqls c.graphqls]")
 	if len(problems) != 1 || !strings.Contains(problems[0].Message, "*.gql") {
 		t.Errorf("the problems are %v", problems)
 	}
@@ -190,7 +171,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("admin: &a {<<: *a}\norigins: [~, 1, {a: b}]\n? x\n: !!str |\n  y\n")
 	file := filepath.Join(f.TempDir(), config.DefaultFile)
 	f.Fuzz(func(t *testing.T, text string) {
-		cfg, problems := config.Load(write(t, file, text), env())
+		cfg, problems := config.Load(golden.Write(t, file, text), env())
 		if cfg == nil && problems.Err() == nil {
 			t.Error("there are neither settings nor an error")
 		}

@@ -2,7 +2,6 @@ package explain_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -55,9 +54,7 @@ func TestManyImplementationsStaySmall(t *testing.T) {
 		"schema.graphqls":  sdl,
 		"page.graphql":     "{ node " + strings.Repeat("{ next ", 8) + "{ seller { name } }" + strings.Repeat("}", 9),
 	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		golden.Write(t, filepath.Join(dir, name), text)
 	}
 	if calls := reports(t, dir, explain.Options{})[0].Calls; len(calls) != 2 {
 		t.Errorf("there are %d calls, want 2", len(calls))

@@ -2,6 +2,7 @@
 package golden
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,10 +48,28 @@ func run(t *testing.T, file string, output func(*testing.T) string) {
 	got, want := strings.TrimSuffix(output(t), "\n"), &archive.Files[len(archive.Files)-1].Data
 	if os.Getenv("UPDATE") != "" {
 		*want = []byte(got)
-		if err := os.WriteFile(file, txtar.Format(archive), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		Write(t, file, string(txtar.Format(archive)))
 	} else if diff := cmp.Diff(strings.TrimSuffix(string(*want), "\n"), got); diff != "" {
 		t.Errorf("output (-want +got):\n%s", diff)
+	}
+}
+
+// Write writes a file, with its folders, and returns its path.
+func Write(t testing.TB, path, text string) string {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Equal compares a value with the text that it should print as.
+func Equal(t *testing.T, what string, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Errorf("%s is %v, want %s", what, got, want)
 	}
 }

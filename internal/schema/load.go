@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -88,7 +89,7 @@ func (l *loader) load() (*Schema, problem.List) {
 		// gqlparser has the last word on the spec's rarer rules.
 		var err error
 		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
-			l.failWith(err, "")
+			l.problems = append(l.problems, l.parserProblem(err))
 		}
 	}
 	l.checkServices()
@@ -111,7 +112,12 @@ func (l *loader) parse() *ast.SchemaDocument {
 		}
 		doc, err := parser.ParseSchema(&ast.Source{Name: file, Input: text})
 		if err != nil {
-			l.failWith(err, `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`)
+			p := l.parserProblem(err)
+			p.Cure = `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`
+			if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) {
+				p.Cure = problem.OddCharacter(lines[p.Line-1], p.Cure)
+			}
+			l.problems = append(l.problems, p)
 			continue
 		}
 		written.Merge(doc)
@@ -134,14 +140,14 @@ func problemAt(at *ast.Position, cure, message string) problem.Problem {
 	return problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Cure: cure}
 }
 
-// failWith reports an error of gqlparser's.
-func (l *loader) failWith(err error, cure string) {
-	p := problem.Problem{File: l.cfg.File, Message: err.Error(), Cure: cure}
+// parserProblem converts an error of gqlparser's.
+func (l *loader) parserProblem(err error) problem.Problem {
+	p := problem.Problem{File: l.cfg.File, Message: err.Error()}
 	if located, ok := errors.AsType[*gqlerror.Error](err); ok && len(located.Locations) > 0 {
 		p.File, _ = located.Extensions["file"].(string)
 		p.Line, p.Column, p.Message = located.Locations[0].Line, located.Locations[0].Column, located.Message
 	}
-	l.problems = append(l.problems, p)
+	return p
 }
 
 // where names a position for a message about another one.

@@ -28,16 +28,9 @@ services:
 func project(t testing.TB, sdl string) *config.Config {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "schema.graphqls"), sdl)
-	write(t, filepath.Join(dir, config.DefaultFile), settings)
+	golden.Write(t, filepath.Join(dir, "schema.graphqls"), sdl)
+	golden.Write(t, filepath.Join(dir, config.DefaultFile), settings)
 	return loadSettings(t, filepath.Join(dir, config.DefaultFile))
-}
-
-func write(t testing.TB, path, text string) {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func loadSettings(t testing.TB, file string) *config.Config {
@@ -58,18 +51,11 @@ func mustLoad(t testing.TB, sdl string) *schema.Schema {
 	return s
 }
 
-func equal(t *testing.T, what string, got any, want string) {
-	t.Helper()
-	if fmt.Sprint(got) != want {
-		t.Errorf("%s is %v, want %s", what, got, want)
-	}
-}
-
 // An archive's "bindings" file, if it has one, lists what the program binds to Go.
 func TestMistakes(t *testing.T) {
 	golden.Run(t, func(t *testing.T) string {
 		if _, err := os.Stat(config.DefaultFile); err != nil {
-			write(t, config.DefaultFile, settings)
+			golden.Write(t, config.DefaultFile, settings)
 		}
 		var bound map[string]bool
 		if text, err := os.ReadFile("bindings"); err == nil {
@@ -102,19 +88,19 @@ func TestModel(t *testing.T) {
 		}
 		extend type Root { job(id: ID!): Job! @result(of: "buy") }`)
 	root, post, buy := s.Objects["Root"].Fields, s.Objects["Post"].Fields, s.Objects["Writes"].Fields["buy"]
-	equal(t, "the roots", []any{root["post"].Root, buy.Root, post["likes"].Root == ""}, "[query mutation true]")
-	equal(t, "the root's fields", len(root), "2")
-	equal(t, "nullOn", root["post"].Source.(*schema.HTTP).NullOn, "[404]")
+	golden.Equal(t, "the roots", []any{root["post"].Root, buy.Root, post["likes"].Root == ""}, "[query mutation true]")
+	golden.Equal(t, "the root's fields", len(root), "2")
+	golden.Equal(t, "nullOn", root["post"].Source.(*schema.HTTP).NullOn, "[404]")
 	for name, snake := range map[string]string{"userID": "user_id", "HTMLBody": "html_body", "tagIDs": "tag_ids", "line2Text": "line2_text", "title": ""} {
-		equal(t, name, post[name].SnakeName, snake)
+		golden.Equal(t, name, post[name].SnakeName, snake)
 	}
 	author := post["author"]
-	equal(t, "the service's defaults", []any{author.Timeout, author.Source.(*schema.HTTP).Select}, "[2s .data]")
-	equal(t, "the protections", []any{author.Batch.Max, author.Hedge, *author.Cache}, "[100 50ms {0s 1h0m0s}]")
-	equal(t, "the fallback", author.Fallback, `{"__typename":"User","id":"7"}`)
-	equal(t, "likes", []any{post["likes"].Core, post["likes"].Timeout, post["likes"].Source.(*schema.GraphQL).Field}, "[true 3s likes]")
-	equal(t, "@async", []any{buy.Async.Wait, buy.Async.Expires, buy.Async.Finish}, "[10s 24h0m0s CALLBACK]")
-	equal(t, "returnHeaders", buy.Source.(*schema.HTTP).ReturnHeaders, "[Set-Cookie]")
+	golden.Equal(t, "the service's defaults", []any{author.Timeout, author.Source.(*schema.HTTP).Select}, "[2s .data]")
+	golden.Equal(t, "the protections", []any{author.Batch.Max, author.Hedge, *author.Cache}, "[100 50ms {0s 1h0m0s}]")
+	golden.Equal(t, "the fallback", author.Fallback, `{"__typename":"User","id":"7"}`)
+	golden.Equal(t, "likes", []any{post["likes"].Core, post["likes"].Timeout, post["likes"].Source.(*schema.GraphQL).Field}, "[true 3s likes]")
+	golden.Equal(t, "@async", []any{buy.Async.Wait, buy.Async.Expires, buy.Async.Finish}, "[10s 24h0m0s CALLBACK]")
+	golden.Equal(t, "returnHeaders", buy.Source.(*schema.HTTP).ReturnHeaders, "[Set-Cookie]")
 	if root["job"].Source.(*schema.Result).Of != buy || s.Objects["Writes"].Fields["token"].Source.(*schema.Token).For != buy {
 		t.Error("@result and @token are not tied to their mutation")
 	}
@@ -128,11 +114,11 @@ func TestAuthIsJoined(t *testing.T) {
 		type Doc implements Owned { owner: String, title: String }
 		extend type Doc @auth`)
 	doc := s.Objects["Doc"]
-	equal(t, "Doc", doc.Auth.Scopes, "[interface union]")
-	equal(t, "Doc.owner", doc.Fields["owner"].Auth.Scopes, "[owner]")
-	equal(t, "Doc.title", doc.Fields["title"].Auth, "<nil>")
-	equal(t, "Query.doc", s.Objects["Query"].Fields["doc"].Auth.Scopes, "[field interface root union]")
-	equal(t, "Query.any", s.Objects["Query"].Fields["any"].Auth.Scopes, "[root union]")
+	golden.Equal(t, "Doc", doc.Auth.Scopes, "[interface union]")
+	golden.Equal(t, "Doc.owner", doc.Fields["owner"].Auth.Scopes, "[owner]")
+	golden.Equal(t, "Doc.title", doc.Fields["title"].Auth, "<nil>")
+	golden.Equal(t, "Query.doc", s.Objects["Query"].Fields["doc"].Auth.Scopes, "[field interface root union]")
+	golden.Equal(t, "Query.any", s.Objects["Query"].Fields["any"].Auth.Scopes, "[root union]")
 }
 
 func TestWhatClientsSee(t *testing.T) {
@@ -157,8 +143,8 @@ func TestWhatClientsSee(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, sdl)
 	}
-	equal(t, "the description", again.Query.Description, `Ends in """ and a \ too`)
-	equal(t, "the default", again.Query.Fields.ForName("find").Arguments.ForName("note").DefaultValue.Raw, "a\tb \a é")
+	golden.Equal(t, "the description", again.Query.Description, `Ends in """ and a \ too`)
+	golden.Equal(t, "the default", again.Query.Fields.ForName("find").Arguments.ForName("note").DefaultValue.Raw, "a\tb \a é")
 }
 
 func TestInspectTrustsAGoProject(t *testing.T) {
@@ -169,12 +155,12 @@ func TestInspectTrustsAGoProject(t *testing.T) {
 	if _, problems := schema.Inspect(cfg); len(problems) != 3 {
 		t.Errorf("without gqlgen.yml the problems are:\n%v", problems)
 	}
-	write(t, filepath.Join(filepath.Dir(cfg.File), "gqlgen.yml"), "")
+	golden.Write(t, filepath.Join(filepath.Dir(cfg.File), "gqlgen.yml"), "")
 	s, problems := schema.Inspect(cfg)
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}
-	equal(t, "the source", fmt.Sprintf("%T", s.Objects["Query"].Fields["todos"].Source), "*schema.Go")
+	golden.Equal(t, "the source", fmt.Sprintf("%T", s.Objects["Query"].Fields["todos"].Source), "*schema.Go")
 }
 
 func TestSavedOnWindows(t *testing.T) {
@@ -245,7 +231,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(large(2, ""))
 	cfg := project(f, "")
 	f.Fuzz(func(t *testing.T, sdl string) {
-		write(t, cfg.Schema[0], sdl)
+		golden.Write(t, cfg.Schema[0], sdl)
 		s, problems := schema.Load(cfg, nil)
 		if (s == nil) != (problems.Err() != nil) {
 			t.Fatalf("the schema is %v, with the problems %v", s, problems)
