@@ -4,7 +4,10 @@ go 1.26.8
 
 ignore node_modules
 
-tool github.com/99designs/gqlgen
+tool (
+	github.com/99designs/gqlgen
+	github.com/mainstay/mainstay/resolvers/typed/generate
+)
 
 replace github.com/mainstay/mainstay => ../
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Command runs the workloads that Mainstay is tuned for.
-var Command = command("speed", "CPU, throughput, latency and memory on the main workloads", restWorkloads, adapterWorkloads)
+var Command = command("speed", "CPU, throughput, latency and memory on the main workloads", restWorkloads, adapterWorkloads, goWorkloads)
 
 // A suite sets up what its workloads need beyond the blog, and returns them.
 type suite func(context.Context, *fixture) ([]harness.Workload, error)

@@ -89,6 +89,8 @@ func (r *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	}
 	return func(yield func(value.Value) bool) {
 		defer end()
-		run.events(yield)
+		if run.events != nil {
+			run.events(yield)
+		}
 	}, nil
 }
