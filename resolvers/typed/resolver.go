@@ -12,8 +12,8 @@ import (
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// maxOverdue is how many calls of one field may still be running past their
-// timeout. Go cannot stop them, so past this the field is no longer called.
+// maxOverdue is how many resolvers of one field may still be running after their
+// call has returned. Go cannot stop them, so past this the field is no longer called.
 const maxOverdue = 10_000
 
 // resolver is a Go field in a loaded schema.
@@ -51,12 +51,15 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if err := r.admit(); err != nil {
 		return nil, err
 	}
-	expired := ctx.Done()
-	if r.def.IsWrite() {
-		expired = nil // its guard answers on time, and uses a late result to settle it
+	run := r.newRun(ctx)
+	items := run.results
+	if len(items) == 1 && r.def.Cache == nil && r.def.Hedge == 0 {
+		// The executor and the breaker keep time by themselves, and nobody else waits for this
+		// call, so it needs no goroutine and no timer. A write's late result even settles it.
+		items[0] = run.invocations[0].resolve()
+	} else {
+		run.resolveUntil(ctx.Done())
 	}
-	run := r.start(ctx)
-	items := run.collect(expired)
 	served := func(v value.Value) bool {
 		return v.Err() == nil || len(items) > 1 && !resolvers.AsError(v.Err()).Code.IsOutage()
 	}
@@ -82,8 +85,8 @@ func (r *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	opening, opened := context.WithTimeout(ctx, r.def.TimeoutFor(true))
 	defer opened()
 	ctx, end := context.WithCancel(ctx)
-	run := r.start(ctx)
-	if err := run.collect(opening.Done())[0].Err(); err != nil {
+	run := r.newRun(ctx)
+	if err := run.resolveUntil(opening.Done())[0].Err(); err != nil {
 		end()
 		return nil, err
 	}

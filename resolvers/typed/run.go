@@ -38,17 +38,20 @@ type run struct {
 	news chan struct{}
 }
 
-func (r *request) start(ctx context.Context) *run {
+func (r *request) newRun(ctx context.Context) *run {
 	n := len(r.input.Parents)
-	run := &run{
-		request: r, invocations: make([]invocation, n),
-		results: make([]value.Value, n), finished: make([]int, 0, n), news: make(chan struct{}, 1),
-	}
+	run := &run{request: r, invocations: make([]invocation, n), results: make([]value.Value, n)}
 	for i := range run.invocations {
 		run.invocations[i] = invocation{Context: ctx, run: run, item: i}
 	}
-	go run.work()
 	return run
+}
+
+// resolveUntil resolves every parent on other goroutines, and leaves behind those that are not done when expired closes.
+func (r *run) resolveUntil(expired <-chan struct{}) []value.Value {
+	r.finished, r.news = make([]int, 0, len(r.results)), make(chan struct{}, 1)
+	go r.work()
+	return r.collect(expired)
 }
 
 // work takes parents until none is left. Each worker first starts one more, so
