@@ -11,6 +11,7 @@ import (
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mainstay/mainstay/internal/demo"
 	"github.com/mainstay/mainstay/internal/demo/services"
@@ -113,8 +114,9 @@ func TestManyBuyersWithOneTokenOrderAndPayOnce(t *testing.T) {
 		})
 	}
 	buyers.Wait()
-	for s.Backend.Ledger().Charges == 0 && !t.Failed() { // on a busy machine the charge may still be queued
-		s.field(`{ product(id: "mug") { reviews { stars } } }`)
+	// On a busy machine the charge may still be queued.
+	for giveUp := time.Now().Add(time.Minute); s.Backend.Ledger().Charges == 0 && time.Now().Before(giveUp); {
+		time.Sleep(50 * time.Millisecond)
 	}
 	if ledger := s.Backend.Ledger(); ledger != (services.Ledger{Orders: 1, Charges: 1}) {
 		t.Errorf("%+v", ledger)
