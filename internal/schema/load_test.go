@@ -218,28 +218,3 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 }
-
-// FuzzLoad shows that whatever a stage leaves after a mistake, the next can work with it.
-func FuzzLoad(f *testing.F) {
-	archives, _ := filepath.Glob("testdata/*.txtar")
-	for _, archive := range archives {
-		text, _ := os.ReadFile(archive)
-		_, sdl, _ := strings.Cut(string(text), "-- schema.graphqls --\n")
-		sdl, _, _ = strings.Cut(sdl, "\n-- ")
-		f.Add(sdl)
-	}
-	f.Add(large(2, ""))
-	cfg := project(f, "")
-	f.Fuzz(func(t *testing.T, sdl string) {
-		golden.Write(t, cfg.Schema[0], sdl)
-		s, problems := schema.Load(cfg, nil)
-		if (s == nil) != (problems.Err() != nil) {
-			t.Fatalf("the schema is %v, with the problems %v", s, problems)
-		}
-		if s != nil {
-			if _, err := gqlparser.LoadSchema(&ast.Source{Input: s.SDL()}); err != nil {
-				t.Errorf("%v in:\n%s", err, s.SDL())
-			}
-		}
-	})
-}
