@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 )
 
 // Contender is a gateway with its settings. It serves /graphql on Port, which it
@@ -16,6 +17,8 @@ type Contender struct {
 	Env  []string
 
 	args func(context.Context, *Lab) ([]string, error)
+	// compiles is the CPU time after which a JIT compiler has done its work.
+	compiles time.Duration
 }
 
 // Ours is the name of the contender under test.
@@ -47,7 +50,7 @@ func Tailcall(schema string) Contender {
 // Mercurius runs a Node.js script, which lies under bench/peers to find its packages.
 func Mercurius(script string) Contender {
 	env := []string{"NODE_ENV=production"}
-	return Contender{Name: "Mercurius", Port: 8082, Env: env, args: func(_ context.Context, lab *Lab) ([]string, error) {
+	return Contender{Name: "Mercurius", Port: 8082, Env: env, compiles: 5 * time.Second, args: func(_ context.Context, lab *Lab) ([]string, error) {
 		return []string{"node", lab.Path(script)}, nil
 	}}
 }

@@ -68,18 +68,21 @@ func (e *entrant) checkCalls(s sample) error {
 	return nil
 }
 
-// warmUp loads the gateway until two steps in a row make its requests no cheaper.
-// Node.js takes some seconds to compile itself.
+// warmUp loads the gateway until it has had time to compile itself,
+// and two steps in a row make its requests no cheaper.
 func (e *entrant) warmUp(ctx context.Context) error {
-	const steps, step = 12, 500 * time.Millisecond
-	best, bestAt := math.Inf(1), 0
-	for i := 0; i < steps && i <= bestAt+2; i++ {
+	const step = 500 * time.Millisecond
+	best, sinceBest := math.Inf(1), 0
+	for ran := time.Duration(0); ran < e.compiles || sinceBest < 2; {
 		s, err := e.client.run(ctx, connections, step)
 		if err != nil {
 			return err
 		}
-		if s.cpu < 0.93*best {
-			best, bestAt = s.cpu, i
+		if sinceBest++; s.cpu < 0.93*best {
+			best, sinceBest = s.cpu, 0
+		}
+		if ran, err = e.client.gateway.CPU(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -32,6 +33,7 @@ func run(ctx context.Context, lab *harness.Lab) error {
 		if err != nil {
 			return fmt.Errorf("%d operations: %w", operations, err)
 		}
+		log.Println(row)
 		table.Add(row...)
 	}
 	fmt.Print(table)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
@@ -58,7 +59,7 @@ func printImport(w io.Writer, r *openapi.Result) {
 	if r.Added {
 		settings = fmt.Sprintf("and added the service %s to %s", r.Service, r.Settings)
 	}
-	fmt.Fprintf(w, "Imported %d of %s. Wrote %s %s.\n", r.Imported, english.Plural(r.Operations, "operation", ""), r.Schema, settings)
+	fmt.Fprintf(w, "Imported %s of %s. Wrote %s %s.\n", humanize.Comma(int64(r.Imported)), english.Plural(r.Operations, "operation", ""), r.Schema, settings)
 	if len(r.Notes) > 0 {
 		fmt.Fprintf(w, "\nWhat the description says and the schema does not:\n  %s\n", strings.Join(r.Notes, "\n  "))
 	}

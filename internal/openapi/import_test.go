@@ -236,6 +236,14 @@ components:
 	}
 }
 
+func TestJSONEscapesKeepTheOrder(t *testing.T) {
+	_, files := run(t, openapi.Options{File: describe(t, `{"openapi": "3.0.0", "info": {"title": "Pets \ud83d\udc15"}, "paths": {"\/pet": {"get": {"responses":
+		{"200": {"content": {"application\/json": {"schema": {"properties": {"z": {"type": "string"}, "a": {"type": "string"}}}}}}}}}}}`)})
+	if !strings.Contains(files["pets.graphqls"], "z: String\n  a: String") {
+		t.Errorf("the fields are out of order:\n%s", files["pets.graphqls"])
+	}
+}
+
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for _, file := range []string{"testdata/harbour.yaml", "testdata/kennel.yaml"} {
 		clean, err := os.ReadFile(file)

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"time"
 
@@ -107,12 +106,28 @@ func (r *reader) read(ctx context.Context, location *url.URL) (*source, error) {
 		return nil, err
 	}
 	s := &source{text: []byte(text)}
-	if err := yaml.Unmarshal(s.text, &s.tree); err != nil && !json.Valid(s.text) {
+	if err := yaml.Unmarshal(asYAML(s.text), &s.tree); err != nil && !json.Valid(s.text) {
 		return nil, fmt.Errorf("it is neither YAML nor JSON: %w", err)
 	}
 	r.order.record(&s.tree)
 	r.files[location.String()] = s
 	return s, nil
+}
+
+// jsonOnlyEscape matches the escapes that JSON has and YAML parsers refuse, and an escaped backslash so as to pass over it.
+var jsonOnlyEscape = regexp.MustCompile(`(?i)\\(\\|/|ud[89a-f]..)`)
+
+// asYAML returns text that a YAML parser can read the keys from.
+func asYAML(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonOnlyEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		if escape[1] == '\\' {
+			return escape
+		}
+		return escape[1:]
+	})
 }
 
 func (r *reader) open(ctx context.Context, location *url.URL) (io.ReadCloser, error) {
@@ -176,42 +191,3 @@ func (s *source) json() ([]byte, error) {
 	}
 	return json.Marshal(tree)
 }
-
-func eachMapping(node *yaml.Node, visit func(*yaml.Node)) {
-	if node.Kind == yaml.MappingNode {
-		visit(node)
-	}
-	for _, child := range node.Content {
-		eachMapping(child, visit)
-	}
-}
-
-// keyOrder gives the keys of a mapping as they were written, which kin-openapi's
-// maps forget. It finds them by the same keys in sorted order.
-type keyOrder map[string][]string
-
-func (o keyOrder) record(tree *yaml.Node) {
-	eachMapping(tree, func(mapping *yaml.Node) {
-		var keys []string
-		for i := 0; i < len(mapping.Content); i += 2 {
-			// Among paths, an x- key is an extension and no path.
-			if key := mapping.Content[i].Value; !strings.HasPrefix(key, "x-") {
-				keys = append(keys, key)
-			}
-		}
-		if id := strings.Join(slices.Sorted(slices.Values(keys)), "\n"); o[id] == nil {
-			o[id] = keys
-		}
-	})
-}
-
-// inOrder returns a map's keys as the description wrote them, or else sorted.
-func inOrder[V any](o keyOrder, m map[string]V) []string {
-	keys := sortedKeys(m)
-	if written := o[strings.Join(keys, "\n")]; len(written) == len(keys) {
-		return written
-	}
-	return keys
-}
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

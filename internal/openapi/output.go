@@ -88,13 +88,18 @@ func (im *importer) output(s *shape) *definition {
 		}
 		if s.union.base != nil {
 			def.base = im.output(s.union.base)
-			def.members = append(def.members, def.base)
+			if !slices.Contains(def.members, def.base) {
+				def.members = append(def.members, def.base)
+			}
 		}
 	case mapKind:
 		def.description = ""
 		im.addOutputFields(def, s.entry())
 	default:
 		im.addOutputFields(def, s.properties)
+		if def.fields == nil { // a union's member must be a type, and a type needs a field
+			def.fields = []*field{{name: "value", typ: im.scalar(anything(""), "") + "!", directives: []directive{valueDirective("del(.__typename)")}}}
+		}
 	}
 	return def
 }

@@ -69,6 +69,7 @@ func (op *operation) parameters() (all []*openapi3.Parameter) {
 			continue
 		}
 		p := *ref.Value
+		p.In = strings.ToLower(p.In)
 		p.Required = p.Required || p.In == openapi3.ParameterInPath
 		if i := slices.IndexFunc(all, func(o *openapi3.Parameter) bool { return o.In == p.In && o.Name == p.Name }); i >= 0 {
 			all[i] = &p
@@ -123,14 +124,14 @@ func (p *parameter) obstacle() string {
 		return "cannot be a header's name"
 	case p.kind == listKind && p.style.Style == openapi3.SerializationMatrix && p.style.Explode:
 		return "repeats its name within a path segment"
-	case p.asJSON || p.isFlat() || p.kind == listKind && p.item.shape.name == jsonScalar:
+	case p.asJSON || p.isFlat() || p.kind == listKind && p.item.kind == scalarKind:
 		return ""
 	case p.kind == listKind:
 		return "is a list of objects or lists, which has no standard form in a URL"
 	case p.kind != objectKind || len(p.inputs()) == 0:
 		return "is an object with no fixed keys"
-	case slices.ContainsFunc(p.inputs(), func(member *property) bool { return !member.isFlat() }):
-		return "holds nested objects, which have no standard form in a URL"
+	case slices.ContainsFunc(p.inputs(), func(member *property) bool { return !member.isFlat() || member.key == "" }):
+		return "holds properties that have no standard form in a URL"
 	case p.In != openapi3.ParameterInQuery && p.style.Style != openapi3.SerializationSimple:
 		return "is an object in the " + p.style.Style + " style"
 	}

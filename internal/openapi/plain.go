@@ -144,12 +144,14 @@ func numberScalar(typ string, s *openapi3.Schema) string {
 }
 
 func oneOf(values []any) string {
-	if len(values) == 0 {
-		return ""
-	}
 	var choices []string
 	for _, v := range values {
-		choices = append(choices, code(v))
+		if v != nil {
+			choices = append(choices, code(v))
+		}
+	}
+	if choices == nil {
+		return ""
 	}
 	return "One of " + strings.Join(choices, ", ") + "."
 }

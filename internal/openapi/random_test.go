@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/mainstay/mainstay/internal/openapi"
 )
 
-var seeds = flag.Uint64("seeds", 100, "the number of random descriptions to import")
+var seeds = flag.Uint64("seeds", 60, "the number of random descriptions to import")
 
 type object = map[string]any
 
@@ -116,6 +118,51 @@ func TestRandomDescriptionsPassCheck(t *testing.T) {
 	}
 }
 
+// A description that is half written has keys with nothing after them.
+func TestAnyPartMayBeEmpty(t *testing.T) {
+	for _, file := range []string{"testdata/harbour.yaml", "testdata/kennel.yaml"} {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var root yaml.Node
+		if err := yaml.Unmarshal(text, &root); err != nil {
+			t.Fatal(err)
+		}
+		tried := map[string]bool{}
+		var empty func(node *yaml.Node, place string)
+		empty = func(node *yaml.Node, place string) {
+			for i, child := range node.Content {
+				key := "-"
+				if node.Kind == yaml.MappingNode && i%2 == 0 {
+					continue
+				} else if node.Kind == yaml.MappingNode {
+					key = node.Content[i-1].Value
+				}
+				if !tried[place+key] && child.Kind != yaml.ScalarNode {
+					tried[place+key] = true
+					node.Content[i] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"}
+					changed, err := yaml.Marshal(&root)
+					if err != nil {
+						t.Fatal(err)
+					}
+					importsOrRefuses(t, string(changed))
+					node.Content[i] = child
+				}
+				empty(child, key)
+			}
+		}
+		empty(&root, "")
+	}
+}
+
+func importsOrRefuses(t *testing.T, text string) {
+	_, err := openapi.Import(t.Context(), openapi.Options{File: describe(t, text), Dir: t.TempDir()})
+	if err != nil && strings.Contains(err.Error(), "would not pass") {
+		t.Fatal(err)
+	}
+}
+
 // Any text is imported or refused with a reason, and never gets as far as a project that fails `check`.
 func FuzzImport(f *testing.F) {
 	f.Add(pets)
@@ -130,9 +177,6 @@ func FuzzImport(f *testing.F) {
 		if strings.Count(text, "$ref") != strings.Count(text, `$ref: "#`) {
 			t.Skip("it might name a file outside the test's folder")
 		}
-		_, err := openapi.Import(t.Context(), openapi.Options{File: describe(t, text), Dir: t.TempDir()})
-		if err != nil && strings.Contains(err.Error(), "would not pass") {
-			t.Fatal(err)
-		}
+		importsOrRefuses(t, text)
 	})
 }

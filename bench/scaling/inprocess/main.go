@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -38,7 +39,10 @@ func run(config string, request []byte, length time.Duration) error {
 	if err != nil {
 		return err
 	}
-	g, err := gateway.New(config, gateway.WithEnv(func(name string) (string, bool) { return "http://" + address, name == "BLOG_URL" }))
+	if err := os.Setenv("BLOG_URL", "http://"+address); err != nil {
+		return err
+	}
+	g, err := gateway.New(config)
 	if err != nil {
 		return err
 	}
