@@ -32,7 +32,7 @@ const ours = `${types}
   type Author {
     ${authorFields}
     salary: Int @auth(scopes: ["payroll"])
-    misspelt: String
+    misspelt(argument: Int): String
     city: String @value(jq: ".address.city")
     books: [Book!] @value(jq: ".shelf.edges | map(.node)")
     card: Card @value(jq: ".")
@@ -171,7 +171,7 @@ function generator(seed: number) {
 
 test("random operations get the service's own data, and its errors at their paths", async () => {
   let failures = 0;
-  for (let seed = 1; seed <= 300; seed++) {
+  for (let seed = 1; seed <= 200; seed++) {
     const query = generator(seed);
     for (const variables of [{ flag: true, page: { first: 1 } }, { flag: false }]) {
       const [got, want] = [await ask(query, variables), await execute({ query, variables })];

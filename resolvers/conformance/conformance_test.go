@@ -107,6 +107,9 @@ func TestParentsShareOneCallAndAreJoinedByKey(t *testing.T) {
 
 func TestIdenticalReadsMakeOneCallWithinAQueryOnly(t *testing.T) {
 	forEverySource(t, func(r run) {
+		if strings.HasSuffix(r.Name(), "/Go") {
+			r.Skip("Go code may do anything, so its calls are shared only under @cache")
+		}
 		for range 2 {
 			r.expect(`{a: item(id: 1) {id} b: item(id: 1) {id}}`, `{"a":{"id":"1"},"b":{"id":"1"}}`, "")
 		}

@@ -59,7 +59,7 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	var general value.Value
 	for _, e := range errs.Items() {
 		if path := e.Get("path"); path.Len() > 0 {
-			all.add(data, path, a.failure(e), q.selection)
+			all.add(data, path, a.failure(e), q.selection.root)
 		} else if !general.Exists() {
 			general = e
 		}

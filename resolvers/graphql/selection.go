@@ -204,7 +204,7 @@ func (b *builder) forward(out *set, name string, def *ast.FieldDefinition, node 
 	}
 	m := out.member(key, name)
 	if m.alias == "" {
-		m.alias, m.arguments = node.Alias, b.arguments(def, node)
+		m.alias, m.result, m.arguments = node.Alias, def.Type, b.arguments(def, node)
 	}
 	if of := b.schema.AST.Types[def.Type.Name()]; !of.IsLeafType() {
 		b.object(m.subset(), of, node.SelectionSet)

@@ -3,6 +3,8 @@ package graphql
 import (
 	"strconv"
 	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // set is a selection set being merged. It has no named fragments, and type
@@ -23,7 +25,9 @@ type member struct {
 	arguments string
 	// alias is the client's response key, or "" when only the gateway wants the field.
 	alias string
-	sub   *set
+	// result is the field's type, when the client selected it.
+	result *ast.Type
+	sub    *set
 }
 
 // member returns the set's member with the given key, adding it if need be.
@@ -58,20 +62,18 @@ func (s *set) when(typeName string) *set {
 	return s.cases[len(s.cases)-1]
 }
 
-// asked finds a member that the client selected, in the set or any of its cases.
-func (s *set) asked(key string) *member {
+// asked adds to found the members with a key that the client selected, in the set or any of its cases.
+func (s *set) asked(key string, found []*member) []*member {
 	if s == nil {
-		return nil
+		return found
 	}
 	if m := s.byKey[key]; m != nil && m.alias != "" {
-		return m
+		found = append(found, m)
 	}
 	for _, c := range s.cases {
-		if m := c.asked(key); m != nil {
-			return m
-		}
+		found = c.asked(key, found)
 	}
-	return nil
+	return found
 }
 
 func (s *set) isEmpty() bool {

@@ -7,66 +7,6 @@ import (
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// fault is a tree of the positions in a reply that failed.
-type fault struct {
-	err *resolvers.Error
-	// atField is set when the error arose at this very position.
-	atField bool
-	below   map[string]*fault
-}
-
-// add files an error at the first null along its path. A non-null field that
-// fails takes its parent with it, so that may be above the error's own position.
-func (f *fault) add(data, path value.Value, err *resolvers.Error, s *selection) {
-	within := s.root
-	for i, step := range path.Items() {
-		key := step.Text()
-		if index, bad := strconv.Atoi(key); bad != nil {
-			data = data.Get(key)
-			if m := within.asked(key); m != nil && i > 0 {
-				within = m.sub
-			} else if i > 0 {
-				within = nil
-			}
-		} else if index >= 0 && index < data.Len() {
-			data = data.Index(index)
-		} else {
-			return
-		}
-		if f.below == nil {
-			f.below = map[string]*fault{}
-		}
-		if f.below[key] == nil {
-			f.below[key] = &fault{}
-		}
-		if f = f.below[key]; !data.IsNull() {
-			continue
-		}
-		if f.err == nil {
-			f.err, f.atField = err, i == path.Len()-1
-			err.Beneath = clientPath(within, path, i+1)
-		}
-		return
-	}
-}
-
-// clientPath returns the steps of a path from one on, in the client's response
-// keys, or none when they lead to a field that the client did not select.
-func clientPath(within *set, path value.Value, from int) (steps []value.Value) {
-	for i := from; i < path.Len(); i++ {
-		step := path.Index(i)
-		if step.Kind() != value.Number {
-			m := within.asked(step.Text())
-			if m == nil {
-				return nil
-			}
-			step, within = value.NewString(m.alias), m.sub
-		}
-		steps = append(steps, step.Detach())
-	}
-	return steps
-}
-
 // reading is what the values of one reply have in common.
 type reading struct {
 	selection *selection

@@ -147,3 +147,17 @@ func TestTheLogHoldsNoSecret(t *testing.T) {
 		t.Errorf("the log is %s", log)
 	}
 }
+
+func TestAnUnchangedAnswerIsNotSentAgain(t *testing.T) {
+	f := start(t, "", `type Query { a: Int @http(get: "/", select: ".n") @cache(staleIfError: "1h") }`, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("If-None-Match") == `"v1"` {
+			w.WriteHeader(http.StatusNotModified)
+		} else {
+			answer(200, `{"n":1}`, "ETag", `"v1"`)(w, r)
+		}
+	})
+	for _, version := range []string{"", `"v1"`, `"v1"`} {
+		same(t, "degraded", f.expect(t, `{a}`, `{"a":1}`, "").Degraded(), "")
+		same(t, "version", f.take()[0].header.Get("If-None-Match"), version)
+	}
+}
