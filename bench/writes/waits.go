@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/mainstay/mainstay/bench/harness"
 )
 
@@ -22,12 +24,13 @@ type waiter struct {
 func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
 	var crowd []waiter
 	for _, size := range []int{0, b.waiters} {
-		for len(crowd) < size {
-			w, err := r.startWaiter(ctx)
-			if err != nil {
-				return err
-			}
-			crowd = append(crowd, w)
+		crowd = make([]waiter, size)
+		// They may get each other's callbacks, which is of no matter as all are finished together.
+		if err := b.each(crowd, func(w *waiter) (err error) {
+			*w, err = r.startWaiter(ctx)
+			return err
+		}); err != nil {
+			return err
 		}
 		var times []time.Duration
 		for range samples {
@@ -46,20 +49,22 @@ func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
 		if err != nil {
 			return err
 		}
-		b.waits.Add(r.name, harness.Number(float64(size)), fmt.Sprint(memory>>20),
+		b.waits.Add(r.name, fmt.Sprint(size), fmt.Sprint(memory>>20),
 			milliseconds(harness.Quantile(times, 0.5)), milliseconds(harness.Quantile(times, 0.99)))
 	}
-	for _, w := range crowd {
-		if err := r.shop.post(w.callback, nil, "", "recorded"); err != nil {
-			return err
-		}
+	if err := b.each(crowd, func(w *waiter) error { return r.shop.post(w.callback, nil, "", "recorded") }); err != nil {
+		return err
 	}
-	for _, w := range crowd {
-		if err := <-w.answered; err != nil {
-			return err
-		}
+	return b.each(crowd, func(w *waiter) error { return <-w.answered })
+}
+
+func (b *benchmark) each(crowd []waiter, do func(*waiter) error) error {
+	var group errgroup.Group
+	group.SetLimit(b.clients)
+	for i := range crowd {
+		group.Go(func() error { return do(&crowd[i]) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // startWaiter returns once the service has the request.
