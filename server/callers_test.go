@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +82,9 @@ func TestRateLimits(t *testing.T) {
 	s.reload(settings)
 	r := s.post(echo, "X-Forwarded-For", "192.0.2.1")
 	r.expect(429, "RATE_LIMITED", "rateLimit")
-	contains(t, r.Header.Get("Retry-After"), "1")
+	if wait, _ := strconv.Atoi(r.Header.Get("Retry-After")); wait < 1000 || wait > 1200 {
+		t.Errorf("Retry-After is %d, want about a third of an hour", wait)
+	}
 	s.send(http.MethodGet, "/readyz", "").expect(200)
 
 	c := s.connect("{}", http.Header{"Authorization": {token(t, "u1", time.Hour)}})

@@ -148,8 +148,8 @@ func TestDrills(t *testing.T) {
 
 	s := startShop(t, "", gateway.Dev())
 	contains(t, s.Query("{ extra }", "Mainstay-Drill", "shop").Errors(), "extra ")
-	r := s.Query("{ extra text(size: 2) }", "Mainstay-Drill", "Query.extra=stall, Query.text = 1ms")
-	equal(t, "a stall", r.Data()+" "+r.Errors(), `{"extra":null,"text":"xx"} extra TIMEOUT`)
+	r := s.Query("{ extra text(size: 1) }", "Mainstay-Drill", "Query.extra=stall, Query.text = 1ms")
+	equal(t, "a stall", r.Data()+" "+r.Errors(), `{"extra":null,"text":"x"} extra TIMEOUT`)
 	s.post(params("{ extra }"), "Mainstay-Drill", "shpo").expect(400, "neither a service")
 	s.post(params("{ extra }"), "Mainstay-Drill", "shop=soon").expect(400, "a delay")
 }

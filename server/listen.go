@@ -63,7 +63,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	// Shutdown alone would close an idle connection under a request that is on its
 	// way, so clients are first told, in their responses, to leave.
 	_ = listener.Close()
-	<-failed
+	<-failed //nolint:errcheck // it says that the listener is closed
 	s.stop()
 	time.Sleep(parting)
 

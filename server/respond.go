@@ -31,11 +31,18 @@ func (x *exchange) respond(status int, body []byte) {
 }
 
 // write sends bytes to a client that may be slow, but must keep reading.
-func write(w http.ResponseWriter, body []byte) error {
-	for chunk := range slices.Chunk(body, writeChunk) {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a writer without deadlines still writes
-		if _, err := w.Write(chunk); err != nil {
-			return err
+func write(w http.ResponseWriter, pieces ...[]byte) error {
+	written := writeChunk // since the deadline was set
+	for _, piece := range pieces {
+		for chunk := range slices.Chunk(piece, writeChunk) {
+			if written >= writeChunk {
+				written = 0
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // a writer without deadlines still writes
+			}
+			if _, err := w.Write(chunk); err != nil {
+				return err
+			}
+			written += len(chunk)
 		}
 	}
 	return nil

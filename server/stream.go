@@ -1,7 +1,6 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -117,13 +116,8 @@ func (s *stream) write(before string, body []byte, after string) bool {
 	if s.w == nil {
 		return false
 	}
-	// A failed write fails all that follow it, so the last ones tell.
 	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-	_, _ = io.WriteString(s.w, before)
-	err := write(s.w, body)
-	_, _ = io.WriteString(s.w, after)
-	if err == nil && control.Flush() == nil {
+	if write(s.w, []byte(before), body, []byte(after)) == nil && control.Flush() == nil {
 		_ = control.SetWriteDeadline(time.Time{}) // under HTTP/2 it would fire on a quiet stream too
 		return true
 	}

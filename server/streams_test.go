@@ -34,7 +34,7 @@ func TestDeferredPartsArriveAsTheyAreReady(t *testing.T) {
 
 		close(s.release)
 		var rest []byte
-		for part, err := parts.NextPart(); err != io.EOF; part, err = parts.NextPart() { //nolint:errorlint // a wrapped EOF is a missing last boundary
+		for part, err := parts.NextPart(); err != io.EOF; part, err = parts.NextPart() { // a wrapped EOF is a missing last boundary
 			if err != nil {
 				t.Fatal(err)
 			}

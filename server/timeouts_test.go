@@ -104,7 +104,7 @@ func TestASocketThatStopsReadingIsDropped(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				client, done := overPipe(t, func(x *exchange) {
 					if conn, err := websocket.Accept(x.w, x.r, nil); err == nil {
-						defer conn.CloseNow()
+						defer func() { _ = conn.CloseNow() }()
 						use(x.r.Context(), &socket{conn: conn})
 					}
 				})
@@ -112,7 +112,7 @@ func TestASocketThatStopsReadingIsDropped(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				defer conn.CloseNow()
+				defer func() { _ = conn.CloseNow() }()
 				expectDropped(t, done, pingEvery+writeTimeout)
 			})
 		})

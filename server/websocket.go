@@ -196,7 +196,7 @@ func (s *session) DispatchOperation(ctx context.Context, opCtx *graphql.Operatio
 	send := func(payload []byte) bool { return s.socket.next(m.id, payload) }
 
 	if m.Kind() != ast.Subscription {
-		defer context.AfterFunc(ctx, s.answering.Done) // ctx ends once "complete" is sent
+		defer func() { context.AfterFunc(ctx, s.answering.Done) }() // ctx ends once "complete" is sent
 		s.run(ctx, m.operation, func(payload graph.Payload) bool { return send(payload.JSON) })
 	} else if cut := s.follow(ctx, m.operation, m.identity, send); cut != nil {
 		s.leave(cut) // before the "complete", after which a client would not subscribe again

@@ -46,7 +46,7 @@ var visits = []visit{
 		if err != nil {
 			return
 		}
-		defer conn.CloseNow()
+		defer func() { _ = conn.CloseNow() }()
 		_ = conn.Write(ctx, websocket.MessageText, []byte(`{"type":"connection_init"}`))
 		for id, query := range []string{items, page} {
 			_ = conn.Write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":"subscribe","id":"%d","payload":{"query":%q}}`, id, query))

@@ -16,7 +16,7 @@ import (
 	"github.com/99designs/gqlgen/graphql/playground"
 )
 
-//go:generate go run ./fetch files
+//go:generate go run ./fetch
 
 // FilesPath is where the page's scripts and styles are served.
 const FilesPath = "/graphiql/"

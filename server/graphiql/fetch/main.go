@@ -1,4 +1,4 @@
-// Command fetch copies GraphiQL's files from npm into the folder that it is given.
+// Command fetch copies GraphiQL's files from npm into the folder "files".
 // It skips those that are there already, and refuses one whose hash is not the pinned one.
 package main
 
@@ -19,7 +19,7 @@ import (
 
 func main() {
 	for _, file := range graphiql.Files() {
-		if err := fetch(file, filepath.Join(os.Args[1], file.Name())); err != nil {
+		if err := fetch(file, filepath.Join("files", file.Name())); err != nil {
 			fmt.Fprintf(os.Stderr, "fetching %s: %v\n", file.Name(), err)
 			os.Exit(1)
 		}
