@@ -42,7 +42,7 @@ func NewExecutableSchema(cfg Config) *typed.Bindings {
 			"Post.id":     "Int!",
 			"Post.tags":   "[String!]!",
 			"Post.title":  "String!",
-			"Post.user":   "User",
+			"Post.user":   "User!",
 			"Query":       "object",
 			"Query.post":  "(id: Int!): Post!",
 			"Query.posts": "(count: Int!): [Post!]!",
