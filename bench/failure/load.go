@@ -22,7 +22,8 @@ type page struct {
 	took time.Duration
 	// core is set when the page had its product, and whole when it had no error either.
 	core, whole bool
-	refused     bool
+	// shed is set when the gateway chose not to make a call, and refused when it turned the request away.
+	shed, refused bool
 }
 
 // pages are the requests of one phase of a load. Read them after [load.finish].
@@ -106,6 +107,7 @@ func (l *load) ask(id int, due time.Time) page {
 		body := response.Body()
 		p.core = bytes.Contains(body, fmt.Appendf(nil, `"product":{"id":%d`, id))
 		p.whole = p.core && !bytes.Contains(body, []byte("null")) && !bytes.Contains(body, []byte(`"errors"`))
+		p.shed = bytes.Contains(body, []byte("OVERLOADED")) || bytes.Contains(body, []byte("CIRCUIT_OPEN"))
 		p.refused = response.StatusCode() == http.StatusServiceUnavailable && response.Header.Peek("Retry-After") != nil
 	}
 	return p

@@ -103,7 +103,10 @@ func volume() group {
 				load.offer(ctx, 20, 2*time.Second),
 				load.offer(ctx, 1000, 3*time.Second))
 			load.finish()
-			return []figure{share("whole pages", all.share(isWhole), 1)}, nil
+			return []figure{
+				share("pages with nothing shed", all.share(func(p *page) bool { return p.core && !p.shed }), 1),
+				share("whole pages", all.share(isWhole), 0),
+			}, nil
 		}}
 	}
 	return group{name: "volume", title: "Extra calls to a failing service, and none shed from a healthy one", scenarios: []scenario{

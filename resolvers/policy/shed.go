@@ -94,6 +94,9 @@ func (s *shedder) answered(t ticket, field string) (began bool) {
 	s.queue.answered(r, field)
 	s.loss.answered(r, s.losses.Load()-t.losses)
 	was := s.active.Load()
+	if !was && s.loss.isOn() && !s.queue.isOn() {
+		s.queue.set(s.loss.limit, r) // Kept short, a service's queue never overflows again.
+	}
 	s.review(r.now)
 	return !was && s.active.Load()
 }
@@ -109,7 +112,7 @@ func (s *shedder) lost(t ticket, core, isTimeout bool) (explained bool) {
 	if fellBehind := 2*answers < r.behind(); !isTimeout {
 		s.losses.Add(1)
 		s.loss.lost(r, r.inFlight)
-	} else if fellBehind && !s.queue.isOn() {
+	} else if fellBehind && (s.loss.isOn() || !s.queue.isOn()) {
 		s.losses.Add(1)
 		s.loss.lost(r, float64(answers))
 	}

@@ -9,6 +9,9 @@ const (
 	// spanLeaders is how many leaders show a trend, and roundLeaders what a limit has done.
 	spanLeaders  = 6
 	roundLeaders = 4
+	// Calls that are sent this close together may arrive in any order, so they lead together.
+	bunchCalls = 32
+	bunchTime  = 10 * time.Millisecond
 	// minBacklog is the fewest calls that can be called a queue.
 	minBacklog = 32
 	// usualMemory is how slowly a field's usual latency follows a rise.
@@ -19,8 +22,8 @@ const (
 
 // queueGauge notices a service that queues calls, and then holds its queue short.
 //
-// It listens only to leaders: calls that are answered before any that was sent after
-// them. However much latency varies, some calls are quick, so leaders stay quick and
+// It listens only to leaders: calls that are answered before any that was sent later.
+// However much latency varies, some calls are quick, so leaders stay quick and
 // a burst only makes them quicker. In a queue nobody overtakes, so a leader's delay,
 // beyond what is usual for its field, is the time spent queueing.
 type queueGauge struct {
@@ -30,8 +33,8 @@ type queueGauge struct {
 	target, horizon float64
 	usual           map[string]*usualLatency
 
-	leader int64 // the number of the newest call answered
-	span   span
+	front ticket // of the newest call answered
+	span  span
 	// level is the delay after its last marked change, and rises counts the rises in a row.
 	level float64
 	rises int
@@ -67,11 +70,15 @@ func newQueueGauge(deadline time.Duration) queueGauge {
 
 func (q *queueGauge) answered(r reading, field string) {
 	q.span.answers++
-	if r.number < q.leader {
+	latency := r.now.Sub(r.sent).Seconds()
+	switch {
+	case r.number > q.front.number:
+		q.front = r.ticket
+	case q.front.number-r.number < bunchCalls && q.front.sent.Sub(r.sent) < bunchTime:
+		r.ticket = q.front
+	default:
 		return
 	}
-	q.leader = r.number
-	latency := r.now.Sub(r.sent).Seconds()
 	usual := q.learn(field, latency, r.now)
 	delay := latency - usual
 
@@ -129,7 +136,7 @@ func (q *queueGauge) watch(r reading, usual, delay, elapsed float64) {
 	}
 	// The leaders work through the calls at some rate, counted both in calls and in
 	// their times of sending. A burst alone misleads the first count, not the second.
-	rate := float64(r.number-q.span.from.number) / elapsed
+	rate := max(float64(r.number-q.span.from.number), q.span.answers) / elapsed
 	pace := max(r.sent.Sub(q.span.from.sent).Seconds(), 0) / elapsed
 	if expected := min(float64(r.behind())/rate, (usual+delay)/pace); expected-usual > q.horizon {
 		q.set(rate*(usual+q.target*3/4), r)

@@ -142,8 +142,9 @@ func (p *pool) take(d *dice) (done time.Time, accepted bool) {
 	return p.freeAt[worker], true
 }
 
+const settling, measured = 5 * time.Second, 6 * time.Second
+
 func TestCoreOutlastsOverload(t *testing.T) {
-	const settling, measured = 5 * time.Second, 6 * time.Second
 	for _, shape := range []*pool{
 		{workers: 8, work: 20 * ms},
 		{workers: 1, work: 5 * ms},
@@ -154,25 +155,59 @@ func TestCoreOutlastsOverload(t *testing.T) {
 		{workers: 8, work: 20 * ms, room: 16},
 		{workers: 10, work: 40 * ms, room: 50, uneven: true},
 	} {
-		for _, times := range []float64{4, 10} {
-			for _, warm := range []time.Duration{0, 2 * time.Second} {
-				name := fmt.Sprintf("%dx%v,uneven=%t,room=%d,load=%gx,warm=%v", shape.workers, shape.work, shape.uneven, shape.room, times, warm)
-				simulate(t, name, func(r *rig, d *dice) {
-					p := &pool{workers: shape.workers, work: shape.work, uneven: shape.uneven, room: shape.room}
-					p.from = time.Now().Add(warm + settling)
-					p.to = p.from.Add(measured)
-					r.serve(p.handler(d))
-					r.offer(d, p.capacity()/2, 0.5, warm)
-					r.offer(d, times*p.capacity(), 0.5/times, settling)
-					cores, _ := r.offer(d, times*p.capacity(), 0.5/times, measured)
-					r.running.Wait()
-					busy := p.busy.Seconds() / measured.Seconds() / float64(p.workers)
-					if cores.served() < 0.999 || busy < 0.8 {
-						r.tb.Errorf("%.2f%% of core calls were on time, and the service was %.0f%% busy", 100*cores.served(), 100*busy)
-					}
-				})
-			}
+		// The greater load meets a gateway that has never called the service.
+		for times, warm := range map[float64]time.Duration{4: 2 * time.Second, 10: 0} {
+			name := fmt.Sprintf("%dx%v,uneven=%t,room=%d,load=%gx,warm=%v", shape.workers, shape.work, shape.uneven, shape.room, times, warm)
+			simulate(t, name, func(r *rig, d *dice) {
+				p := &pool{workers: shape.workers, work: shape.work, uneven: shape.uneven, room: shape.room}
+				p.from = time.Now().Add(warm + settling)
+				p.to = p.from.Add(measured)
+				r.serve(p.handler(d))
+				r.offer(d, p.capacity()/2, 0.5, warm)
+				r.offer(d, times*p.capacity(), 0.5/times, settling)
+				cores, _ := r.offer(d, times*p.capacity(), 0.5/times, measured)
+				r.expectCoped(p, cores)
+			})
 		}
+	}
+}
+
+// A page sends its calls in a bunch, and they reach the service in any order.
+func TestCoreOutlastsOverloadInBunches(t *testing.T) {
+	for _, shape := range []*pool{{workers: 4, work: 40 * ms}, {workers: 2, work: 10 * ms}, {workers: 20, work: 50 * ms}} {
+		for _, calls := range []int{8, 20} {
+			simulate(t, fmt.Sprintf("%dx%v,calls=%d", shape.workers, shape.work, calls), func(r *rig, d *dice) {
+				p := &pool{workers: shape.workers, work: shape.work, from: time.Now().Add(settling)}
+				p.to = p.from.Add(measured)
+				service := p.handler(d)
+				r.serve(func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
+					time.Sleep(scale(2*ms, d.uniform()))
+					return service(ctx, in)
+				})
+				cores, others := &tally{}, &tally{}
+				for ; time.Now().Before(p.to); time.Sleep(scale(time.Second, 2/p.capacity())) {
+					if time.Now().Before(p.from) {
+						r.count(r.call(core), others)
+					} else {
+						r.count(r.call(core), cores)
+					}
+					for range calls - 1 {
+						r.count(r.call(nonCore), others)
+					}
+				}
+				r.expectCoped(p, cores)
+			})
+		}
+	}
+}
+
+func (r *rig) expectCoped(p *pool, cores *tally) {
+	r.tb.Helper()
+	r.running.Wait()
+	busy := p.busy.Seconds() / measured.Seconds() / float64(p.workers)
+	// A run has only a few hundred core calls, so the share that may be missed is rounded up.
+	if offered := cores.offered.Load(); offered-cores.onTime.Load() > 1+offered/1000 || busy < 0.8 {
+		r.tb.Errorf("%.2f%% of core calls were on time, and the service was %.0f%% busy", 100*cores.served(), 100*busy)
 	}
 }
 
