@@ -96,6 +96,9 @@ func findMethod(field *schema.Field, protoNames bool, described ...*protoregistr
 			return &method{"/" + name, m.Input(), newMessage(m.Output(), protoNames, map[protoreflect.FullName]*message{}), dynamicpb.NewTypes(files)}, "", ""
 		}
 	}
+	if len(names) == 0 {
+		return nil, "the service's `proto` files declare no method", "List the file that holds " + source.Method + "."
+	}
 	return nil, "the service has no method " + source.Method, problem.Choose(source.Method, slices.Values(slices.Sorted(maps.Keys(names))))
 }
 

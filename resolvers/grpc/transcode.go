@@ -19,9 +19,10 @@ import (
 const maxDepth = 100
 
 var (
-	errTooLarge = errors.New("the message is too large as JSON")
-	errTooDeep  = errors.New("the message nests too deeply")
-	errText     = errors.New("a string is not valid UTF-8")
+	errTooLarge  = errors.New("the message is too large as JSON")
+	errTooDeep   = errors.New("the message nests too deeply")
+	errMalformed = errors.New("the message is malformed")
+	errText      = errors.New("a string is not valid UTF-8")
 )
 
 // transcoder writes a message as JSON straight from the wire. The JSON is
@@ -278,10 +279,21 @@ func (t *transcoder) value(f *field, r record, depth int) {
 }
 
 func (t *transcoder) wellKnown(m *message, wire []byte) {
-	decoded := dynamicpb.NewMessage(m.descriptor)
-	if t.err = (proto.UnmarshalOptions{Resolver: t.types, RecursionLimit: maxDepth}).Unmarshal(wire, decoded); t.err == nil {
-		var text []byte
-		text, t.err = protojson.MarshalOptions{Resolver: t.types, EmitDefaultValues: true}.Marshal(decoded)
-		t.out = append(t.out, text...)
+	var text []byte
+	text, t.err = standardJSON(m.descriptor, wire, t.types, maxDepth)
+	t.out = append(t.out, text...)
+}
+
+// standardJSON is protojson's way. The library panics on some malformed map entries.
+func standardJSON(descriptor protoreflect.MessageDescriptor, wire []byte, types *dynamicpb.Types, depth int) (_ []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errMalformed
+		}
+	}()
+	decoded := dynamicpb.NewMessage(descriptor)
+	if err := (proto.UnmarshalOptions{Resolver: types, RecursionLimit: depth}).Unmarshal(wire, decoded); err != nil {
+		return nil, err
 	}
+	return protojson.MarshalOptions{Resolver: types, EmitDefaultValues: true}.Marshal(decoded)
 }

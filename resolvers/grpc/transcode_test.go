@@ -99,11 +99,8 @@ func agree(t *testing.T, m *message, wire []byte) {
 	if err == nil && invalid != nil {
 		t.Fatalf("%x gives %s: %v", wire, text, invalid)
 	}
-	decoded := dynamicpb.NewMessage(m.descriptor)
-	if (proto.UnmarshalOptions{RecursionLimit: maxDepth / 2}).Unmarshal(wire, decoded) != nil {
-		return // we do not look into values that later ones replace, so we may accept more
-	}
-	standard, refused := protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(decoded)
+	// We do not look into values that later ones replace, so we may accept more.
+	standard, refused := standardJSON(m.descriptor, wire, new(dynamicpb.Types), maxDepth/2)
 	if want, _ := loosely(standard); refused == nil && (err != nil || !reflect.DeepEqual(got, want)) {
 		t.Fatalf("%x\n got %s, %v\nwant %s", wire, text, err, standard)
 	}
@@ -136,8 +133,11 @@ func TestTranscodeRefuses(t *testing.T) {
 		deep = protowire.AppendBytes(protowire.AppendTag(nil, 16, protowire.BytesType), deep)
 	}
 	swelling := encode(t, m, `{"children":[`+strings.Repeat("{},", 5000)+`{}]}`)
-	for wire, want := range map[string]error{string(deep): errTooDeep, string(swelling): errTooLarge, "\x0a\x01\xff": errText, "\x0a\x05a": protowire.ParseError(-1)} {
-		if _, err := m.transcode([]byte(wire), 100_000, nil); !errors.Is(err, want) {
+	for wire, want := range map[string]error{
+		string(deep): errTooDeep, string(swelling): errTooLarge, "\x0a\x01\xff": errText, "\x0a\x05a": protowire.ParseError(-1),
+		"\xd2\x01\x06\x0a\x04\x0a\x00\x08\x30": errMalformed, // a Struct whose key comes again as a number
+	} {
+		if _, err := m.transcode([]byte(wire), 100_000, new(dynamicpb.Types)); !errors.Is(err, want) {
 			t.Errorf("%.20x: got %v, want %v", wire, err, want)
 		}
 	}
@@ -156,9 +156,7 @@ func BenchmarkTranscode(b *testing.B) {
 	b.Run("protojson", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			decoded := dynamicpb.NewMessage(m.descriptor)
-			_ = proto.Unmarshal(wire, decoded)
-			_, _ = protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(decoded)
+			_, _ = standardJSON(m.descriptor, wire, new(dynamicpb.Types), maxDepth)
 		}
 	})
 }
