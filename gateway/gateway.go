@@ -16,10 +16,9 @@ import (
 	"os"
 	"sync"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/internal/telemetry"
@@ -68,7 +67,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.redis, err = store.NewRedis(p.config.Redis); err != nil {
+	if g.redis, err = redis.New(p.config.Redis); err != nil {
 		return nil, err
 	}
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/gateway"
@@ -32,7 +31,6 @@ running requests finish, and a second one stops at once.`,
 				opts = append(opts, gateway.Dev())
 			}
 			defer runtime.KeepAlive(make([]byte, heapFloor))
-			logging.Disable() // the Redis client would print its errors too, outside the log's format
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			gw, err := gateway.New(file, opts...)

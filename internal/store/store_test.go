@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/internal/store/storetest"
 )
@@ -305,7 +306,7 @@ func testSwitches(t *testing.T, url string) {
 }
 
 func TestRedisLeases(t *testing.T) {
-	client := must(store.NewRedis(storetest.Redis(t).URL))
+	client := must(redis.New(storetest.Redis(t).URL))
 	defer client.Close()
 	testLeases(t, store.RedisLeases(client), store.RedisLeases(client))
 }
@@ -418,7 +419,7 @@ func TestAFileThatIsNoStoreIsLeftAlone(t *testing.T) {
 }
 
 func TestBrokenURLsAreNotQuoted(t *testing.T) {
-	_, redisErr := store.NewRedis("redis://:hunter2%zz@127.0.0.1")
+	_, redisErr := redis.New("redis://:hunter2%zz@127.0.0.1")
 	for _, err := range []error{redisErr, open(t, "postgres://u:hunter2%zz@127.0.0.1:x/db").Sweep(t.Context())} {
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v", err)

@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/store"
 )
 

@@ -7,11 +7,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/memo"
+	"github.com/mainstay/mainstay/internal/redis"
 )
 
 // maxAccounts bounds the local table. Past it the rarest callers are forgotten, and start afresh.

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/store"
+	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/store/storetest"
 	"github.com/mainstay/mainstay/server/ratelimit"
 )
 
 func newLimiter(t *testing.T, redisURL string) *ratelimit.Limiter {
 	t.Helper()
-	client, err := store.NewRedis(redisURL)
+	client, err := redis.New(redisURL)
 	if err != nil {
 		t.Fatal(err)
 	}

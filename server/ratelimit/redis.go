@@ -6,9 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/redis"
 )
 
 const (
@@ -33,7 +32,7 @@ return 0`
 // shared keeps the buckets in Redis, for all gateways together.
 type shared struct {
 	client *redis.Client
-	script *redis.Script
+	script redis.Script
 	rate   config.Rate
 	logger *slog.Logger
 	// restUntil is when to try Redis again, in Unix nanoseconds.
@@ -50,7 +49,7 @@ func (s *shared) take(ctx context.Context, account string, n int) (time.Duration
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisTimeout)
 	defer cancel()
 	per := s.rate.Per.Seconds() * 1000
-	wait, err := s.script.Run(ctx, s.client, []string{"mainstay:rate:" + account}, per*float64(n)/float64(s.rate.Requests), per).Int64()
+	wait, err := s.client.Run(ctx, s.script, "mainstay:rate:"+account, per*float64(n)/float64(s.rate.Requests), per)
 	if err != nil {
 		if s.restUntil.CompareAndSwap(restUntil, now.Add(redisRest).UnixNano()) {
 			s.logger.WarnContext(ctx, "Redis failed, so this gateway counts rates by itself", "error", err)
