@@ -19,12 +19,14 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
+	var fromREST []*rest.Resolver
 	for _, object := range p.schema.Objects {
 		for _, field := range object.Fields {
 			var resolver resolvers.Resolver
 			switch service := p.services.Get(field.Service); field.Source.(type) {
 			case *schema.HTTP:
-				resolver = rest.New(field, service)
+				r := rest.New(field, service)
+				resolver, fromREST = r, append(fromREST, r)
 			case *schema.GraphQL:
 				resolver = graphql.New(p.schema, field, service)
 			case *schema.GRPC:
@@ -38,5 +40,6 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 			bound[field] = resolver
 		}
 	}
+	rest.Align(fromREST)
 	return bound, nil
 }

@@ -43,20 +43,32 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 	r.personal = upstream.NewPersonal(parts...)
 	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
+	r.setKeepResponse(readsResponse(field))
+	return r
+}
 
-	// Siblings that ask for one URL agree on $response, so that `items` and a
-	// `total` that is read from a header share their call.
-	r.keepResponse = readsResponse(field)
-	if field.Parent != nil {
-		for _, sibling := range field.Parent.Fields {
-			if other, ok := sibling.Source.(*schema.HTTP); ok && sibling.Service == field.Service && other.URL.String() == source.URL.String() {
-				r.keepResponse = r.keepResponse || readsResponse(sibling)
-			}
+func (r *Resolver) setKeepResponse(keep bool) {
+	source := r.source
+	r.keepResponse = keep
+	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
+		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.personal.Identifies)
+}
+
+// Align makes the resolvers that ask for one URL agree on $response, so that
+// `items` and a `total` that is read from a header share their call. It must come before their first use.
+func Align(all []*Resolver) {
+	type route struct{ service, url string }
+	read := map[route]bool{}
+	for _, r := range all {
+		if r.keepResponse {
+			read[route{r.field.Service, r.source.URL.String()}] = true
 		}
 	}
-	r.keyPrefix = upstream.Fingerprint(service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
-		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.personal.Identifies)
-	return r
+	for _, r := range all {
+		if read[route{r.field.Service, r.source.URL.String()}] {
+			r.setKeepResponse(true)
+		}
+	}
 }
 
 func readsResponse(field *schema.Field) bool {
