@@ -19,6 +19,8 @@ type reply struct {
 	stream bool
 }
 
+const plainText = "text/plain"
+
 var streamTypes = []string{"text/event-stream", "application/x-ndjson", "application/jsonl"}
 
 // chooseReply returns the first successful reply that the gateway can read.
@@ -48,6 +50,8 @@ func (c *call) chooseReply() (*reply, error) {
 		switch schema := schemaOf(response.Content[mediaType]); {
 		case len(response.Content) == 0:
 			mayBeEmpty = true
+		case mediaType == "" && response.Content[plainText] != nil && r.shape == nil:
+			r.accept, r.use = plainText, use{&shape{name: "String"}, true}
 		case mediaType == "" || isBinary(schema):
 			unreadable = append(unreadable, sortedKeys(response.Content)...)
 		case r.shape == nil:
@@ -58,7 +62,7 @@ func (c *call) chooseReply() (*reply, error) {
 	}
 	switch {
 	case r.shape == nil && unreadable != nil:
-		return nil, fmt.Errorf("it answers with %s, and @http reads JSON", strings.Join(unreadable, " or "))
+		return nil, fmt.Errorf("it answers with %s, and @http reads JSON and plain text", strings.Join(unreadable, " or "))
 	case r.shape == nil && c.op.method == http.MethodGet && !slices.Equal(statuses, []string{"204"}):
 		r.use = use{anything("the description does not say what it answers with"), true}
 	case r.stream && r.kind == listKind:

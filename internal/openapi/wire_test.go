@@ -40,6 +40,7 @@ func TestWire(t *testing.T) {
 			reply: `{"id": 9007199254740993, "call_sign": "GB", "state": "3rd-party-tow", "@context": "c", "holds": {"fore": "true"}, "tender": {"state": "moored"}}`,
 			data:  `{"vessel":{"id":9007199254740993,"callSign":"GB","state":"_3rd_party_tow","context":"c","holds":[{"key":"fore","value":"TRUE"}],"tender":{"state":"moored","holds":null}}}`,
 		},
+		"plain text":     {query: `{ motto }`, sends: "GET /motto", reply: "Sit. Stay.", data: `{"motto":"Sit. Stay."}`},
 		"a declared 404": {query: `{ vessel(vesselId: 1) { id } }`, sends: "GET /vessels/1", status: 404, data: `{"vessel":null}`},
 		"null is sent, and what is left out is not": {
 			query: `mutation { updateVessel(vesselId: 1, input: {callSign: null}) { id } }`, sends: `PATCH /vessels/1 {"call_sign":null}`,

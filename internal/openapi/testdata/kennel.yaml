@@ -37,6 +37,11 @@ paths:
         - { name: grams, in: formData, type: integer }
       responses:
         204: { description: Fed. }
+  /motto:
+    get:
+      produces: [text/plain]
+      responses:
+        200: { description: A line of text., schema: { type: string } }
   /report:
     get:
       produces: [text/csv]
