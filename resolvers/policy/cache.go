@@ -36,9 +36,9 @@ type cache struct {
 	// entries is an interface, and newCache not inlined, to spare importers the
 	// seconds that it takes to compile otter's types again.
 	entries interface {
-		GetIfPresent(key cacheKey) (*entry, bool)
-		Set(key cacheKey, e *entry) (*entry, bool)
-		Invalidate(key cacheKey) (*entry, bool)
+		GetIfPresent(key entryKey) (*entry, bool)
+		Set(key entryKey, e *entry) (*entry, bool)
+		Invalidate(key entryKey) (*entry, bool)
 		SetMaximum(bytes uint64)
 		StopAllGoroutines() bool
 	}
@@ -46,12 +46,12 @@ type cache struct {
 
 //go:noinline
 func newCache() *cache {
-	return &cache{otter.Must(&otter.Options[cacheKey, *entry]{
+	return &cache{otter.Must(&otter.Options[entryKey, *entry]{
 		MaximumWeight: uint64(config.DefaultLimits().Cache),
-		Weigher: func(key cacheKey, e *entry) uint32 {
+		Weigher: func(key entryKey, e *entry) uint32 {
 			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
 		},
-		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[cacheKey, *entry]) time.Duration { return e.Value.keep }),
+		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[entryKey, *entry]) time.Duration { return e.Value.keep }),
 	})}
 }
 
@@ -59,8 +59,8 @@ func (c *cache) resize(limit config.Bytes) { c.entries.SetMaximum(uint64(limit))
 
 func (c *cache) close() { c.entries.StopAllGoroutines() }
 
-func (c *cache) get(key cacheKey) *entry {
-	e, _ := c.entries.GetIfPresent(key)
+func (c *cache) get(key cacheKey, rule *schema.Cache) *entry {
+	e, _ := c.entries.GetIfPresent(key.under(rule))
 	return e
 }
 
@@ -84,7 +84,7 @@ func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
 	}
 	if err := v.Err(); err != nil {
 		if !resolvers.AsError(err).Code.IsOutage() {
-			c.entries.Invalidate(key)
+			c.entries.Invalidate(key.under(rule))
 		}
 		return
 	}
@@ -95,7 +95,7 @@ func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
 		v = detach(call.Field, v)
 		e.reply, e.bytes = &resolvers.Reply{Items: []value.Value{v}}, v.Retained()
 	}
-	c.entries.Set(key, e)
+	c.entries.Set(key.under(rule), e)
 }
 
 // detach copies an item out of its batch's reply, so that it weighs what it keeps
@@ -114,7 +114,7 @@ func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
 	if rule == nil || !isShareable(call) {
 		return value.Value{}, false
 	}
-	e := g.policies.cache.get(keyer(call)(item))
+	e := g.policies.cache.get(keyer(call)(item), rule)
 	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
 		return value.Value{}, false
 	}

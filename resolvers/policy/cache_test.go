@@ -56,6 +56,25 @@ func TestTTLThenStale(t *testing.T) {
 	})
 }
 
+// The executor makes one call for such fields, in the name of whichever comes first.
+func TestFieldsWithOneRequestAndRuleShareAStaleValue(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}
+		r.send(r.call(nonCore, as("ann")))
+		first := r.stale(r.call(nonCore, as("ann")), 0)
+
+		r.field = newField("Product.rating")
+		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}
+		expect(r, "the sibling's stale value", r.stale(r.call(nonCore, as("ann")), 0), first)
+		_, found := r.guard.Stale(r.call(nonCore, as("bob")), 0)
+		expect(r, "found for another caller", found, false)
+
+		r.field.Cache = &schema.Cache{StaleIfError: time.Minute}
+		_, found = r.guard.Stale(r.call(nonCore, as("ann")), 0)
+		expect(r, "found under another rule", found, false)
+	})
+}
+
 func TestRefusalEndsAStaleValue(t *testing.T) {
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}

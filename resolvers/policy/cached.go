@@ -21,7 +21,7 @@ func (g *Guard) cached(ctx context.Context, call *resolvers.Call, now time.Time)
 	if key.isZero() {
 		return g.fetch(ctx, g.newJob(call, now))
 	}
-	kept := g.policies.cache.get(key)
+	kept := g.policies.cache.get(key, call.Field.Cache)
 	if kept.isFresh(call.Field.Cache, now) {
 		return result{reply: kept.reply}
 	}
@@ -47,7 +47,7 @@ func (g *Guard) cachedItems(ctx context.Context, call *resolvers.Call, now time.
 	joined := map[int]seat{}
 	for i := range call.Len() {
 		key := keyAt(i)
-		if kept := g.policies.cache.get(key); kept.isFresh(call.Field.Cache, now) {
+		if kept := g.policies.cache.get(key, call.Field.Cache); kept.isFresh(call.Field.Cache, now) {
 			items.set(i, result{reply: kept.reply}, 0)
 		} else if s := g.policies.flights.board(key, call, now, &own); s.flight == own {
 			mine = append(mine, i)

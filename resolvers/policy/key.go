@@ -1,6 +1,9 @@
 package policy
 
-import "github.com/mainstay/mainstay/resolvers"
+import (
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+)
 
 // cacheKey names one answer. The zero key names none, and is never shared. It holds secrets.
 type cacheKey struct {
@@ -12,6 +15,17 @@ type cacheKey struct {
 }
 
 func (k cacheKey) isZero() bool { return k.request == "" }
+
+// entryKey names a kept answer. It has the rule in the place of the field: fields
+// of one query that share a call and a rule must all find what that call brought.
+type entryKey struct {
+	rule                       schema.Cache
+	request, credentials, item string
+}
+
+func (k cacheKey) under(rule *schema.Cache) entryKey {
+	return entryKey{*rule, k.request, k.credentials, k.item}
+}
 
 // keyer returns the function that gives the key of each item of a call.
 func keyer(call *resolvers.Call) func(item int) cacheKey {
