@@ -2,7 +2,6 @@ package resolvers
 
 import (
 	"context"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -90,16 +89,6 @@ func pick[T any](all []T, indexes []int) []T {
 		picked[i] = all[index]
 	}
 	return picked
-}
-
-// SharedKey is equal for two calls, of any callers, exactly when one's reply may
-// serve the other. "" means never share. It holds secrets.
-func (c *Call) SharedKey() string {
-	key := c.Request.Key()
-	if key == "" {
-		return ""
-	}
-	return strconv.Itoa(len(key)) + ":" + key + c.Request.Credentials()
 }
 
 // WithoutKeys returns the batch call with placeholder keys. Two batches may be
