@@ -86,6 +86,12 @@ func notAcceptable(one, other string) *refusal {
 // answer runs a query or a mutation. One that turns out to have a single payload
 // is answered plainly, if the client allows.
 func (x *exchange) answer(op operation, parts *framing) {
+	defer func() {
+		// After a panic the heartbeat would write to a finished response, which ends the process.
+		if x.parts != nil {
+			x.parts.end("")
+		}
+	}()
 	x.run(x.r.Context(), op, func(payload graph.Payload) bool {
 		if !x.answered {
 			x.answered = true
