@@ -25,6 +25,9 @@ func (s *step) dispatchBatches() {
 	var text []byte
 	for i, n := range s.nodes {
 		key := s.keyOf(i)
+		if !s.x.grow(key.Len()) { // each key of a list is a waiter
+			return
+		}
 		if key.Kind() == value.Null || key.Kind() == value.Failed {
 			s.x.settle(n, key)
 			continue
@@ -83,7 +86,7 @@ func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 		s.x.settle(s.nodes[i], s.unasked(err))
 		return "", false
 	}
-	if shared = request.Key(); shared == "" {
+	if shared = s.x.keyOf(request); shared == "" {
 		shared = fmt.Sprint(i)
 	}
 	return shared, true

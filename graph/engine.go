@@ -109,6 +109,9 @@ func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
 	if err != nil {
 		return nil, document.Refuse(resolvers.BadUserInput, at.Position, "Invalid variable %v.", err)
 	}
+	if errs := e.reader.CheckVariables(q.doc, def, variables); errs != nil {
+		return nil, errs
+	}
 	if !q.doc.Incremental {
 		req.Delivery = Whole
 	}

@@ -80,6 +80,8 @@ func (x *execution) startOver() {
 	x.now = time.Now()
 	x.start, x.coreDone, x.late = x.now, time.Time{}, false
 	x.flights.byKey, x.locals = nil, new(sync.Map)
+	// Pruning reads earlier results, and a write may be changing the Go values in them.
+	x.unpruned, x.pruneAt = false, time.Time{}
 }
 
 func (x *execution) close() {

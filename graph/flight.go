@@ -61,6 +61,7 @@ type flights struct {
 	lanes    []*lane
 	open     []*flight // in a lane or flying, among some that have landed
 	calls    int
+	oversize int       // the bytes by which requests have passed usualRequest
 	due      time.Time // no waiter times out before this
 }
 
@@ -74,7 +75,7 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 	refusal := x.guard.Admit(x.caller, def, core)
 	// A drill on one field must not reach another through a call that they share.
 	if refusal == nil && !def.IsWrite() && len(x.caller.Drills) == 0 {
-		key = request.Key()
+		key = x.keyOf(request)
 	}
 	if f := x.flights.byKey[key]; f != nil && f.takes(def, core) {
 		x.join(f, waiters)
@@ -95,6 +96,19 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 		x.writing = x.writing || def.IsWrite()
 	}
 	x.join(f, waiters)
+}
+
+// usualRequest is the size up to which limits.calls is bound enough for requests.
+const usualRequest = 16 << 10
+
+// keyOf returns a request's key. It also ends an operation whose requests grow
+// past limits.response, as they do when a long list repeats one large argument.
+func (x *execution) keyOf(request resolvers.Request) string {
+	key, limit := request.Key(), x.opts.Limits.Response
+	if x.flights.oversize += max(0, len(key)-usualRequest); x.flights.oversize > int(limit) && x.fatal == nil {
+		x.fatal = resolvers.Errorf(resolvers.LimitExceeded, "The operation's calls are too large: limits.response is %d bytes.", limit)
+	}
+	return key
 }
 
 func (fs *flights) add(key string, f *flight) {

@@ -41,10 +41,15 @@ const bytesPerNode = 64
 // notLoaded is the value of a position until it gets one.
 var notLoaded = value.Fail(&resolvers.Error{Code: resolvers.Deadline})
 
-func (x *execution) newNodes(n int) []node {
-	if x.nodes += n; x.nodes > int(x.opts.Limits.Response/bytesPerNode) {
+// grow counts n more nodes, or things that cost as much, and reports whether the operation may go on.
+func (x *execution) grow(n int) bool {
+	if x.nodes += n; x.nodes > int(x.opts.Limits.Response/bytesPerNode) && x.fatal == nil {
 		x.fatal = x.tooLarge()
 	}
+	return x.fatal == nil
+}
+
+func (x *execution) newNodes(n int) []node {
 	if n > len(x.spare) {
 		x.spare = make([]node, max(n, min(x.nodes, 256)))
 	}
@@ -78,7 +83,7 @@ func (x *execution) load(n *node, v value.Value) {
 
 func (x *execution) loadList(n *node) {
 	streamed := n.index < 0 && n.field.Stream != nil
-	if !n.typ.Tracked && !streamed {
+	if !n.typ.Tracked && !streamed || !x.grow(n.value.Len()) {
 		return
 	}
 	n.children = x.newNodes(n.value.Len())
@@ -104,6 +109,7 @@ func (x *execution) loadObject(n *node, object *plan.Object) {
 
 // open makes room for an object's tracked fields and its deferred fragments.
 func (x *execution) open(n *node, object *plan.Object) {
+	x.grow(object.Slots + len(object.Defers))
 	n.object, n.children = object, x.newNodes(object.Slots)
 	for _, usage := range object.Defers {
 		n.scope = &part{usage: usage, node: n, outer: n.scope}

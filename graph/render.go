@@ -40,7 +40,7 @@ type note struct {
 const (
 	servedStale    = "STALE"
 	servedFallback = "FALLBACK"
-	// bytesPerNote is about the size of an entry in `errors`.
+	// bytesPerNote is about the size of an entry in `errors`, without its path.
 	bytesPerNote = 200
 )
 
@@ -72,6 +72,9 @@ func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolver
 		if err := r.field(f, v, n); err != nil {
 			return err
 		}
+		if r.full() {
+			break
+		}
 	}
 	return r.enclose(open, '{', '}')
 }
@@ -84,6 +87,10 @@ func (r *renderer) culprit(f *plan.Field, v value.Value, n *node) *resolvers.Err
 	return err
 }
 
+// full reports whether the response has passed limits.response. Loops ask as they
+// go, since many aliases of one large leaf are huge before their object ends.
+func (r *renderer) full() bool { return len(r.buf)+r.spent > int(r.x.opts.Limits.Response) }
+
 // enclose finishes members or items that were each written after a comma.
 func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
 	if len(r.buf) == open {
@@ -91,7 +98,7 @@ func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
 	}
 	r.buf[open] = opener
 	r.buf = append(r.buf, closer)
-	if len(r.buf)+r.spent > int(r.x.opts.Limits.Response) && r.x.fatal == nil {
+	if r.full() && r.x.fatal == nil {
 		r.x.fatal = r.x.tooLarge()
 	}
 	return r.x.fatal
@@ -147,6 +154,9 @@ func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *re
 		r.buf = append(r.buf, ',')
 		if err := r.item(t, f, v, n, i); err != nil {
 			return err
+		}
+		if r.full() {
+			break
 		}
 	}
 	return r.enclose(open, '[', ']')
@@ -253,6 +263,11 @@ func (r *renderer) resend(t *plan.Type, f *plan.Field, n *node) {
 
 func (r *renderer) note(f *plan.Field, err *resolvers.Error, served string) {
 	r.spent += bytesPerNote
+	for _, s := range r.path {
+		if s.field != nil {
+			r.spent += len(s.field.Key)
+		}
+	}
 	r.notes = append(r.notes, note{path: slices.Clone(r.path), field: f, err: err, served: served})
 }
 

@@ -143,6 +143,9 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 
 // ask prepares one request and gets its waiters their values.
 func (s *step) ask(in resolvers.Input, waiters ...waiter) {
+	if s.x.fatal != nil {
+		return
+	}
 	request, err := s.prepare(in)
 	if request != nil {
 		s.x.board(s, in, request, waiters)

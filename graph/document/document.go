@@ -23,14 +23,15 @@ const (
 // Document is a valid document. It is shared between requests and never changes.
 type Document struct {
 	*ast.QueryDocument
-	// Fields is the size of its operations with fragments expanded.
-	Fields int
 	// Conditions names the variables that decide a @skip, @include, @defer or @stream.
 	Conditions []string
 	// Incremental is set when it uses @defer or @stream.
 	Incremental bool
 	// Introspects is set when it selects __schema or __type.
 	Introspects bool
+
+	// With fragments expanded, no operation has more bytes of arguments, or more uses of variables in them.
+	arguments, variableUses int
 }
 
 // Reader reads the documents of one schema.

@@ -43,13 +43,16 @@ var costly = map[string]struct{ query, refusal string }{
 	"many operations":       {repeat(3000, "query q#{...f}") + "fragment f on Query{" + repeat(3000, "secret ") + "}", "limits.fields"},
 	"forking interfaces": {"{pet{...f0}}" + repeat(30, "fragment f# on Pet{...on Dog{friend{name}} ...on Cat{friend{name}} friend{...f+}}") +
 		"fragment f30 on Pet{name}", "limits.fields"},
-	"deep fields":    {"{pet{" + repeat(40, "friend{") + "name" + repeat(42, "}"), "limits.depth"},
-	"many aliases":   {"{" + repeat(5001, "a#:secret ") + "}", "limits.aliases"},
-	"many tokens":    {"{" + repeat(50_001, "secret ") + "}", "limits.tokens"},
-	"unknown fields": {"{" + repeat(10_000, "secret# ") + "}", `Cannot query field "secret0"`},
-	"long name":      {"{" + strings.Repeat("secret", 300_000) + "}", "name is longer"},
-	"many variables": {"query(" + repeat(10_000, "$v#:Int ") + "){secret}", "limits.aliases"},
-	"cycle":          {"{...a} fragment a on Query{...b} fragment b on Query{...a}", "within itself"},
+	"deep fields":      {"{pet{" + repeat(40, "friend{") + "name" + repeat(42, "}"), "limits.depth"},
+	"many aliases":     {"{" + repeat(5001, "a#:secret ") + "}", "limits.aliases"},
+	"many tokens":      {"{" + repeat(50_001, "secret ") + "}", "limits.tokens"},
+	"unknown fields":   {"{" + repeat(10_000, "secret# ") + "}", `Cannot query field "secret0"`},
+	"long name":        {"{" + strings.Repeat("secret", 300_000) + "}", "name is longer"},
+	"many variables":   {"query(" + repeat(10_000, "$v#:Int ") + "){secret}", "limits.aliases"},
+	"repeated literal": {"{" + repeat(100, "a#:pet{...f} ") + `} fragment f on Pet{age(in:"` + strings.Repeat("x", 1<<20) + `")}`, "arguments expand"},
+	"many deferred":    {"{pets{" + repeat(257, "...@defer{name} ") + "}}", "256 deferred fragments"},
+	"long label":       {`{pets{...@defer(label:"` + strings.Repeat("x", 256) + `"){name}}}`, "name is longer"},
+	"cycle":            {"{...a} fragment a on Query{...b} fragment b on Query{...a}", "within itself"},
 }
 
 func TestCostlyDocuments(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const (
@@ -13,8 +14,14 @@ const (
 	fragmentsPerLevel = 3
 	// workPerField is how many times validation may visit each of limits.fields.
 	workPerField = 5
-	// maxName bounds the names that errors repeat and "did you mean" compares.
+	// maxName bounds the names and labels that responses repeat and "did you mean" compares.
 	maxName = 255
+	// maxDeferred bounds an operation's deferred fragments, since each object of a list pays for all of its own.
+	maxDeferred = 256
+	// Expanded arguments may be argumentsPerBody times limits.body, and at least minArguments.
+	argumentsPerBody, minArguments = 8, 16 << 20
+	// bytesPerValue is what a value in an argument weighs beside its text.
+	bytesPerValue = 16
 )
 
 // size is the size of a selection set with its fragments expanded.
@@ -23,6 +30,10 @@ type size struct {
 	aliases int
 	depth   int // of fields
 	nesting int // of fields and fragments
+
+	deferred  int
+	arguments int // in bytes
+	variables int // their uses in arguments
 }
 
 // measurer sizes each fragment once, so that it takes time in proportion to the
@@ -31,6 +42,7 @@ type measurer struct {
 	limits    config.Limits
 	fragments map[string]*ast.FragmentDefinition
 	sizes     map[string]*size // nil while a fragment is being measured
+	variables map[string]int   // their bytes, once they are known
 	errs      gqlerror.List
 }
 
@@ -44,8 +56,11 @@ func measure(doc *Document, limits config.Limits) gqlerror.List {
 		m.fragments[fragment.Name] = fragment
 		m.name(fragment.TypeCondition, fragment.Position)
 	}
+	work := 0
 	for _, op := range doc.Operations {
-		doc.Fields += m.set(op.SelectionSet).fields
+		one := m.set(op.SelectionSet)
+		work += one.fields
+		doc.arguments, doc.variableUses = max(doc.arguments, one.arguments), max(doc.variableUses, one.variables)
 		if len(op.VariableDefinitions) > limits.Aliases {
 			return exceeded("aliases", limits.Aliases, "The operation has too many variables")
 		}
@@ -53,7 +68,6 @@ func measure(doc *Document, limits config.Limits) gqlerror.List {
 			m.name(v.Type.Name(), v.Position)
 		}
 	}
-	work := doc.Fields
 	for _, fragment := range doc.Fragments {
 		work += m.fragment(fragment.Name, fragment.Position).fields
 	}
@@ -61,6 +75,29 @@ func measure(doc *Document, limits config.Limits) gqlerror.List {
 		return exceeded("fields", limits.Fields, "The document's operations and fragments expand to too many fields")
 	}
 	return m.errs
+}
+
+// CheckVariables refuses an operation whose arguments are too large with its
+// variables filled in. Each use is a copy, so a small request can ask for gigabytes.
+func (r *Reader) CheckVariables(doc *Document, op *ast.OperationDefinition, variables value.Value) gqlerror.List {
+	if doc.arguments+doc.variableUses*variables.Retained() <= argumentLimit(&r.Limits) {
+		return nil
+	}
+	m := measurer{limits: r.Limits, fragments: map[string]*ast.FragmentDefinition{}, sizes: map[string]*size{}, variables: map[string]int{}}
+	for _, fragment := range doc.Fragments {
+		m.fragments[fragment.Name] = fragment
+	}
+	var text []byte
+	for name, v := range variables.Members() {
+		text = v.AppendJSON(text[:0])
+		m.variables[name] = len(text)
+	}
+	m.set(op.SelectionSet)
+	return m.errs
+}
+
+func argumentLimit(limits *config.Limits) int {
+	return max(argumentsPerBody*int(limits.Body), minArguments)
 }
 
 func (m *measurer) set(set ast.SelectionSet) size {
@@ -81,15 +118,22 @@ func (m *measurer) set(set ast.SelectionSet) size {
 			m.name(s.Name, s.Position)
 			for _, arg := range s.Arguments {
 				m.name(arg.Name, arg.Position)
+				m.value(arg.Value, &one)
 			}
+			m.directives(s.Directives, &one)
 		case *ast.InlineFragment:
 			m.name(s.TypeCondition, s.Position)
 			one = m.set(s.SelectionSet)
+			m.directives(s.Directives, &one)
 		case *ast.FragmentSpread:
 			one = m.fragment(s.Name, s.Position)
+			m.directives(s.Directives, &one)
 		}
 		total.fields += one.fields + 1
 		total.aliases += one.aliases
+		total.deferred += one.deferred
+		total.arguments += one.arguments
+		total.variables += one.variables
 		total.depth = max(total.depth, one.depth)
 		total.nesting = max(total.nesting, one.nesting+1)
 		m.enforce(total)
@@ -113,6 +157,29 @@ func (m *measurer) fragment(name string, at *ast.Position) size {
 	return *known
 }
 
+func (m *measurer) value(v *ast.Value, into *size) {
+	into.arguments += bytesPerValue + len(v.Raw)
+	if v.Kind == ast.Variable {
+		into.arguments += m.variables[v.Raw]
+		into.variables++
+	}
+	for _, child := range v.Children {
+		into.arguments += len(child.Name)
+		m.value(child.Value, into)
+	}
+}
+
+func (m *measurer) directives(directives ast.DirectiveList, into *size) {
+	for _, d := range directives {
+		if d.Name == "defer" {
+			into.deferred++
+		}
+		if label := d.Arguments.ForName("label"); label != nil {
+			m.name(label.Value.Raw, label.Position)
+		}
+	}
+}
+
 func (m *measurer) name(name string, at *ast.Position) {
 	if len(name) > maxName && m.errs == nil {
 		m.errs = Refuse(resolvers.LimitExceeded, at, "A name is longer than %d characters.", maxName)
@@ -130,5 +197,10 @@ func (m *measurer) enforce(s size) {
 		m.errs = exceeded("aliases", limits.Aliases, "The operation has too many aliases")
 	case s.fields > limits.Fields:
 		m.errs = exceeded("fields", limits.Fields, "The operation expands to too many fields")
+	case s.deferred > maxDeferred:
+		m.errs = Refuse(resolvers.LimitExceeded, nil, "The operation has more than %d deferred fragments.", maxDeferred)
+	case s.arguments > argumentLimit(limits):
+		m.errs = Refuse(resolvers.LimitExceeded, nil,
+			"The operation's arguments expand to more than %d bytes (a multiple of limits.body).", argumentLimit(limits))
 	}
 }
