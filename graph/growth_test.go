@@ -77,7 +77,7 @@ type account struct {
 func (*account) Traits() resolvers.Traits                             { return resolvers.Traits{} }
 func (a *account) Prepare(resolvers.Input) (resolvers.Request, error) { return a, nil }
 func (a *account) Read(*resolvers.Reply) value.Value                  { return value.Of(a) }
-func (*account) Key() string                                          { return "" }
+func (*account) Key() string                                          { return "pay" }
 func (*account) Kind() value.Kind                                     { return value.Object }
 func (*account) AppendJSON(dst []byte) []byte                         { return append(dst, "{}"...) }
 

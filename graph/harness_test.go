@@ -138,10 +138,8 @@ func (w *world) Pace(*schema.Field) int                           { return w.pac
 
 func (w *world) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if !w.start.IsZero() {
-		_, name, _ := strings.Cut(call.Request.Key(), "{}") // a batch's key begins with more
-		if name == "" {
-			name = call.Request.Key()
-		}
+		name := call.Request.Key()
+		name = name[strings.LastIndex(name, call.Field.Def.Name):] // a batch's key begins with more
 		w.mu.Lock()
 		w.calls = append(w.calls, fmt.Sprint(name, "@", time.Since(w.start)))
 		w.mu.Unlock()
