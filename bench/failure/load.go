@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -16,14 +17,17 @@ import (
 // patience is how long a client waits for a page.
 const patience = 12 * time.Second
 
+// refused is the fault of a request that the gateway turned away.
+const refused = "503 with Retry-After"
+
 // page is what one client got.
 type page struct {
 	// took counts from when the request was due, so a late start hides nothing.
 	took time.Duration
 	// core is set when the page had its product, and whole when it had no error either.
 	core, whole bool
-	// shed is set when the gateway chose not to make a call, and refused when it turned the request away.
-	shed, refused bool
+	// fault is the first error code in the answer, or why there was no answer.
+	fault string
 }
 
 // pages are the requests of one phase of a load. Read them after [load.finish].
@@ -42,6 +46,22 @@ func (ps pages) share(is func(*page) bool) float64 {
 func hasCore(p *page) bool       { return p.core }
 func hasCoreInTime(p *page) bool { return p.core && p.took <= deadline }
 func isWhole(p *page) bool       { return p.whole }
+
+// hasNothingShed reports whether the gateway made every call of the page.
+func hasNothingShed(p *page) bool {
+	return p.core && p.fault != "OVERLOADED" && p.fault != "CIRCUIT_OPEN"
+}
+
+// faults counts the pages by what went wrong.
+func (ps pages) faults() map[string]int {
+	counts := map[string]int{}
+	for _, p := range ps {
+		if p.fault != "" {
+			counts[p.fault]++
+		}
+	}
+	return counts
+}
 
 func (ps pages) quantile(q float64) time.Duration {
 	times := make([]time.Duration, len(ps))
@@ -86,6 +106,21 @@ func (l *load) offer(ctx context.Context, perSecond float64, length time.Duratio
 	return ps
 }
 
+// capacity returns the pages a second that the gateway serves to a few clients who never pause.
+func (l *load) capacity(length time.Duration) float64 {
+	var served atomic.Int64
+	start := time.Now()
+	for range 32 {
+		l.running.Go(func() {
+			for time.Since(start) < length {
+				l.ask(int(served.Add(1)), time.Now())
+			}
+		})
+	}
+	l.running.Wait()
+	return float64(served.Load()) / time.Since(start).Seconds()
+}
+
 // finish waits for every page, and hangs up.
 func (l *load) finish() {
 	l.running.Wait()
@@ -102,13 +137,17 @@ func (l *load) ask(id int, due time.Time) page {
 	request.Header.Set("Authorization", fmt.Sprint("Bearer ", id))
 	request.SetBodyString(fmt.Sprintf(`%s,"variables":{"id":%d}}`, l.query, id))
 	err := l.client.DoDeadline(request, response, due.Add(patience))
-	p := page{took: time.Since(due)}
+	p := page{took: time.Since(due), fault: "no answer"}
 	if err == nil {
 		body := response.Body()
 		p.core = bytes.Contains(body, fmt.Appendf(nil, `"product":{"id":%d`, id))
 		p.whole = p.core && !bytes.Contains(body, []byte("null")) && !bytes.Contains(body, []byte(`"errors"`))
-		p.shed = bytes.Contains(body, []byte("OVERLOADED")) || bytes.Contains(body, []byte("CIRCUIT_OPEN"))
-		p.refused = response.StatusCode() == http.StatusServiceUnavailable && response.Header.Peek("Retry-After") != nil
+		_, code, _ := bytes.Cut(body, []byte(`"code":"`))
+		code, _, _ = bytes.Cut(code, []byte(`"`))
+		p.fault = string(code)
+		if response.StatusCode() == http.StatusServiceUnavailable && response.Header.Peek("Retry-After") != nil {
+			p.fault = refused
+		}
 	}
 	return p
 }

@@ -104,7 +104,7 @@ func volume() group {
 				load.offer(ctx, 1000, 3*time.Second))
 			load.finish()
 			return []figure{
-				share("pages with nothing shed", all.share(func(p *page) bool { return p.core && !p.shed }), 1),
+				share("pages with nothing shed", all.share(hasNothingShed), 1),
 				share("whole pages", all.share(isWhole), 0),
 			}, nil
 		}}
@@ -123,20 +123,16 @@ func saturation() group {
 	play := func(name string, times float64) scenario {
 		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
 			load := st.load(`product(id: $id) { id effort } extra(id: $id) { effort }`)
-			before, err := st.gateway.CPU()
-			gauged := load.offer(ctx, 100, 2*time.Second)
-			load.running.Wait()
-			after, err2 := st.gateway.CPU()
-			perSecond := times * float64(len(gauged)) / (after - before).Seconds()
+			perSecond := times * load.capacity(3*time.Second)
 			load.offer(ctx, perSecond, 2*settling)
 			settled := load.offer(ctx, perSecond, settling)
 			load.finish()
 			return []figure{
 				share("whole pages", settled.share(isWhole), 0),
 				share("pages with core data in time", settled.share(hasCoreInTime), 0),
-				share("refused with Retry-After", settled.share(func(p *page) bool { return p.refused }), 0),
+				share("refused with Retry-After", settled.share(func(p *page) bool { return p.fault == refused }), 0),
 				duration("p99", settled.quantile(0.99), 0),
-			}, errors.Join(err, err2)
+			}, nil
 		}}
 	}
 	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"net/http"
 	"strings"
 	"syscall"
@@ -17,8 +18,8 @@ import (
 const (
 	crowd = 10_000
 	// The crowd arrives over gathering, and the service answers nobody until holding has passed.
-	gathering = 4 * time.Second
-	holding   = 6 * time.Second
+	gathering = 7 * time.Second
+	holding   = 8 * time.Second
 	// recovery is how long a gateway has, under light load, to return to its level.
 	recovery = 3 * time.Minute
 )
@@ -44,6 +45,9 @@ func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
 	st.catalog.behave(func() (time.Duration, int) { return max(time.Until(release), usualLatency), http.StatusOK })
 	all := load.offer(ctx, float64(count)/gathering.Seconds(), gathering)
 	load.finish()
+	if faults := all.faults(); len(faults) > 0 {
+		log.Println("faults:", faults)
+	}
 	_, peak, err := st.gateway.Memory()
 
 	after, start := level{}, time.Now()

@@ -59,8 +59,17 @@ type Admission struct {
 	log     *slog.Logger
 	stop    context.CancelFunc
 	probing sync.WaitGroup
-	// crowdedSince and pressedAt belong to the probe. pressedAt is zero unless the gateway is saturated.
-	crowdedSince, pressedAt time.Time
+	// waiting is the probe while it is in the queue.
+	waiting atomic.Pointer[probe]
+
+	mu sync.Mutex
+	// pressedAt is zero unless the gateway is saturated.
+	crowdedSince, saturatedAt, pressedAt time.Time
+}
+
+type probe struct {
+	start    time.Time
+	arrivals int64
 }
 
 func newAdmission(log *slog.Logger) *Admission {
@@ -75,7 +84,12 @@ func (a *Admission) Admit() Verdict {
 	if a == nil {
 		return Serve
 	}
-	a.arrivals.Add(1)
+	if arrivals := a.arrivals.Add(1); arrivals%saturatedCrowd == 0 {
+		// The longer the queue, the later the probe reports, so do not wait for it.
+		if p := a.waiting.Load(); p != nil && arrivals-p.arrivals >= saturatedCrowd && time.Since(p.start) >= saturatedWait {
+			a.adjust(p.start, time.Since(p.start), arrivals-p.arrivals)
+		}
+	}
 	pressure := a.pressure.Load()
 	if pressure == 0 {
 		return Serve
@@ -90,12 +104,16 @@ func (a *Admission) Admit() Verdict {
 }
 
 func (a *Admission) probe() {
-	start, before := time.Now(), a.arrivals.Load()
+	p := &probe{start: time.Now(), arrivals: a.arrivals.Load()}
+	a.waiting.Store(p)
 	runtime.Gosched()
-	a.adjust(start, time.Since(start), a.arrivals.Load()-before)
+	a.waiting.Store(nil)
+	a.adjust(p.start, time.Since(p.start), a.arrivals.Load()-p.arrivals)
 }
 
 func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	now := start.Add(wait)
 	if a.pressedAt.IsZero() {
 		if wait < saturatedWait || crowd < saturatedCrowd {
@@ -109,7 +127,7 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 			return
 		}
 		a.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
-		a.pressedAt, a.crowdedSince = now, time.Time{}
+		a.saturatedAt, a.pressedAt, a.crowdedSince = now, now, time.Time{}
 	}
 
 	pressure := a.pressure.Load()
@@ -117,6 +135,9 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 		pressure += int32(min(10*wait/targetWait, allShed/2))
 	} else {
 		pressure -= 3
+	}
+	if now.Sub(a.saturatedAt) < saturatedFor {
+		pressure = min(pressure, allShed) // Shedding gets its chance first.
 	}
 	a.pressure.Store(max(0, min(pressure, maxPressure)))
 	if pressure > 0 {
