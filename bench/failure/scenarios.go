@@ -136,6 +136,6 @@ func saturation() group {
 		}}
 	}
 	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{
-		play("1.7 times its capacity", 1.7), play("6 times its capacity", 6),
+		play("1.7 times its capacity", 1.7), play("3.5 times its capacity", 3.5), play("6 times its capacity", 6),
 	}}
 }
