@@ -99,7 +99,7 @@ func TestAResultIsNotReadWhileTheNextWriteRuns(t *testing.T) {
 	shared := &account{}
 	w := newWorld(t, `
 		type Query { a: Int CALL }
-		type Mutation { pay: Account @http(service: "s", post: "/") }
+		type Mutation { pay: Account! @http(service: "s", post: "/") }
 		type Account { balance: Int! }`, nil,
 		func(o *graph.Options) { o.Resolvers[o.Schema.Objects["Mutation"].Fields["pay"]] = shared })
 	w.query(t, "mutation{a:pay{balance} b:pay{balance}}").expect(t, `2s {"a":{"balance":1},"b":{"balance":1}}`)
