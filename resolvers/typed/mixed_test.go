@@ -163,3 +163,24 @@ func TestQueuedWriteHasGqlgensContexts(t *testing.T) {
 	})
 	answers(t, s.ask(`mutation {queueLoan {status result {borrower}}}`, keyed...), `{"queueLoan":{"status":"DONE","result":{"borrower":"queueLoan mutation"}}}`, "")
 }
+
+func TestAQueuedWriteThatFailsHalfwayKeepsItsKey(t *testing.T) {
+	calls := 0
+	s := start(t, func(context.Context, string) (string, error) {
+		calls++
+		return "", typed.Errorf("NO_RECEIPT", "The receipt could not be sent.")
+	})
+	for range 2 {
+		answers(t, s.ask(`mutation {queueLoan {status}}`, keyed...), `{"queueLoan":{"status":"UNKNOWN"}}`, "")
+	}
+	equal(t, calls, 1)
+}
+
+func TestAnErrorAfterAServiceWasWrittenToIsNoRefusal(t *testing.T) {
+	s := start(t, func(ctx context.Context, _ string) (string, error) {
+		_, _ = typed.Call[json.RawMessage](ctx, typed.Request{Service: "store", Method: "PUT", URL: "/first"})
+		return "", typed.Errorf("NO_RECEIPT", "The receipt could not be sent.")
+	})
+	s.reply("/first", "{}")
+	answers(t, s.ask(`mutation {write}`), `{"write":null}`, "write OUTCOME_UNKNOWN")
+}

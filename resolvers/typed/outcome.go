@@ -58,14 +58,17 @@ func (in *invocation) failure(err error) *Error {
 
 // fate says whether a mutation that failed with code is known to have changed nothing.
 func (in *invocation) fate(code Code) resolvers.Fate {
+	if in.wrote.Load() {
+		return resolvers.Unclear
+	}
 	switch code {
 	case Unauthenticated, Forbidden, NotFound, Conflict, BadUserInput:
-		if !in.wrote.Load() {
-			return resolvers.Refused
-		}
+		return resolvers.Refused
 	default:
-		// With no key to free, nothing depends on the fate, and the resolver's own code can stand.
-		if keyed := in.input.Caller.IdempotencyKey != "" || in.def.Idempotent != nil; !keyed && !code.IsOutage() {
+		// With no key to free and no status to show, the resolver's own code can stand.
+		// A queued write may have a key though its caller shows none, as keys are never stored.
+		recorded := in.input.Caller.IdempotencyKey != "" || in.def.Idempotent != nil || in.def.Async != nil
+		if !recorded && !code.IsOutage() {
 			return resolvers.Refused
 		}
 	}
