@@ -60,6 +60,7 @@ func (b *builder) need(out *set, on *ast.Definition, reads *expr.Reads, picked *
 	case reads == nil:
 		return
 	case picked != nil && len(picked.path) == 0:
+		b.picked = true
 		b.object(out, picked.def, picked.selections)
 		picked = nil
 	case reads.Whole && on != nil && reads.Items == nil:

@@ -37,6 +37,10 @@ type builder struct {
 	// known finds a variable by all that decides its value, since fields merge only when their arguments read the same.
 	known map[string]*variable
 	steps int
+	// picked is set once a @value field has added its selection to a set that another may share.
+	// Validation has not seen those side by side, so clash names a response key that means two things.
+	picked bool
+	clash  string
 }
 
 // build makes the selection. With no site, nothing is known of what the client wants.
@@ -64,6 +68,12 @@ func (r *Resolver) build(v variant, site resolvers.Site, passes func(*schema.Aut
 	}
 	if b.steps > maxSteps {
 		return nil, resolvers.Errorf(resolvers.LimitExceeded, "The selection of %s is too large to send to its service.", r.field.Coordinate)
+	}
+	if b.clash != "" {
+		return nil, &resolvers.Error{
+			Code: resolvers.BadUserInput, Fate: resolvers.Unsent,
+			Message: b.clash + " is selected twice of one value, with different arguments. Give each its own alias.",
+		}
 	}
 	var text strings.Builder
 	b.root.print(&text)
@@ -205,6 +215,8 @@ func (b *builder) forward(out *set, name string, def *ast.FieldDefinition, node 
 	m := out.member(key, name)
 	if m.alias == "" {
 		m.alias, m.result, m.arguments = node.Alias, def.Type, b.arguments(def, node)
+	} else if b.picked && b.arguments(def, node) != m.arguments {
+		b.clash = node.Alias
 	}
 	if of := b.schema.AST.Types[def.Type.Name()]; !of.IsLeafType() {
 		b.object(m.subset(), of, node.SelectionSet)
