@@ -24,9 +24,10 @@ type credentials struct {
 	passesOn bool
 }
 
-// impersonal matches the starts of headers that many callers share, or that change between one caller's retries.
+// impersonal lists the headers that many callers share, or that change between one caller's
+// retries. One that ends in a hyphen stands for all that start with it.
 var impersonal = []string{
-	"accept", "apollographql-client-", "b3", "baggage", "cache-control", "content-", "forwarded", "idempotency-key",
+	"accept", "accept-", "apollographql-client-", "b3", "baggage", "cache-control", "content-", "forwarded", "idempotency-key",
 	"if-", "origin", "prefer", "referer", "request-id", "sec-", "sentry-trace", "traceparent", "tracestate",
 	"user-agent", "x-amzn-trace-id", "x-b3-", "x-cloud-trace-context", "x-correlation-id", "x-datadog-",
 	"x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-real-ip", "x-request-id",
@@ -59,7 +60,9 @@ func credentialsOf(cfg *config.Config, field *schema.Field) credentials {
 		c.headers[i] = strings.ToLower(name)
 	}
 	c.headers = slices.DeleteFunc(c.headers, func(name string) bool {
-		return slices.ContainsFunc(impersonal, func(start string) bool { return strings.HasPrefix(name, start) })
+		return slices.ContainsFunc(impersonal, func(listed string) bool {
+			return name == listed || strings.HasSuffix(listed, "-") && strings.HasPrefix(name, listed)
+		})
 	})
 	slices.Sort(c.headers)
 	slices.Sort(c.cookies)

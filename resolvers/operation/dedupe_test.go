@@ -371,3 +371,10 @@ func TestAStaleVersionIsAConflict(t *testing.T) {
 	s.expect(`"v2"`, `mutation { edit(version: "v1") }`, keyHeader, longKey) // a retry is no conflict with itself
 	s.expect("CONFLICT", `mutation { edit(version: "v1") }`)
 }
+
+func TestAHeaderThatOnlyStartsLikeACommonOneNamesItsCaller(t *testing.T) {
+	s := openAnonymous(t, orders, "forward: [x-tenant, preferred-username]")
+	const pay = `mutation { pay(order: 7) { id } }`
+	s.expect(`{"id":"1"}`, pay, "X-Tenant", "t", "Preferred-Username", "a")
+	s.expect("IDEMPOTENCY_KEY_REUSED", pay, "X-Tenant", "t", "Preferred-Username", "b")
+}
