@@ -72,7 +72,7 @@ func (l *loader) checkQueued(f *Field, u *use) {
 		u.fail("queue", "Call it as a second service, with a credential of its own under `headers`.",
 			"cannot be used with %s, which is forwarded the client's headers: those are never stored", f.Service)
 	}
-	if f.RequestInputs()&expr.Headers != 0 {
+	if (f.RequestInputs()|f.Lock.Uses())&expr.Headers != 0 {
 		u.fail("queue", "Pass what the service needs as an argument.", "cannot be used with $headers, which are never stored")
 	}
 	if source, ok := f.Source.(*HTTP); ok && source.ReturnHeaders != nil {

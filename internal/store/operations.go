@@ -123,6 +123,15 @@ func (s *Store) Backlog(ctx context.Context, service string) (int, error) {
 	return s.count(ctx, `SELECT count(*) FROM mainstay_operations WHERE status = 'QUEUED' AND service = $1`, service)
 }
 
+// QueuedFor returns the services for which a field has QUEUED operations.
+func (s *Store) QueuedFor(ctx context.Context, field string) (services []string, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		services = append(services, "")
+		return rows.Scan(&services[len(services)-1])
+	}, `SELECT DISTINCT service FROM mainstay_operations WHERE status = 'QUEUED' AND field = $1`, field)
+	return services, err
+}
+
 func (s *Store) operations(ctx context.Context, clauses string, args ...any) (found []*Operation, err error) {
 	err = s.query(ctx, func(rows *sql.Rows) error {
 		op, err := scanOperation(rows)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -280,4 +281,55 @@ func TestAQueuedWriteThatNobodyTakesFails(t *testing.T) {
 	s := open(t, async(strings.Replace(queued, `wait: "0s"`, `expires: "200ms", wait: "30s"`, 1)), "")
 	s.service.Close()
 	s.expect(`{"status":"FAILED","error":{"code":"UNAVAILABLE"}}`, `mutation { start { status error { code } } }`)
+	eventually(t, "a warning", func() bool { return strings.Contains(s.Log(), "a queued write failed") })
+}
+
+func TestAQueuedWriteIsSentAfterItsServiceIsRenamed(t *testing.T) {
+	t.Parallel()
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	first := open(t, async(strings.Replace(queued, `"shop"`, `"former"`, 1)), "", fmt.Sprintf("  former: {url: %q}", gone.URL))
+	id := first.text("id", start)
+	equal(t, first.Close(), nil)
+	second := open(t, async(queued), "", "store: sqlite:"+filepath.Join(first.Dir, "mainstay.db"))
+	second.reaches(`{"status":"DONE"}`, job(id, "status"))
+	second.sent(1)
+}
+
+func TestAQueuedWriteStoresOnlyTheClaimsThatItReads(t *testing.T) {
+	s := open(t, async(queued), "")
+	s.hold()
+	op, err := s.store().Get(t.Context(), s.text("id", start, "Authorization", bearer("a", "orders")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, string(op.Input), `{"args":{},"claims":{"sub":"a"}}`)
+}
+
+func TestAQueuedWriteCannotBeLockedByAHeader(t *testing.T) {
+	s := open(t, async(queued), "")
+	s.Write("schema.graphqls", types+async(queued+` @lock(key: "$headers.tenant")`))
+	if err := s.Reload(); err == nil || !strings.Contains(err.Error(), "cannot be used with $headers") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPollTakesUpAReload(t *testing.T) {
+	t.Parallel()
+	s := open(t, async(strings.Replace(polled, "POLL", `POLL, wait: "0s"`, 1)), "headers: {x-key: retired}")
+	s.answer(func(w http.ResponseWriter, r request) {
+		switch {
+		case r.N == 1:
+			accept("/jobs/1")(w, r)
+		case r.Header.Get("X-Key") == "rotated":
+			order(w, r)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	})
+	id := s.text("id", start)
+	s.request(2)
+	s.Write("mainstay.yaml", fmt.Sprintf("services:\n  shop: {url: %q, headers: {x-key: rotated}}", s.service.URL))
+	equal(t, s.Reload(), nil)
+	s.reaches(`{"status":"DONE"}`, job(id, "status"))
 }

@@ -31,9 +31,8 @@ type write struct {
 	async        *schema.Async
 	deduplicates bool
 	credentials  credentials
-	// uses is what the field's expressions read.
-	uses   expr.Inputs
-	handle handle
+	reads        claimSet
+	handle       handle
 }
 
 // Guard returns the guard for one schema. sources holds the resolver of each field that calls a service or Go.
@@ -66,7 +65,7 @@ func (o *Operations) Guard(
 // Activate makes g the guard that queued writes, polls and callbacks go by.
 func (o *Operations) Activate(g *Guard) {
 	o.current.Store(g)
-	o.runQueue(g.queueWorkers())
+	o.runQueue(nil)
 	if len(g.writes) > 0 {
 		o.sweeping.Do(func() { o.background(o.sweep) })
 	}
@@ -80,9 +79,7 @@ func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, r
 	if w.async == nil {
 		w.async = &schema.Async{Finish: schema.FinishResponse}
 	}
-	for _, e := range append(requestExpressions(field), field.Lock, w.async.Done, w.async.Failed, w.selects(), w.explains()) {
-		w.uses |= e.Uses()
-	}
+	w.reads = claimsOf(field, w.async)
 	if service := g.cfg.Services[field.Service]; service != nil {
 		w.deduplicates = service.Deduplicates
 		if w.async.Finish == schema.FinishWebhook {

@@ -3,6 +3,7 @@ package operation
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -19,14 +20,49 @@ type storedInput struct {
 	Scopes  []string    `json:"scopes,omitempty"`
 }
 
+// claimSet names the claims that a write reads. The others stay out of the store: a token may carry credentials.
+type claimSet struct {
+	names []string
+	all   bool
+}
+
+func claimsOf(field *schema.Field, async *schema.Async) (c claimSet) {
+	readers := append(requestExpressions(field), field.Lock, async.Done, async.Failed)
+	switch source := field.Source.(type) {
+	case *schema.HTTP:
+		readers = append(readers, source.Status, source.Select, source.Error)
+	case *schema.GRPC:
+		readers = append(readers, source.Select)
+	case *schema.Go:
+		c.all = true
+	}
+	for _, e := range readers {
+		names, whole := e.Members(expr.Claims)
+		c.names, c.all = append(c.names, names...), c.all || whole
+	}
+	return c
+}
+
+func (c claimSet) pick(given value.Value) value.Value {
+	return value.NewObject(slices.DeleteFunc(membersOf(given), func(claim value.Pair) bool {
+		return !c.all && !slices.Contains(c.names, claim.Name)
+	})...)
+}
+
 // encodeInput returns the input to store, which is nil unless the write goes on without its request.
 func (w *write) encodeInput(in *resolvers.Input) []byte {
 	if !w.async.Queue && w.async.Finish != schema.FinishPoll && !w.judgesByInput() {
 		return nil
 	}
 	stored := storedInput{Args: in.Args}
-	if _, isGo := w.field.Source.(*schema.Go); isGo || w.uses&expr.Claims != 0 {
-		stored.Claims, stored.Subject, stored.Scopes = in.Caller.Claims, in.Caller.Subject, in.Caller.Scopes
+	if in.Caller.Verified() {
+		stored.Claims = w.reads.pick(in.Caller.Claims)
+	}
+	switch w.field.Source.(type) {
+	case *schema.Go:
+		stored.Subject, stored.Scopes = in.Caller.Subject, in.Caller.Scopes
+	case *schema.GraphQL: // it asks only for the fields whose @auth the caller passes
+		stored.Scopes = in.Caller.Scopes
 	}
 	encoded, _ := json.Marshal(stored) // values and strings always marshal
 	return encoded

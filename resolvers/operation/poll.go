@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -80,11 +81,11 @@ func (w *write) poll(op *store.Operation, call *resolvers.Call) {
 			return
 		}
 		var move edit
-		if read, err := follow(call, string(op.PollURL)); err != nil {
+		if by, read, err := w.nextPoll(call, string(op.PollURL)); err != nil {
 			w.log.Warn("cannot poll a write", "operation", op.ID, "field", op.Field, "error", err)
 			move = unfollowable
 		} else {
-			move = w.polled(op, answerOf(w.guard.Guard.Send(context.Background(), read)))
+			move = by.polled(op, answerOf(by.guard.Guard.Send(context.Background(), read)))
 		}
 		saved, err := w.store.Change(context.Background(), op, move)
 		if err != nil {
@@ -94,6 +95,20 @@ func (w *write) poll(op *store.Operation, call *resolvers.Call) {
 			return
 		}
 	}
+}
+
+// nextPoll returns the read of location, and the write that it goes by. Polling can last a day, so it
+// takes up a reload, which may have changed the service's key, unless location is then out of reach.
+func (w *write) nextPoll(call *resolvers.Call, location string) (*write, *resolvers.Call, error) {
+	if latest := w.current.Load().writes[w.field.Def.Name]; latest != nil && latest != w && latest.async.Finish == schema.FinishPoll {
+		if again, refusal := latest.prepare(call.Input); refusal == nil {
+			if read, err := follow(again, location); err == nil {
+				return latest, read, nil
+			}
+		}
+	}
+	read, err := follow(call, location)
+	return w, read, err
 }
 
 func follow(call *resolvers.Call, location string) (*resolvers.Call, error) {

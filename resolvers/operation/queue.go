@@ -96,6 +96,9 @@ func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time
 		asked = min(outcome.err.RetryAfter, mostResend)
 		w.log.Debug("a queued write met an error", "operation", op.ID, "requestId", op.RequestID, "error", outcome.err)
 	}
+	if outcome.op.Status == store.Failed {
+		w.log.Warn(queuedFailure, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", summarize(outcome.op).Code)
+	}
 	switch {
 	case !outcome.saved:
 	case outcome.op.Status.Final() || outcome.op.Accepted:
@@ -125,19 +128,45 @@ func (g *Guard) queueWorkers() map[string]int {
 	return workers
 }
 
-// queueRunner is the one run of the queue's workers.
-type queueRunner struct {
-	mu      sync.Mutex
-	workers map[string]int
-	stop    context.CancelFunc
-	stopped chan struct{}
+// adoptQueues starts workers for the writes that were queued while their field named another service.
+func (o *Operations) adoptQueues() {
+	g := o.current.Load()
+	workers, former := g.queueWorkers(), map[string]int{}
+	for name, w := range g.writes {
+		if !w.async.Queue {
+			continue
+		}
+		services, _ := o.store.QueuedFor(o.life, name) // the next sweep looks again
+		for _, service := range services {
+			if workers[service] == 0 {
+				former[service] = workers[w.field.Service]
+			}
+		}
+	}
+	o.runQueue(former)
 }
 
-// runQueue starts the given workers, once those of other settings have finished.
-func (o *Operations) runQueue(workers map[string]int) {
+// queueRunner is the one run of the queue's workers.
+type queueRunner struct {
+	mu sync.Mutex
+	// workers are those that run, and former those for services that only old writes name.
+	workers, former map[string]int
+	stop            context.CancelFunc
+	stopped         chan struct{}
+}
+
+// runQueue starts the workers of the current settings and of any more former
+// services, once those of other settings have finished.
+func (o *Operations) runQueue(former map[string]int) {
 	q := &o.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.former == nil {
+		q.former = map[string]int{}
+	}
+	maps.Copy(q.former, former)
+	workers := maps.Clone(q.former)
+	maps.Copy(workers, o.current.Load().queueWorkers())
 	if maps.Equal(workers, q.workers) {
 		return
 	}

@@ -16,6 +16,8 @@ const (
 	sweepBatch = 500
 
 	unknownOutcome = "a write's outcome is unknown: see `mainstay operations`"
+	// A queued write's client may never ask how it ended.
+	queuedFailure = "a queued write failed: see `mainstay operations`"
 )
 
 // sweep does what is due with no request to do it. Every gateway sweeps, as each step
@@ -28,6 +30,7 @@ func (o *Operations) sweep() {
 		}
 		if err == nil && time.Since(deleted) > deleteEvery {
 			o.deliverHeld(nil)
+			o.adoptQueues()
 			err, deleted = o.store.Sweep(o.life), time.Now()
 		}
 		if err != nil {
@@ -49,6 +52,8 @@ func (o *Operations) lapseOverdue(ctx context.Context) error {
 			}
 			if lapsed.Status == store.Unknown {
 				o.log.Warn(unknownOutcome, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", "it is overdue")
+			} else if op.Status == store.Queued && lapsed.Status == store.Failed {
+				o.log.Warn(queuedFailure, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", "it expired")
 			}
 		}
 		if len(overdue) < sweepBatch {
