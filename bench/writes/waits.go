@@ -3,6 +3,7 @@ package writes
 import (
 	"context"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"time"
 
@@ -32,6 +33,7 @@ func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
 		}); err != nil {
 			return err
 		}
+		log.Printf("%s: callbacks while %d requests wait", r.name, size)
 		var times []time.Duration
 		for range samples {
 			w, err := r.startWaiter(ctx)

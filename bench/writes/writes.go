@@ -93,7 +93,6 @@ func (b *benchmark) measure(ctx context.Context, lab *harness.Lab, name string) 
 			return err
 		}
 	}
-	log.Printf("%s: deferred results", name)
 	return b.measureWaits(ctx, r)
 }
 

@@ -17,6 +17,10 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
+// News is looked for every newsEvery. A change is dated before it is committed, so each look
+// goes back by newsOverlap; one that took longer is found by the poll in watch.go.
+const newsEvery, newsOverlap = 10 * time.Millisecond, 100 * time.Millisecond
+
 // sqlite is a file in WAL mode. Each process has one writer, and several readers that never wait for it.
 type sqlite struct {
 	path            string
@@ -34,7 +38,7 @@ func (*sqlite) dialect() dialect {
 		now:        `CAST(unixepoch('subsec') * 1000 AS integer)`,
 		list:       `SELECT value FROM json_each($1)`,
 		committers: 1,
-		poll:       10 * time.Millisecond,
+		poll:       25 * time.Millisecond,
 	}
 }
 
@@ -139,10 +143,44 @@ func (d *sqlite) transact(ctx context.Context, run func(*sql.Tx) error) error {
 	return nil
 }
 
-// listen hears nothing: processes learn of each other's changes by looking.
-func (*sqlite) listen(ctx context.Context, _ func(string)) error {
-	<-ctx.Done()
+// listen stands in for NOTIFY by looking for recent changes, at a cost that does not grow
+// with the number of waiters. The processes of one machine share a clock.
+func (d *sqlite) listen(ctx context.Context, changed func(id string)) error {
+	var seen map[string]int64
+	for last := time.Now(); pause(ctx, newsEvery); {
+		since := last.Add(-newsOverlap)
+		last = time.Now()
+		recent, err := d.changedSince(ctx, since)
+		if err != nil {
+			return err
+		}
+		for id, version := range recent {
+			if seen[id] != version {
+				changed(id)
+			}
+		}
+		seen = recent
+	}
 	return ctx.Err()
+}
+
+func (d *sqlite) changedSince(ctx context.Context, since time.Time) (map[string]int64, error) {
+	rows, err := d.readers.QueryContext(ctx,
+		`SELECT id, version FROM mainstay_operations WHERE async = 1 AND updated_at > $1`, millis(since))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	versions := map[string]int64{}
+	for rows.Next() {
+		var id string
+		var version int64
+		if err := rows.Scan(&id, &version); err != nil {
+			return nil, err
+		}
+		versions[id] = version
+	}
+	return versions, rows.Err()
 }
 
 func (d *sqlite) river(config *river.Config) (riverClient, error) {

@@ -14,7 +14,7 @@ import (
 const pollShare = 10
 
 // watches holds the operations that somebody in this process is waiting for. A change
-// reaches them at once from this process or by PostgreSQL's NOTIFY, and otherwise at the next poll.
+// reaches them at once from this process or when it is announced, and otherwise at the next poll.
 type watches struct {
 	mu   sync.Mutex
 	byID map[string]*watch

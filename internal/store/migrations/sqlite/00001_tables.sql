@@ -32,6 +32,7 @@ CREATE INDEX mainstay_operations_due ON mainstay_operations (status, due_at);
 CREATE INDEX mainstay_operations_backlog ON mainstay_operations (service) WHERE status = 'QUEUED';
 CREATE INDEX mainstay_operations_reference ON mainstay_operations (reference_hash) WHERE reference_hash IS NOT NULL;
 CREATE INDEX mainstay_operations_poll ON mainstay_operations (poll_by) WHERE poll_by > 0;
+CREATE INDEX mainstay_operations_news ON mainstay_operations (updated_at) WHERE async = 1;
 
 CREATE TABLE mainstay_webhooks (
     id             text PRIMARY KEY,
