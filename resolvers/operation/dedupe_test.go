@@ -378,3 +378,13 @@ func TestAHeaderThatOnlyStartsLikeACommonOneNamesItsCaller(t *testing.T) {
 	s.expect(`{"id":"1"}`, pay, "X-Tenant", "t", "Preferred-Username", "a")
 	s.expect("IDEMPOTENCY_KEY_REUSED", pay, "X-Tenant", "t", "Preferred-Username", "b")
 }
+
+func TestAnAnonymousDuplicateIsNotToldThatAnUnknownWriteWasMade(t *testing.T) {
+	s := open(t, orders, "")
+	s.answer(reset)
+	const pay = `mutation { pay(order: 7) { id } }`
+	s.expect("OUTCOME_UNKNOWN", pay)
+	message := s.expect("IDEMPOTENCY_KEY_REUSED", pay).JSON.Get("errors").Index(0).Get("message").Text()
+	equal(t, message, "An earlier request holds this key, and its outcome is not shown without credentials.")
+	s.sent(1)
+}

@@ -132,7 +132,7 @@ func argsHash(id, args string) []byte { return hash("arguments", id, args) }
 func (k key) refusal(op *store.Operation) error {
 	switch {
 	case k.business && k.who == "":
-		return unsent(resolvers.IdempotencyKeyReused, "This write was already made, and its result is not shown again.", nil)
+		return unsent(resolvers.IdempotencyKeyReused, "An earlier request holds this key, and its outcome is not shown without credentials.", nil)
 	case !belongsTo(op, k.who) || !bytes.Equal(op.ArgsHash, argsHash(op.ID, k.args)):
 		return unsent(resolvers.IdempotencyKeyReused, "", nil)
 	}
