@@ -65,11 +65,8 @@ func (in *invocation) attempt() (v value.Value, err error) {
 	if err != nil {
 		return v, err
 	}
-	if len(in.field.arguments) > 0 {
-		in.args = make(Args, len(in.field.arguments))
-		if err := (codec.Decoder{Context: in}).Arguments(in.field.arguments, in.input.Args, in.args); err != nil {
-			return v, in.badArgument(err)
-		}
+	if err := (codec.Decoder{Context: in}).Arguments(in.field.arguments, in.input.Args, in.args); err != nil {
+		return v, in.badArgument(err)
 	}
 	var result any
 	if in.wrapped() {

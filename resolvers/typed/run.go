@@ -43,6 +43,9 @@ func (r *request) newRun(ctx context.Context) *run {
 	run := &run{request: r, invocations: make([]invocation, n), results: make([]value.Value, n)}
 	for i := range run.invocations {
 		run.invocations[i] = invocation{Context: ctx, run: run, item: i}
+		if n := len(r.field.arguments); n > 0 {
+			run.invocations[i].args = make(Args, n)
+		}
 	}
 	return run
 }

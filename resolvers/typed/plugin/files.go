@@ -72,7 +72,25 @@ func prepare(cfg *config.Config) error {
 	var declarations strings.Builder
 	formatter.NewFormatter(&declarations).FormatSchemaDocument(missing)
 	cfg.Sources = append(cfg.Sources, &ast.Source{Name: "mainstay.graphqls", Input: declarations.String(), BuiltIn: true})
-	return cfg.Exec.Check()
+	return cmp.Or(cfg.Exec.Check(), checkResolvers(cfg))
+}
+
+// checkResolvers refuses the one helper of gqlgen's that panics outside its own
+// transport. It is called on a resolver's own goroutine, where that ends the process.
+func checkResolvers(cfg *config.Config) error {
+	if !cfg.Resolver.IsDefined() {
+		return nil
+	}
+	if err := cfg.Resolver.Check(); err != nil {
+		return err
+	}
+	names, _ := fs.Glob(os.DirFS(cfg.Resolver.Dir()), "*.go") // the pattern is sound
+	for _, name := range names {
+		if text, _ := os.ReadFile(filepath.Join(cfg.Resolver.Dir(), name)); bytes.Contains(text, []byte(".AddSubscriptionError(")) {
+			return fmt.Errorf("%s: transport.AddSubscriptionError is not supported: send the error as an event, or close the channel", name)
+		}
+	}
+	return nil
 }
 
 // execFile is where the bindings go. They are short, so even the follow-schema layout has only one file.

@@ -171,12 +171,13 @@ func TestNoDirectiveIsSilentlyIgnored(t *testing.T) {
 }
 
 func TestUnsupportedSettingsAreNamed(t *testing.T) {
-	enter(t, map[string]string{"a.graphqls": "type Query { a: Int }"})
+	enter(t, map[string]string{"a.graphqls": "type Query { a: Int }", "graph/ticks.go": "transport.AddSubscriptionError(ctx, err)"})
 	for text, want := range map[string]string{
 		settings + "federation: {filename: graph/federation.go}": "federation",
 		settings + "subscription_context_field: true":            "subscription_context_field",
-		"schema: [nothing.graphqls]":                             "matches no file",
-		settings + "omit_everything: true":                       "omit_everything",
+		settings:                           "ticks.go: transport.AddSubscriptionError",
+		"schema: [nothing.graphqls]":       "matches no file",
+		settings + "omit_everything: true": "omit_everything",
 	} {
 		write(t, "gqlgen.yml", text)
 		if err := generate(); err == nil || !strings.Contains(err.Error(), want) {
