@@ -64,6 +64,9 @@ func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *siteCount
 	add("served", f.served)
 	if f.err.Cause != nil {
 		add("cause", t.secrets.Load().hideCaller(f.err.Cause.Error(), f.caller))
+	} else if f.err.Code == resolvers.BadUpstreamData {
+		// The gateway found the fault in data that it had accepted, and its message is the whole cause.
+		add("cause", t.secrets.Load().hideCaller(f.err.Message, f.caller))
 	}
 	if f.caller != nil {
 		add("requestId", f.caller.RequestID)
