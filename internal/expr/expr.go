@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -90,7 +91,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 	}
 	for i, name := range variables {
 		if (e.uses&^allowed)&(1<<i) != 0 {
-			return nil, errors.New(name + " does not exist here" + offer(allowed))
+			return nil, errors.New(name + notHere + offer(allowed))
 		}
 	}
 	if e.code, err = gojq.Compile(query, gojq.WithVariables(variables)); err != nil {
@@ -118,6 +119,23 @@ func IsSyntaxError(err error) bool {
 	_, ok := errors.AsType[*gojq.ParseError](err)
 	return ok
 }
+
+const notHere = " does not exist here"
+
+// unknownName reads the messages of gojq, which does not export its compiler's errors, and our own.
+var unknownName = regexp.MustCompile(`not defined: (\$\w+|\w+/0)$|(\$\w+)` + notHere)
+
+// UnknownName returns the variable or the bare word that an error of [Compile] is about.
+func UnknownName(err error) (name string, ok bool) {
+	match := unknownName.FindStringSubmatch(err.Error())
+	if match == nil {
+		return "", false
+	}
+	return strings.TrimSuffix(match[1], "/0") + match[2], true
+}
+
+// IsVariable reports whether name, such as "$args", exists anywhere.
+func IsVariable(name string) bool { return slices.Contains(variables, name) }
 
 // String returns the expression's source.
 func (e *Expr) String() string { return e.source }

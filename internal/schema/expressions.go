@@ -71,18 +71,28 @@ func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
 	}
 	e, err := u.l.compile(u.text(arg), allowed)
 	if err != nil {
-		u.fail(arg, compileCure(err, jqCure), "cannot be compiled: %v", err)
+		u.fail(arg, compileCure(err, f.Def.Arguments, jqCure), "cannot be compiled: %v", err)
 		return nil
 	}
 	u.checkReads(f, arg, e, allowed)
 	return e
 }
 
-func compileCure(err error, forSyntax string) string {
-	if expr.IsSyntaxError(err) {
-		return forSyntax
+// compileCure says how to mend a wrong name in an expression, and gives otherwise for any other error.
+func compileCure(err error, args ast.ArgumentDefinitionList, otherwise string) string {
+	name, ok := expr.UnknownName(err)
+	switch {
+	case !ok:
+		return otherwise
+	case name[0] == '$':
+		return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK or WEBHOOK), and $response exists only once there is a reply."
+	case expr.IsVariable("$" + name):
+		return "Write $" + name + ", with its dollar sign."
+	case args.ForName(name) != nil:
+		return "Write $args." + name + " for the argument."
+	default:
+		return "To jq a bare name is a function. Write ." + name + " for a member, and put text in quotes."
 	}
-	return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK or WEBHOOK), and $response exists only once there is a reply."
 }
 
 // checkReads reports what an expression reads that can never be there.
@@ -136,7 +146,7 @@ func (l *loader) checkServices() {
 				continue
 			}
 			if _, err := l.compile(source, replyInputs); err != nil {
-				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileCure(err, jqCure)))
+				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileCure(err, nil, jqCure)))
 			}
 		}
 	}

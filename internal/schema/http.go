@@ -2,6 +2,7 @@ package schema
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,13 +72,20 @@ func checkMethod(f *Field, u *use, method string) {
 	}
 }
 
+const urlCure = `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`
+
+// unbraced finds what was surely meant as a hole: a router's /:id, or a variable with no braces.
+var unbraced = regexp.MustCompile(`/:[A-Za-z_]\w*|[/=]\$(args|parent|claims|headers)\.\w+|[/=]\$keys\b`)
+
 func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) *route.Template {
 	template, err := route.Parse(u.text(method), allowed&^expr.Dot)
 	if err != nil {
-		u.fail(method, `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`, "is not a URL template: %v", err)
+		u.fail(method, compileCure(err, f.Def.Arguments, urlCure), "is not a URL template: %v", err)
 		return nil
 	}
+	literal := template.String()
 	for _, hole := range template.Holes() {
+		literal = strings.Replace(literal, hole.Expr.String()+"}", "}", 1)
 		u.checkReads(f, method, hole.Expr, allowed)
 		t, nullable := l.argumentType(f, hole.Expr)
 		switch {
@@ -88,6 +96,9 @@ func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) 
 			u.fail(method, "Write `"+hole.Param+"?=` to leave the parameter out when it is null, or make the argument non-null.",
 				"puts %s, which can be null, in a parameter that is not optional", hole.Expr)
 		}
+	}
+	if found := unbraced.FindString(literal); found != "" {
+		u.warn(method, urlCure, "sends %q as it stands", found[1:])
 	}
 	return template
 }
