@@ -121,15 +121,26 @@ sure that it did not happen and no longer can.`,
 
 // withOperations opens a project's store for the length of use.
 func withOperations(file string, use func(*operation.Operations) error) error {
-	// An operator's shell need not hold the services' secrets.
-	cfg, problems := config.Load(file, config.AllowUnset())
-	if err := problems.Err(); err != nil {
+	cfg, err := operatorSettings(file, "store")
+	if err != nil {
 		return err
-	}
-	if !cfg.Knows("store") {
-		_, problems = config.Load(file)
-		return problems
 	}
 	s := store.New(cfg.Store, nil)
 	return errors.Join(use(operation.New(operation.Options{Store: s})), s.Close())
+}
+
+// operatorSettings loads the settings for a command that uses only a few of them:
+// an operator's shell need not hold the services' secrets.
+func operatorSettings(file string, needed ...string) (*config.Config, error) {
+	cfg, problems := config.Load(file, config.AllowUnset())
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	for _, setting := range needed {
+		if !cfg.Knows(setting) {
+			_, problems = config.Load(file)
+			return nil, problems
+		}
+	}
+	return cfg, nil
 }

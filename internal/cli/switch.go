@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/server/admin"
 )
 
@@ -88,8 +87,12 @@ func adminClient(file, address string) (admin.Client, error) {
 	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
 		return admin.Client{}, fmt.Errorf("%s does not exist: name the settings with --config, or the admin port with --admin", file)
 	}
-	cfg, problems := config.Load(file)
-	if err := problems.Err(); err != nil {
+	needed := []string{"admin.listen"}
+	if token == "" {
+		needed = append(needed, "admin.token")
+	}
+	cfg, err := operatorSettings(file, needed...)
+	if err != nil {
 		return admin.Client{}, err
 	}
 	host, port, _ := net.SplitHostPort(cfg.Admin.Listen) // Load has checked it

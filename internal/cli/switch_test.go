@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,18 +15,23 @@ import (
 
 func TestSwitchSteersARunningGateway(t *testing.T) {
 	t.Setenv("MAINSTAY_ADMIN_TOKEN", "")
+	t.Setenv("SOCIAL_KEY", "a secret")
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `"yes"`) }))
 	defer service.Close()
 	port := httptest.NewUnstartedServer(nil)
 	g := gatewaytest.Start(t, map[string]string{
 		"schema.graphqls": `type Query { motto: String @http(service: "social", get: "/") }`,
-		"mainstay.yaml": fmt.Sprintf("admin: {listen: %q, token: a-long-admin-token-0123456789}\nservices: {social: {url: %q}}",
+		"mainstay.yaml": fmt.Sprintf("admin: {listen: %q, token: a-long-admin-token-0123456789}\nservices: {social: {url: %q, headers: {x-key: '${SOCIAL_KEY}'}}}",
 			port.Listener.Addr(), service.URL),
 	})
 	port.Config.Handler = g.Admin()
 	port.Start()
 	defer port.Close()
 
+	// An operator's shell lacks the services' secrets.
+	if err := os.Unsetenv("SOCIAL_KEY"); err != nil {
+		t.Fatal(err)
+	}
 	settings := "--config=" + filepath.Join(g.Dir, "mainstay.yaml")
 	for _, step := range []struct {
 		args         []string
