@@ -106,6 +106,25 @@ func TestFilters(t *testing.T) {
 	}
 }
 
+func TestAnEnvelopeIsNamedApartFromItsContent(t *testing.T) {
+	_, files := run(t, openapi.Options{Service: "books", File: describe(t, `
+openapi: 3.0.3
+info: {title: Books, version: "1"}
+paths:
+  /book:
+    get:
+      operationId: getBook
+      responses:
+        "200":
+          description: The book.
+          content: {application/json: {schema: {type: object, properties: {data: {$ref: "#/components/schemas/Book"}}}}}
+components: {schemas: {Book: {type: object, properties: {title: {type: string}}}}}
+`)})
+	if schema := files["books.graphqls"]; !strings.Contains(schema, "type BookResult {\n  data: Book\n}") {
+		t.Error(schema)
+	}
+}
+
 func TestKeepNames(t *testing.T) {
 	_, files := run(t, openapi.Options{File: "testdata/harbour.yaml", Paths: []string{"/crews"}, KeepNames: true})
 	if schema := files["harbour.graphqls"]; !strings.Contains(schema, "crew_name: String!") || !strings.Contains(schema, `body: "$args.input"`) {

@@ -74,8 +74,9 @@ func (c *call) chooseReply() (*reply, error) {
 	return r, nil
 }
 
+// replyName names a reply that is described in place. The envelope around a Book leaves that name to it.
 func (c *call) replyName() string {
-	if c.op.method == http.MethodGet {
+	if c.op.method == http.MethodGet && c.doc.Components.Schemas[c.owner] == nil {
 		return c.owner
 	}
 	return c.owner + "Result"
