@@ -105,6 +105,8 @@ linters:
     paths: [node_modules]
     rules:
       - { path: _test\.go, linters: [gosec, bodyclose] }
+      # A fixture's resolvers are described by its schema.
+      - { path: resolvers/typed/internal/library, linters: [revive], text: "^exported:" }
 
 issues:
   max-issues-per-linter: 0

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -46,13 +47,17 @@ type waiter struct {
 	turn      int
 }
 
-// lane paces one operation's calls to one service. Core calls have a lane of
-// their own, so they never queue behind non-core ones.
+// lane paces one operation's calls to one service. Core calls never queue behind
+// non-core ones, nor those of the initial response behind those of later parts.
 type lane struct {
-	service string
-	core    bool
-	room    int
-	queue   []*flight
+	laneKey
+	room  int
+	queue []*flight
+}
+
+type laneKey struct {
+	service     string
+	core, later bool
 }
 
 type flights struct {
@@ -157,7 +162,7 @@ func (x *execution) join(f *flight, waiters []waiter) {
 func (x *execution) launch() {
 	fs := &x.flights
 	for _, f := range fs.boarding {
-		f.lane = x.laneFor(&f.call)
+		f.lane = x.laneFor(f)
 		f.lane.queue = append(f.lane.queue, f)
 	}
 	fs.open, fs.boarding = append(fs.open, fs.boarding...), fs.boarding[:0]
@@ -176,17 +181,19 @@ func (x *execution) launch() {
 	}
 }
 
-func (x *execution) laneFor(call *resolvers.Call) *lane {
-	service := call.Field.Service
-	if service == "" {
-		service = call.Field.Coordinate
+func (x *execution) laneFor(f *flight) *lane {
+	def := f.call.Field
+	key := laneKey{
+		service: cmp.Or(def.Service, def.Coordinate),
+		core:    f.call.Core,
+		later:   !slices.ContainsFunc(f.waiters, func(w waiter) bool { return x.inInitial(w.node) }),
 	}
 	for _, l := range x.flights.lanes {
-		if l.core == call.Core && l.service == service {
+		if l.laneKey == key {
 			return l
 		}
 	}
-	l := &lane{service: service, core: call.Core, room: max(1, x.guard.Pace(call.Field))}
+	l := &lane{laneKey: key, room: max(1, x.guard.Pace(def))}
 	x.flights.lanes = append(x.flights.lanes, l)
 	return l
 }

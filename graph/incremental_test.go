@@ -50,3 +50,9 @@ func TestStreamedItemsLeaveInOrderAsTheyAreReady(t *testing.T) {
 		`0s {"incremental":[{"path":["items",1],"items":[{"price":0}]}],"hasNext":true}`,
 		`2s {"incremental":[{"path":["items",2],"items":[{"price":3},{"price":0}]}],"hasNext":false}`)
 }
+
+func TestDeferredCallsDoNotHoldUpThePage(t *testing.T) {
+	w := newWorld(t, page, services{"ads": slowPage["ads"], "hasty": {after: 10 * ms, body: "1"}})
+	w.pace = 1
+	w.parts(t, graph.Incremental2022, "{page{...@defer{ads} hasty}}").expectCalls(t, "ads@0s hasty@0s")
+}

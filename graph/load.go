@@ -3,7 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -222,15 +222,13 @@ func (x *execution) selection(shape *plan.Shape, v value.Value) (*plan.Object, *
 }
 
 func (x *execution) authorize(auth *schema.Auth) *resolvers.Error {
-	if !x.caller.Verified() {
-		return &resolvers.Error{Code: resolvers.Unauthenticated}
+	switch {
+	case x.caller.Passes(auth):
+		return nil
+	case x.caller.Verified():
+		return resolvers.Errorf(resolvers.Forbidden, "This needs the scopes: %s.", strings.Join(auth.Scopes, ", "))
 	}
-	for _, scope := range auth.Scopes {
-		if !slices.Contains(x.caller.Scopes, scope) {
-			return resolvers.Errorf(resolvers.Forbidden, "This needs the scope %q.", scope)
-		}
-	}
-	return nil
+	return &resolvers.Error{Code: resolvers.Unauthenticated}
 }
 
 // mismatch names kinds only: the value is the service's, and stays out of errors and logs.

@@ -248,9 +248,9 @@ func (r *renderer) fallback(f *plan.Field) bool {
 	}
 	start, notes := len(r.buf), len(r.notes)
 	r.finished = true
-	r.complete(f.Type, f, f.Def.Fallback, nil)
+	err := r.complete(f.Type, f, f.Def.Fallback, nil)
 	r.finished = false
-	if len(r.notes) > notes {
+	if err != nil || len(r.notes) > notes {
 		r.buf, r.notes = r.buf[:start], r.notes[:notes]
 		return false
 	}

@@ -170,3 +170,9 @@ func TestAuthHoldsOnEveryPath(t *testing.T) {
 	w.run(t, request, &resolvers.Caller{Claims: claims, Scopes: []string{"hr"}}).
 		expect(t, `0s {"salary":5,"things":[{"id":"1","pin":2},{"id":"3"}]}`)
 }
+
+func TestARowWithSeveralKeysJoinsEachParentOnce(t *testing.T) {
+	newWorld(t, `type Query { items: [Item!]! CALL } type Item { n: Int, tags: [Item!] BATCH }`,
+		services{"items": items, "tags": {body: `[{"id":[1,"1",2],"n":7},{"id":1,"n":8}]`}}).
+		query(t, "{items{tags{n}}}").expect(t, `0s {"items":[{"tags":[{"n":7},{"n":8}]},{"tags":[{"n":7}]},{"tags":[]}]}`)
+}

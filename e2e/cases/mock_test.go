@@ -23,7 +23,7 @@ type mocks struct {
 	mu      sync.Mutex
 	replies map[string][][]string // request → replies → instructions
 	calls   map[string]int        // since the step began
-	changed  chan struct{} // closed and replaced on each change
+	changed chan struct{}         // closed and replaced on each change
 }
 
 func startMocks(t *testing.T) *mocks {
@@ -101,7 +101,7 @@ func (m *mocks) serve(service string, w http.ResponseWriter, r *http.Request) {
 		if status, err := strconv.Atoi(verb); err == nil {
 			w.Header().Set("Content-Type", cmp.Or(w.Header().Get("Content-Type"), "application/json"))
 			w.WriteHeader(status)
-			io.WriteString(w, strings.Join(append([]string{rest}, reply[i+1:]...), "\n"))
+			_, _ = io.WriteString(w, strings.Join(append([]string{rest}, reply[i+1:]...), "\n"))
 			return
 		}
 		switch verb {
@@ -139,7 +139,7 @@ func (m *mocks) misbehave(verb, text string, w http.ResponseWriter, r *http.Requ
 	case "reset":
 	case "cut":
 		w.Header().Set("Content-Length", strconv.Itoa(len(text)+100))
-		io.WriteString(w, text)
+		_, _ = io.WriteString(w, text)
 		http.NewResponseController(w).Flush()
 	case "endless":
 		_, err := io.WriteString(w, "[")

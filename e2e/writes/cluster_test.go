@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -258,7 +259,7 @@ func (c *cluster) post(url, body string, headers ...string) (status int, _ []byt
 func keyOf(ref string) string { return "the idempotency key of " + ref }
 
 func isAsync(field string) bool {
-	return strings.Contains(" ship settle start await charge ", " "+field+" ")
+	return slices.Contains([]string{"ship", "settle", "start", "await", "charge"}, field)
 }
 
 // write sends the mutation for one order, under the key that belongs to that order.

@@ -31,7 +31,7 @@ func TestHundredPostsTakeThreeCalls(t *testing.T) {
 		for column, wanted := range r.URL.Query() {
 			rows = slices.DeleteFunc(rows, func(row map[string]any) bool { return !slices.Contains(wanted, fmt.Sprint(row[column])) })
 		}
-		json.NewEncoder(w).Encode(rows)
+		_ = json.NewEncoder(w).Encode(rows)
 	}))
 	defer blog.Close()
 	t.Setenv("BLOG_URL", blog.URL)

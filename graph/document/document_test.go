@@ -71,7 +71,7 @@ func BenchmarkCostlyDocuments(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				reader.Read(c.query)
+				_, _ = reader.Read(c.query)
 			}
 		})
 	}

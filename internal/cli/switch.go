@@ -17,7 +17,7 @@ import (
 	"github.com/mainstay/mainstay/server/admin"
 )
 
-const adminTokenVariable = "MAINSTAY_ADMIN_TOKEN"
+const adminTokenVariable = "MAINSTAY_ADMIN_TOKEN" //nolint:gosec // a name, not a token
 
 func newSwitch() *cobra.Command {
 	var length time.Duration

@@ -100,7 +100,7 @@ func (l *loader) address(path, address string) (host, port string, ok bool) {
 
 func (l *loader) checkStores() {
 	c := l.cfg
-	const cure = "Write sqlite:mainstay.db, or postgres://user:password@host/database."
+	const cure = "Write sqlite:mainstay.db, or postgres://user:password@host/database." //nolint:gosec // an example
 	switch scheme, file, _ := strings.Cut(c.Store, ":"); {
 	case scheme == "postgres" || scheme == "postgresql":
 		if !strings.HasPrefix(file, "//") {

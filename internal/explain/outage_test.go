@@ -21,7 +21,7 @@ func TestOutagesMatchTheGateway(t *testing.T) {
 		if r.URL.Path == "/"+r.Header.Get("Down") {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-		io.WriteString(w, r.URL.Query().Get("reply"))
+		_, _ = io.WriteString(w, r.URL.Query().Get("reply"))
 	}))
 	defer service.Close()
 	settings := fmt.Sprintf(`

@@ -88,7 +88,7 @@ func (n *node) picks() (names []string, ok bool) {
 	case opPipe:
 		left, leftOK := n.operands[0].picks()
 		right, rightOK := n.operands[1].picks()
-		names, ok = append(left, right...), leftOK && rightOK
+		names, ok = slices.Concat(left, right), leftOK && rightOK
 	default:
 	}
 	return append(names, n.stepNames()...), ok

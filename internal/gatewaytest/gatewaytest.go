@@ -77,7 +77,7 @@ func Files(t testing.TB, names ...string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	for _, name := range names {
-		text, err := os.ReadFile(name) //nolint:gosec // the test names it
+		text, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}

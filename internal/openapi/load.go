@@ -132,7 +132,7 @@ func asYAML(text []byte) []byte {
 
 func (r *reader) open(ctx context.Context, location *url.URL) (io.ReadCloser, error) {
 	if location.Host == "" && (location.Scheme == "" || location.Scheme == "file") {
-		return os.Open(filepath.FromSlash(location.Path))
+		return os.Open(filepath.FromSlash(location.Path)) //nolint:gosec // a description may refer to the files beside it
 	}
 	if !r.remote {
 		return nil, errors.New("a remote reference is fetched only with --remote-refs")

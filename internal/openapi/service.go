@@ -157,11 +157,11 @@ func (s *service) add(list *[]credential, name, form string) {
 
 // lines returns the entry as YAML, with each level set in by indent.
 func (s *service) lines(indent string) []string {
-	address := fmt.Sprintf("${%s:-%s}", s.variable("url"), s.url)
+	address := fmt.Appendf(nil, "${%s:-%s}", s.variable("url"), s.url)
 	for i, c := range s.inQueries {
-		address += fmt.Sprintf("%c%s=${%s:-}", "?&"[min(i, 1)], url.QueryEscape(c.name), c.variable)
+		address = fmt.Appendf(address, "%c%s=${%s:-}", "?&"[min(i, 1)], url.QueryEscape(c.name), c.variable)
 	}
-	lines := []string{yamlText(s.name) + ":", indent + "url: " + address}
+	lines := []string{yamlText(s.name) + ":", indent + "url: " + string(address)}
 	add := func(format string, args ...any) { lines = append(lines, indent+fmt.Sprintf(format, args...)) }
 	if s.snakeCase {
 		add("keys: snake_case")

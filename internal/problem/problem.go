@@ -51,7 +51,7 @@ func ShortPath(path string) string {
 }
 
 // List is a list of problems. As an error it prints them all.
-type List []Problem
+type List []Problem //nolint:errname // it may hold only warnings
 
 // Err returns the list as an error, or nil when it holds nothing worse than warnings.
 func (l List) Err() error {

@@ -45,7 +45,7 @@ func New(proto string, handlers map[string]Handler, opts ...grpc.ServerOption) (
 	}
 	server := grpc.NewServer(opts...)
 	server.RegisterService(description, nil)
-	grpc_reflection_v1alpha.RegisterServerReflectionServer(server, //nolint:staticcheck // the older version, on purpose
+	grpc_reflection_v1alpha.RegisterServerReflectionServer(server,
 		reflection.NewServer(reflection.ServerOptions{Services: server, DescriptorResolver: files.AsResolver()}))
 	return server, nil
 }

@@ -212,7 +212,7 @@ func BenchmarkLoad(b *testing.B) {
 				cfg := project(b, large(n, suffix))
 				b.ReportAllocs()
 				for b.Loop() {
-					schema.Load(cfg, nil)
+					_, _ = schema.Load(cfg, nil)
 				}
 			})
 		}

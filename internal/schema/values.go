@@ -94,11 +94,12 @@ func (l *loader) breakDefaultCycles(types []*ast.Definition) {
 		}
 	}
 	walk = func(def *ast.Definition, literal *ast.Value) {
-		if literal.Kind == ast.ListValue {
+		switch literal.Kind {
+		case ast.ListValue:
 			for _, item := range literal.Children {
 				walk(def, item.Value)
 			}
-		} else if literal.Kind == ast.ObjectValue {
+		case ast.ObjectValue:
 			for _, field := range def.Fields {
 				if given := literal.Children.ForName(field.Name); given != nil {
 					walk(l.typeOf(field.Type), given)

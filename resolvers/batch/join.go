@@ -16,10 +16,13 @@ type join struct {
 	index map[string]int
 	rows  [][]value.Value
 	text  []byte
+	// seen counts the rows, and filed holds for each key the last one filed under it.
+	seen  int
+	filed []int
 }
 
 func newJoin(field *schema.Field, keys []value.Value) *join {
-	j := &join{field: field, index: make(map[string]int, len(keys)), rows: make([][]value.Value, len(keys))}
+	j := &join{field: field, index: make(map[string]int, len(keys)), rows: make([][]value.Value, len(keys)), filed: make([]int, len(keys))}
 	for i, key := range keys {
 		j.index[key.Text()] = i
 	}
@@ -42,7 +45,7 @@ func (j *join) add(page value.Value, env expr.Env) error {
 		if err != nil {
 			return fmt.Errorf("match: %w", err)
 		}
-		if key.Kind() != value.List {
+		if j.seen++; key.Kind() != value.List {
 			j.file(row, key)
 		}
 		for _, one := range key.Items() {
@@ -54,8 +57,8 @@ func (j *join) add(page value.Value, env expr.Env) error {
 
 func (j *join) file(row, key value.Value) {
 	j.text = key.AppendText(j.text[:0])
-	if i, asked := j.index[string(j.text)]; asked && !key.IsNull() {
-		j.rows[i] = append(j.rows[i], row)
+	if i, asked := j.index[string(j.text)]; asked && !key.IsNull() && j.filed[i] != j.seen {
+		j.rows[i], j.filed[i] = append(j.rows[i], row), j.seen
 	}
 }
 

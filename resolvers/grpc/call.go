@@ -113,7 +113,7 @@ func (q *request) failure(err error) *resolvers.Error {
 	case s.Code() == codes.ResourceExhausted && strings.Contains(s.Message(), fmt.Sprintf(" %d)", r.service.ReplyLimit)):
 		failure = upstream.TooLarge(r.service.ReplyLimit)
 	}
-	name := code.Code(s.Code()).String() //nolint:gosec // status codes are small
+	name := code.Code(s.Code()).String()
 	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))
 	// gRPC writes the messages of the other statuses itself, and they hold addresses.
 	if failure.Code != resolvers.Unavailable && failure.Code != resolvers.Timeout && failure.Message == "" {

@@ -151,7 +151,7 @@ func misfit(field *schema.Field, source *schema.GRPC, m protoreflect.MethodDescr
 func readFile(path, project string) (*protoregistry.Files, error) {
 	set := &descriptorpb.FileDescriptorSet{}
 	if !strings.EqualFold(filepath.Ext(path), ".proto") {
-		data, err := os.ReadFile(path) //nolint:gosec // the settings name it
+		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}

@@ -242,7 +242,6 @@ func (t *transcoder) single(f *field, records []record, depth int) {
 	t.value(f, r, depth)
 }
 
-//nolint:gosec // the conversions are the wire format's own
 func (t *transcoder) value(f *field, r record, depth int) {
 	switch n := r.number; f.kind {
 	case protoreflect.MessageKind, protoreflect.GroupKind:

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -103,8 +104,8 @@ func (b *bulkhead) sweep() {
 	if b.sweeping = b.waiting > 0; !b.sweeping {
 		return
 	}
-	for i := len(b.core) - 1; i >= 0; i-- {
-		switch a := b.core[i]; {
+	for _, a := range slices.Backward(b.core) {
+		switch {
 		case !a.job.isAbandoned():
 		case b.half.TryAcquirePermit():
 			b.removeCore(a)

@@ -2,6 +2,7 @@ package typed
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -23,9 +24,9 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 		failed.Store(err != nil)
 		return result, err
 	}, obj, in.field.directives)
-	for i := len(in.middleware) - 1; i >= 0; i-- {
+	for _, middleware := range slices.Backward(in.middleware) {
 		inner := next
-		next = func(ctx context.Context) (any, error) { return in.middleware[i](ctx, inner) }
+		next = func(ctx context.Context) (any, error) { return middleware(ctx, inner) }
 	}
 	result, err := next(in)
 	if _, several := err.(gqlerror.List); err == nil || several || failed.Load() { //nolint:errorlint // as gqlgen does

@@ -52,10 +52,11 @@ func TestConnectionsOutliveAReload(t *testing.T) {
 	var open, ever atomic.Int32
 	server := httptest.NewUnstartedServer(says("ok"))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			open.Add(1)
 			ever.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			open.Add(-1)
 		}
 	}

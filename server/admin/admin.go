@@ -78,7 +78,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Failure is the body of every answer that is not a success.
-type Failure struct {
+type Failure struct { //nolint:errname // it is also the body of the answer
 	Message string `json:"error"`
 }
 

@@ -144,7 +144,7 @@ func Lookup[T any](model map[string]any, name string) (v T, ok bool, err error) 
 	}
 	pointer := reflect.New(reflect.TypeOf(entry))
 	pointer.Elem().Set(reflect.ValueOf(entry))
-	if v, ok = pointer.Interface().(T); !ok {
+	if v, ok = reflect.TypeAssert[T](pointer); !ok {
 		err = fmt.Errorf("the map's entry %q is a %T, not a %T", name, entry, v)
 	}
 	return v, ok, err

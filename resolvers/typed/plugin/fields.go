@@ -14,7 +14,8 @@ import (
 
 // inModel reports whether the model has the field's value to hand, with no context and no arguments.
 func (p *project) inModel(f *codegen.Field) bool {
-	return !p.isSupplied(f) && !f.IsResolver && !f.TypeReference.IsRoot && !(f.IsMethod() && (f.MethodHasContext || len(f.Args) > 0))
+	resolves := f.IsResolver || f.IsMethod() && (f.MethodHasContext || len(f.Args) > 0)
+	return !resolves && !p.isSupplied(f) && !f.TypeReference.IsRoot
 }
 
 // isCall reports whether the gateway calls Go for the field, rather than reading it from its parent.
