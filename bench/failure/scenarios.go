@@ -54,11 +54,11 @@ func overload() group {
 			catalog := newWorkers(4, 40*time.Millisecond)
 			st.catalog.behave(catalog.take)
 			// Core calls come at half the capacity, so each page makes 2×times calls in all.
-			selection := `product(id: $id) { id }`
+			selection := []byte(`product(id: $id) { id }`)
 			for n := 1; n < 2*times; n++ {
-				selection += fmt.Sprintf(" extra%d: extra(id: %d) { id }", n, n)
+				selection = fmt.Appendf(selection, " extra%d: extra(id: %d) { id }", n, n)
 			}
-			load := st.load(selection)
+			load := st.load(string(selection))
 			load.offer(ctx, catalog.perSecond()/2, settling)
 			from := time.Now()
 			settled := load.offer(ctx, catalog.perSecond()/2, measured)

@@ -49,4 +49,6 @@ func (b *Blog) Post(_ context.Context, id int) (*Post, error) { return b.AllPost
 func (b *Blog) Posts(_ context.Context, count int) ([]*Post, error) { return b.AllPosts[:count], nil }
 
 // User resolves Post.user.
-func (b *Blog) User(_ context.Context, post *Post) (*User, error) { return b.AllUsers[post.UserID-1], nil }
+func (b *Blog) User(_ context.Context, post *Post) (*User, error) {
+	return b.AllUsers[post.UserID-1], nil
+}
