@@ -5,7 +5,7 @@ import { startShop } from "./support/shop.ts";
 
 const shop = await startShop();
 
-/** Opens GraphiQL, which can reach nothing but the gateway, and runs an operation. */
+/** Opens GraphiQL, which can reach nothing but the gateway, and runs an operation named Trial. */
 async function run(t: TestContext, operation: string) {
   const page = await openPage(t);
   const faults: Error[] = [];
@@ -14,13 +14,15 @@ async function run(t: TestContext, operation: string) {
   await page.locator(".graphiql-query-editor .CodeMirror").click();
   await page.keyboard.press("ControlOrMeta+A");
   await page.keyboard.insertText(operation);
+  // GraphiQL parses after a pause, and until then takes a subscription for a query. Its tab shows when it has.
+  await page.locator(".graphiql-tab-button", { hasText: "Trial" }).waitFor();
   await page.locator(".graphiql-execute-button").click();
   const shows = (text: string) => page.locator(".result-window").getByText(text).first().waitFor();
   return { page, faults, shows };
 }
 
 test("GraphiQL works offline, and shows deferred data as it arrives", { skip: noBrowser }, async (t) => {
-  const { page, faults, shows } = await run(t, '{\n  product(id: "1") {\n    name\n    delivery\n    ... @defer {\n      reviews { title }\n    }\n  }\n}');
+  const { page, faults, shows } = await run(t, 'query Trial {\n  product(id: "1") {\n    name\n    delivery\n    ... @defer {\n      reviews { title }\n    }\n  }\n}');
   await shows("Product 1");
   shop.releaseReviews("1");
   await shows("Sturdy");
@@ -31,7 +33,7 @@ test("GraphiQL works offline, and shows deferred data as it arrives", { skip: no
 });
 
 test("GraphiQL follows a subscription", { skip: noBrowser }, async (t) => {
-  const { faults, shows } = await run(t, "subscription { ticks(count: 3) { product { name } } }");
+  const { faults, shows } = await run(t, "subscription Trial { ticks(count: 3) { product { name } } }");
   await shows("Product p3");
   assert.deepEqual(faults, []);
 });
