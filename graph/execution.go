@@ -55,6 +55,14 @@ type execution struct {
 	pruneAt  time.Time
 	timer    *time.Timer
 	alarm    time.Time // when the timer fires, or zero
+
+	// room is where the lists above begin, which saves a small page a dozen allocations.
+	room struct {
+		fields, queued [4]*fieldState
+		boarding, open [4]*flight
+		lanes          [2]*lane
+		news           [4]news
+	}
 }
 
 // fieldState is what an execution knows of one field of its plan.
@@ -70,6 +78,9 @@ func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) 
 	opts := &op.engine.opts
 	x := &execution{ctx: ctx, detach: context.WithoutCancel(ctx), op: op, opts: opts, guard: opts.Guard, caller: caller}
 	x.inbox.signal = make(chan struct{}, 1)
+	r := &x.room
+	x.fields, x.queued, x.inbox.news, x.inbox.taken = r.fields[:0], r.queued[:0], r.news[:0:2], r.news[2:2]
+	x.flights.boarding, x.flights.open, x.flights.lanes = r.boarding[:0], r.open[:0], r.lanes[:0]
 	x.initial.node, x.root.scope = &x.root, &x.initial
 	x.startOver()
 	return x

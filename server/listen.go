@@ -33,7 +33,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes: maxHeaderBytes,
 		// Anyone on the internet can cause these lines, with a bad TLS handshake for one.
 		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelDebug),
-		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			ctx = context.WithValue(ctx, connKey{}, conn)
 			return context.WithValue(ctx, subscriptionsKey{}, new(atomic.Int64))
 		},
 	}
@@ -42,7 +43,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	failed := make(chan error, 1)
 	go func() {
 		if cfg.TLS == nil {
-			failed <- web.Serve(listener)
+			failed <- web.Serve(coalescingListener{listener})
 			return
 		}
 		web.TLSConfig = &tls.Config{

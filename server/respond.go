@@ -27,6 +27,9 @@ func (x *exchange) respond(status int, body []byte) {
 	header["Content-Type"] = x.lines.contentType[:]
 	header["Content-Length"] = x.lines.contentLength[:]
 	x.w.WriteHeader(status)
+	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
+		promise(x.r.Context(), len(body))
+	}
 	_ = write(x.w, body) // an error means that the client has gone
 }
 

@@ -38,7 +38,7 @@ func (v *version) newRoutes() (http.Handler, error) {
 
 	compressed := compress(http.HandlerFunc(v.serveOperations))
 	operations := v.withCORS(func(w http.ResponseWriter, r *http.Request) {
-		if first(r.Header, "Accept-Encoding") == "" {
+		if !mayCompress(r) {
 			v.serveOperations(w, r) // no cache keeps an answer, so it needs no Vary
 		} else {
 			compressed(w, r)
@@ -55,6 +55,8 @@ func (v *version) newRoutes() (http.Handler, error) {
 		}
 	}), nil
 }
+
+func mayCompress(r *http.Request) bool { return first(r.Header, "Accept-Encoding") != "" }
 
 // serveReadiness does not depend on any service: a gateway whose services are
 // down still has pages to serve, and its peers are no better off.

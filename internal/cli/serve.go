@@ -5,17 +5,12 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/gateway"
 )
-
-// heapFloor is memory that is reserved and never touched. A gateway keeps little
-// on its heap, so without it Go would collect after every few dozen requests.
-const heapFloor = 8 << 20
 
 func newServe(opts ...gateway.Option) *cobra.Command {
 	var file string
@@ -30,7 +25,6 @@ running requests finish, and a second one stops at once.`,
 			if dev {
 				opts = append(opts, gateway.Dev())
 			}
-			defer runtime.KeepAlive(make([]byte, heapFloor))
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			gw, err := gateway.New(file, opts...)

@@ -14,6 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const maxDepth = 100
@@ -247,7 +249,7 @@ func (t *transcoder) value(f *field, r record, depth int) {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		t.message(f.message, r.bytes, depth+1)
 	case protoreflect.StringKind:
-		if t.out = appendString(t.out, r.bytes); !utf8.Valid(r.bytes) {
+		if t.out = value.AppendString(t.out, r.bytes); !utf8.Valid(r.bytes) {
 			t.err = errText
 		}
 	case protoreflect.BytesKind:

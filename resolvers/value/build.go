@@ -1,10 +1,11 @@
 package value
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // FromJSON is [Parse] for text that the gateway wrote itself. An error becomes a failed value.
@@ -37,15 +38,10 @@ type text string
 func (text) Kind() Kind                     { return String }
 func (t text) AppendJSON(dst []byte) []byte { return AppendString(dst, string(t)) }
 
-// AppendString appends s as a JSON string.
-func AppendString(dst []byte, s string) []byte {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := json.Marshal(s) // a string always marshals
-			return append(dst, quoted...)
-		}
-	}
-	return append(append(append(dst, '"'), s...), '"')
+// AppendString appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+func AppendString[Text ~string | ~[]byte](dst []byte, s Text) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // the error only reports such bytes
+	return dst
 }
 
 // NewInt returns an integer.

@@ -1,9 +1,10 @@
 package value
 
 import (
-	"encoding/json"
 	"math"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // document is JSON text with an index of its values.
@@ -112,7 +113,6 @@ func unquote(quoted []byte, escaped bool) string {
 	if !escaped {
 		return string(quoted[1 : len(quoted)-1])
 	}
-	var s string
-	_ = json.Unmarshal(quoted, &s) // valid, so it cannot fail
-	return s
+	content, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // the error only reports a lone surrogate, now U+FFFD
+	return string(content)
 }

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+	"net"
+)
+
+// net/http sends a response of more than 4 kB in two writes: its buffer, and then
+// the rest. Each wakes the client, and the second was a tenth of the CPU of a
+// list of 100 items. A coalescing connection sends the two as one.
+
+type coalescingListener struct{ net.Listener }
+
+func (l coalescingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return &coalescingConn{TCPConn: tcp}, nil
+	}
+	return conn, err
+}
+
+type coalescingConn struct {
+	*net.TCPConn
+	// promised is how many bytes are sure to be written, from the next write on.
+	promised int
+	held     []byte
+}
+
+type connKey struct{}
+
+// promise tells a request's connection that at least n bytes are about to be written to it.
+func promise(ctx context.Context, n int) {
+	if conn, ok := ctx.Value(connKey{}).(*coalescingConn); ok {
+		conn.promised = n
+	}
+}
+
+// Write holds one write back when more is sure to follow at once.
+func (c *coalescingConn) Write(p []byte) (int, error) {
+	if promised := c.promised; promised > 0 {
+		if c.promised = 0; len(p) < promised {
+			c.held = append(c.held, p...)
+			return len(p), nil
+		}
+	}
+	held := c.held
+	if len(held) == 0 {
+		return c.TCPConn.Write(p)
+	}
+	c.held = held[:0]
+	n, err := (&net.Buffers{held, p}).WriteTo(c.TCPConn)
+	return max(0, int(n)-len(held)), err
+}
