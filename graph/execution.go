@@ -100,6 +100,7 @@ func (x *execution) close() {
 		x.timer.Stop()
 	}
 	x.flights.abandon()
+	x.flights.recycle()
 }
 
 // awaitInitial returns once the initial response has all that it will get, and false if the client left first.

@@ -66,6 +66,7 @@ type flights struct {
 	lanes    []*lane
 	open     []*flight // in a lane or flying, among some that have landed
 	calls    int
+	outlived bool // some call may outlive the execution
 	oversize int       // the bytes by which requests have passed usualRequest
 	due      time.Time // no waiter times out before this
 }
@@ -117,7 +118,7 @@ func (x *execution) keyOf(request resolvers.Request) string {
 }
 
 func (fs *flights) add(key string, f *flight) {
-	fs.boarding = append(fs.boarding, f)
+	fs.boarding, fs.outlived = append(fs.boarding, f), fs.outlived || outlives(f.call.Field)
 	if key != "" {
 		if fs.byKey == nil {
 			fs.byKey = map[string]*flight{}

@@ -141,6 +141,9 @@ type Reply struct {
 	Items []value.Value
 	// Partial is set when there is a failure deep inside a value, so the reply must not be cached.
 	Partial bool
+	// Document is the parsed answer, when the source keeps no other reference to it
+	// or to its text. Its memory may then be recycled once the response has left.
+	Document value.Value
 	// Status is the HTTP status, or 0 for other sources.
 	Status int
 	// Response is $response. A source fills it only when the schema may read it.

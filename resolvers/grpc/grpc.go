@@ -109,7 +109,7 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if failure != nil {
 		return nil, failure
 	}
-	return &resolvers.Reply{Body: body}, nil
+	return &resolvers.Reply{Body: body, Document: body}, nil
 }
 
 // Subscribe opens a server stream. A service need not answer before it has an

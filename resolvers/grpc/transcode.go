@@ -54,7 +54,7 @@ func (m *message) transcode(wire []byte, limit int, types *dynamicpb.Types) ([]b
 	defer transcoders.Put(t)
 	*t = transcoder{out: t.out[:0], records: t.records[:0], types: types, limit: limit}
 	t.message(m, wire, 0)
-	return slices.Clone(t.out), t.err
+	return value.Copy(t.out), t.err
 }
 
 func (t *transcoder) message(m *message, wire []byte, depth int) {

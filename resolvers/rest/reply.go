@@ -37,6 +37,7 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 	}
 	if unread == nil {
 		reply.Body, unread = q.parse(response)
+		reply.Document = reply.Body
 	}
 	if unread == nil && applies(r.source.Status, reply) {
 		unread = q.replaceStatus(reply)

@@ -16,6 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const (
@@ -200,7 +201,7 @@ func (m *scratch) result(r *Request, limit int, failure *resolvers.Error) (Respo
 	}
 	body := m.response.Body()
 	if coding := head.ContentEncoding(); len(coding) == 0 || len(body) == 0 || string(coding) == "identity" {
-		body = bytes.Clone(body)
+		body = value.Copy(body)
 	} else {
 		var err error
 		if body, err = m.response.BodyUncompressedWithLimit(limit); err != nil {

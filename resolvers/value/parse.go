@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"slices"
 	"sync"
 	"unicode/utf8"
 )
@@ -34,7 +33,7 @@ func Parse(text []byte) (Value, error) {
 	if end >= 0 {
 		if end = skipSpace(text, end); end == len(text) {
 			p.closed = append(p.closed, p.open[0])
-			doc := &document{json: text, nodes: slices.Clone(p.closed)}
+			doc := &document{json: text, nodes: indexes.clone(p.closed)}
 			return Value{doc: doc, node: &doc.nodes[len(doc.nodes)-1]}, nil
 		}
 		end = fault(end)

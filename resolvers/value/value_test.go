@@ -153,3 +153,14 @@ func BenchmarkParse(b *testing.B) {
 	run("pretty", pretty, ours)
 	run("encoding-json", compact, func(text []byte) error { return json.Unmarshal(text, new(any)) })
 }
+
+func TestRecycledMemoryHoldsOnlyTheNewDocument(t *testing.T) {
+	for size := 1; size < 3000; size += 7 {
+		text := "[" + strings.Repeat(fmt.Sprint(size%10, ","), size) + "0]"
+		v := value.FromJSON(value.Copy([]byte(text)))
+		if v.String() != text || v.Retained() > 5*(len(text)+16*(size+2))/4+64 {
+			t.Fatalf("a list of %d came back as %.40s and retains %d bytes", size, v, v.Retained())
+		}
+		v.Recycle()
+	}
+}
