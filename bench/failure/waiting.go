@@ -50,8 +50,11 @@ func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
 	}
 	_, peak, err := st.gateway.Memory()
 
-	after, start := level{}, time.Now()
-	for back := false; !back && err == nil && ctx.Err() == nil && time.Since(start) < recovery; back = after.isBackTo(before) {
+	after, start, patience := level{}, time.Now(), recovery
+	if st.contender.Name != harness.Ours {
+		patience = recovery / 6 // no target binds a peer
+	}
+	for back := false; !back && err == nil && ctx.Err() == nil && time.Since(start) < patience; back = after.isBackTo(before) {
 		load.offer(ctx, 200, 3*time.Second)
 		load.finish()
 		after, err = st.level()

@@ -41,7 +41,6 @@ func (*postgres) dialect() dialect {
 		hasTable:   `SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1`,
 		now:        `(extract(epoch FROM clock_timestamp()) * 1000)::bigint`,
 		list:       `SELECT json_array_elements_text($1::text::json)`,
-		committers: 4,
 		poll:       100 * time.Millisecond,
 	}
 }

@@ -37,7 +37,6 @@ func (*sqlite) dialect() dialect {
 		hasTable:   `SELECT count(*) FROM sqlite_schema WHERE name = $1`,
 		now:        `CAST(unixepoch('subsec') * 1000 AS integer)`,
 		list:       `SELECT value FROM json_each($1)`,
-		committers: 1,
 		poll:       25 * time.Millisecond,
 	}
 }

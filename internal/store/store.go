@@ -72,8 +72,6 @@ type dialect struct {
 	hasTable string
 	// now is the database's clock in milliseconds, and list the rows of the JSON list in $1.
 	now, list string
-	// committers is how many transactions are worth running at once.
-	committers int
 	// poll is the least pause between two looks at the operations that are awaited.
 	poll time.Duration
 }
@@ -198,9 +196,7 @@ func (s *Store) start() error {
 		s.db.close()
 		return err
 	}
-	for range s.db.dialect().committers {
-		s.tasks.Go(s.commitGroups)
-	}
+	s.tasks.Go(s.commitGroups)
 	s.tasks.Go(s.watch)
 	s.ready.Store(true)
 	return nil
