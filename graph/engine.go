@@ -7,7 +7,8 @@
 //   - package plan works out what does not depend on the data;
 //   - an execution loads it: load.go finds the calls that a value needs, step.go
 //     groups them, flight.go makes them, and execution.go waits for them;
-//   - render.go writes the response, once, from the services' bytes.
+//   - render.go writes the response, once, from the services' bytes, and
+//     publish.go any parts that follow it.
 package graph
 
 import (

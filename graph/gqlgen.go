@@ -52,10 +52,7 @@ func (e *Engine) responses(ctx context.Context) graphql.ResponseHandler {
 		return graphql.OneShot(graphql.ErrorResponse(ctx, "Introspection is turned off."))
 	}
 	op.describe.Do(func() { op.described = oc })
-	caller := resolvers.CallerFrom(ctx)
-	if caller == nil {
-		caller = &resolvers.Caller{Header: oc.Headers}
-	}
+	caller := &resolvers.Caller{Header: oc.Headers}
 	// A transport may stop asking at any time, and then only ctx tells.
 	responses := make(chan *graphql.Response)
 	go forward(ctx, op.Run(ctx, caller), responses)

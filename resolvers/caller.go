@@ -1,7 +1,6 @@
 package resolvers
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -104,17 +103,4 @@ func (h headerValue) AppendJSON(dst []byte) []byte {
 		joined[strings.ToLower(name)] = strings.Join(lines, ", ")
 	}
 	return value.Marshal(joined).AppendJSON(dst)
-}
-
-type callerKey struct{}
-
-// WithCaller attaches the caller to ctx, for the paths that run through gqlgen's interfaces.
-func WithCaller(ctx context.Context, caller *Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller)
-}
-
-// CallerFrom returns the caller that [WithCaller] attached, or nil.
-func CallerFrom(ctx context.Context) *Caller {
-	caller, _ := ctx.Value(callerKey{}).(*Caller)
-	return caller
 }
