@@ -17,8 +17,10 @@ const maxErrors = 20
 
 // result is what the service answered for one root.
 type result struct {
-	data   value.Value
-	faults *fault
+	data value.Value
+	// document is the whole answer that data is part of.
+	document value.Value
+	faults   *fault
 	// own is set when the root field itself failed, and not something beneath it or the request as a whole.
 	own bool
 	// bystander is set when it is null only because another root's non-null field failed.
@@ -66,7 +68,7 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	}
 	for _, i := range roots {
 		key := rootKey(i)
-		r := result{data: data.Get(key), faults: all.below[key]}
+		r := result{data: data.Get(key), document: body, faults: all.below[key]}
 		switch {
 		case r.faults != nil:
 			r.own = r.faults.atField
@@ -145,6 +147,7 @@ func (q *request) reply(results []result) (*resolvers.Reply, error) {
 		if q.resolver.field.Cache != nil && (len(results) > 1 || q.resolver.field.Batch != nil) {
 			result.data = detach(result.data)
 		}
+		reply.Document = result.document
 		values[i] = r.wrap(result.data, result.faults)
 		if err := values[i].Err(); err == nil {
 			reply.Partial = reply.Partial || result.faults != nil

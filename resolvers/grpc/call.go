@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	_ "google.golang.org/grpc/encoding/gzip" // for services that compress their replies
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
@@ -28,7 +29,7 @@ var (
 	bothWays     = &grpc.StreamDesc{ServerStreams: true, ClientStreams: true}
 )
 
-// call is an open stream, on which no message has been sent yet. Its messages are *[]byte.
+// call is an open stream, on which no message has been sent yet. Its messages are those of [rawCodec].
 type call struct {
 	grpc.ClientStream
 	release func()
@@ -51,7 +52,7 @@ func connect(in *upstream.Instance) (io.Closer, error) {
 		grpc.WithTransportCredentials(security), grpc.WithUserAgent("mainstay"),
 		grpc.WithDisableRetry(), grpc.WithDisableServiceConfig(),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(16*window),
-		grpc.WithDefaultCallOptions(grpc.ForceCodec(rawCodec{})))
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(rawCodec{})))
 }
 
 // try opens a call at one of the service's instances and hands it to use, which must release it.
@@ -123,18 +124,27 @@ func (q *request) failure(err error) *resolvers.Error {
 	return failure
 }
 
-// rawCodec passes on messages that are encoded already.
+// rawCodec passes on messages that are encoded already, from and to a *[]byte, or to a [borrower].
 type rawCodec struct{}
 
 func (rawCodec) Name() string { return "proto" }
 
-func (rawCodec) Marshal(v any) ([]byte, error) {
+func (rawCodec) Marshal(v any) (mem.BufferSlice, error) {
 	message, _ := v.(*[]byte)
-	return *message, nil
+	return mem.BufferSlice{mem.SliceBuffer(*message)}, nil
 }
 
-func (rawCodec) Unmarshal(data []byte, v any) error {
-	message, _ := v.(*[]byte)
-	*message = data
+// borrower receives a message in gRPC's own memory, which it must not keep.
+type borrower func(message []byte)
+
+func (rawCodec) Unmarshal(data mem.BufferSlice, v any) error {
+	switch receiver := v.(type) {
+	case *[]byte:
+		*receiver = data.Materialize()
+	case borrower:
+		message := data.MaterializeToBuffer(mem.DefaultBufferPool())
+		defer message.Free()
+		receiver(message.ReadOnlyData())
+	}
 	return nil
 }

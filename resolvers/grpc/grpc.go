@@ -3,6 +3,7 @@
 package grpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,20 +94,17 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if failure != nil {
 		return nil, failure
 	}
-	var received []byte
+	var body value.Value
+	var unread *resolvers.Error
 	failure = q.try(ctx, m.path, unary, func(c *call) *resolvers.Error {
 		defer c.release()
 		err := c.SendMsg(&message)
 		if err == nil {
-			err = c.RecvMsg(&received)
+			err = c.RecvMsg(borrower(func(received []byte) { body, unread = q.decode(m, received) }))
 		}
 		return q.failure(err)
 	})
-	if failure != nil {
-		return nil, failure
-	}
-	body, failure := q.decode(m, received)
-	if failure != nil {
+	if failure = cmp.Or(failure, unread); failure != nil {
 		return nil, failure
 	}
 	return &resolvers.Reply{Body: body, Document: body}, nil
