@@ -140,7 +140,14 @@ func (t *transcoder) scan(m *message, wire []byte) {
 	if chosen != nil {
 		t.records = t.records[:base+len(dropReplaced(t.records[base:]))]
 	}
-	slices.SortStableFunc(t.records[base:], func(a, b record) int { return a.field.index - b.field.index })
+	// Encoders write fields in order, and looking for disorder costs far less than a sort.
+	own := t.records[base:]
+	for i := 1; i < len(own); i++ {
+		if own[i].field.index < own[i-1].field.index {
+			slices.SortStableFunc(own, func(a, b record) int { return a.field.index - b.field.index })
+			return
+		}
+	}
 }
 
 // dropReplaced removes what a later member of the same oneof replaced. An empty record comes before each replacement.
@@ -249,7 +256,7 @@ func (t *transcoder) value(f *field, r record, depth int) {
 	case protoreflect.MessageKind, protoreflect.GroupKind:
 		t.message(f.message, r.bytes, depth+1)
 	case protoreflect.StringKind:
-		if t.out = value.AppendString(t.out, r.bytes); !utf8.Valid(r.bytes) {
+		if t.out = value.AppendUTF8(t.out, r.bytes); !utf8.Valid(r.bytes) {
 			t.err = errText
 		}
 	case protoreflect.BytesKind:

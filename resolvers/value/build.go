@@ -39,10 +39,31 @@ func (text) Kind() Kind                     { return String }
 func (t text) AppendJSON(dst []byte) []byte { return AppendString(dst, string(t)) }
 
 // AppendString appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func AppendString[Text ~string | ~[]byte](dst []byte, s Text) []byte {
+func AppendString(dst []byte, s string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, s) // the error only reports such bytes
 	return dst
 }
+
+// AppendUTF8 is [AppendString] for text that is known to be UTF-8, and may be long.
+// It copies the runs between escapes whole, which BenchmarkAppendUTF8 compares.
+func AppendUTF8(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	for {
+		plain := skipPlain(text, 0)
+		if dst = append(dst, text[:plain]...); plain == len(text) {
+			return append(dst, '"')
+		}
+		dst, text = append(dst, escapes[text[plain]]...), text[plain+1:]
+	}
+}
+
+var escapes = func() (table ['\\' + 1]string) {
+	for c := range table {
+		quoted := AppendString(nil, string(rune(c)))
+		table[c] = string(quoted[1 : len(quoted)-1])
+	}
+	return table
+}()
 
 // NewInt returns an integer.
 func NewInt(n int64) Value { return Of(integer(n)) }

@@ -153,29 +153,31 @@ func scanWord(text []byte, at int, word string) int {
 }
 
 func scanString(text []byte, at int) (end int, escaped bool) {
-	for at++; ; {
-		// Most of a reply is plain text, so pass over it eight bytes at a time.
-		for at+8 <= len(text) {
-			if found := specialBytes(binary.LittleEndian.Uint64(text[at:])); found != 0 {
-				at += bits.TrailingZeros64(found) / 8
-				break
-			}
-			at += 8
-		}
-		switch {
+	for at++; ; escaped = true {
+		switch at = skipPlain(text, at); {
 		case at >= len(text) || text[at] < ' ':
 			return fault(at), false
 		case text[at] == '"':
 			return at + 1, escaped
-		case text[at] == '\\':
-			if at = scanEscape(text, at); at < 0 {
-				return at, false
-			}
-			escaped = true
-		default:
-			at++
+		}
+		if at = scanEscape(text, at); at < 0 {
+			return at, false
 		}
 	}
+}
+
+// skipPlain returns the offset of the next quote, backslash or control character.
+// Most of a reply is plain text, so it passes over eight bytes at a time.
+func skipPlain(text []byte, at int) int {
+	for ; at+8 <= len(text); at += 8 {
+		if found := specialBytes(binary.LittleEndian.Uint64(text[at:])); found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return at
 }
 
 // specialBytes sets the high bit of the first byte in word that is a quote, a

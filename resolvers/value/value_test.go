@@ -71,6 +71,9 @@ func FuzzAppendString(f *testing.F) {
 		if got, want := decode(t, value.AppendString(nil, s)), string([]rune(s)); got != want {
 			t.Fatalf("%q comes back as %q", want, got)
 		}
+		if got, want := value.AppendUTF8(nil, []byte(s)), value.AppendString(nil, s); utf8.ValidString(s) && !bytes.Equal(got, want) {
+			t.Fatalf("AppendUTF8 gives %s, want %s", got, want)
+		}
 	})
 }
 
@@ -163,4 +166,19 @@ func TestRecycledMemoryHoldsOnlyTheNewDocument(t *testing.T) {
 		}
 		v.Recycle()
 	}
+}
+
+func BenchmarkAppendUTF8(b *testing.B) {
+	text := strings.Repeat("a line of the length that is usual in a post\n", 4)
+	raw, dst := []byte(text), make([]byte, 0, 1024)
+	b.Run("AppendUTF8", func(b *testing.B) {
+		for b.Loop() {
+			value.AppendUTF8(dst, raw)
+		}
+	})
+	b.Run("AppendString", func(b *testing.B) {
+		for b.Loop() {
+			value.AppendString(dst, text)
+		}
+	})
 }
