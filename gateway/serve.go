@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -15,15 +14,10 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 )
 
-// heapFloor is memory that is reserved and never touched. A gateway keeps little
-// on its heap, so without it Go would collect after every few dozen requests.
-const heapFloor = 8 << 20
-
 // Serve listens as the settings say, and reloads on SIGHUP. When ctx ends it fails
 // readiness, lets the running requests finish, and returns. Call [Gateway.Close]
 // afterwards, which waits for writes that no request is waiting for.
 func (g *Gateway) Serve(ctx context.Context) error {
-	defer runtime.KeepAlive(make([]byte, heapFloor))
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -50,6 +44,7 @@ func (g *Gateway) Serve(ctx context.Context) error {
 	admin := &http.Server{Handler: g.Admin(), ReadTimeout: cfg.Limits.RequestTime, IdleTimeout: time.Minute}
 	defer admin.Close()
 	background.Go(func() { _ = admin.Serve(private) }) // it returns when it is closed
+	background.Go(func() { tendMemory(ctx) })
 	saves := g.watch(ctx, &background)
 	background.Go(func() {
 		for {
