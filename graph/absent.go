@@ -7,10 +7,10 @@ import (
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// absentMember is the cause of a non-null field's failure when its parent has no
+// absentMemberError is the cause of a non-null field's failure when its parent has no
 // such member. The names that the parent does have show a missing `select` or
 // `keys` at a glance. They are read only if the failure is logged, and the values never.
-type absentMember struct {
+type absentMemberError struct {
 	name   string
 	parent value.Value
 }
@@ -18,7 +18,7 @@ type absentMember struct {
 // maxNamesShown keeps a wide object from filling the log.
 const maxNamesShown = 20
 
-func (a absentMember) Error() string {
+func (a absentMemberError) Error() string {
 	var names []string
 	for name := range a.parent.Members() {
 		if len(names) == maxNamesShown {

@@ -66,7 +66,7 @@ type flights struct {
 	lanes    []*lane
 	open     []*flight // in a lane or flying, among some that have landed
 	calls    int
-	outlived bool // some call may outlive the execution
+	outlived bool      // some call may outlive the execution
 	oversize int       // the bytes by which requests have passed usualRequest
 	due      time.Time // no waiter times out before this
 }

@@ -127,7 +127,7 @@ func (r *renderer) field(f *plan.Field, parent value.Value, holder *node) *resol
 	err := r.position(f.Type, f, v, n)
 	r.path = r.path[:len(r.path)-1]
 	if err != nil && !v.Exists() && f.Def.Source == nil && f.Compute == nil && parent.Native() == nil {
-		err.Cause = absentMember{f.Name, parent}
+		err.Cause = absentMemberError{f.Name, parent}
 	}
 	return err
 }
