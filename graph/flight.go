@@ -216,7 +216,7 @@ func (f *flight) fly() {
 
 // growStack makes a new goroutine's stack large enough for a call while there is
 // almost nothing on it. Growing it from deep inside the call means adjusting
-// every frame, twice, which was a tenth of the CPU of a small page.
+// every frame, which shows on the `page` row of scripts/bench.
 //
 //go:noinline
 func growStack() {

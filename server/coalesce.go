@@ -6,8 +6,8 @@ import (
 )
 
 // net/http sends a response of more than 4 kB in two writes: its buffer, and then
-// the rest. Each wakes the client, and the second was a tenth of the CPU of a
-// list of 100 items. A coalescing connection sends the two as one.
+// the rest. Each is a system call and wakes the client, which shows on the `list`
+// row of scripts/bench. A coalescing connection sends the two as one.
 
 type coalescingListener struct{ net.Listener }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // A reply's bytes and index are most of what a request allocates. Using them
-// again took a fifth off the CPU of a list of 100 items (`scripts/bench`).
+// again spares the collector, which shows on the `list` row of scripts/bench.
 var (
 	texts   recycler[byte]
 	indexes recycler[node]
