@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -83,6 +85,9 @@ func (c *client) send(request *fasthttp.Request, response *fasthttp.Response) (t
 // run keeps conns requests under way for the given time, and at least one each. It then
 // lets them finish, so that all the CPU time and calls belong to requests that it counted.
 func (c *client) run(ctx context.Context, conns int, length time.Duration) (sample, error) {
+	// The load's own collections would show in the gateway's p99, so they happen between runs.
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	callsBefore, err := c.workload.callCount()
 	if err != nil {
 		return sample{}, err
