@@ -38,7 +38,7 @@ func (s *step) dispatchBatches() {
 		}
 		b := byRequest[shared]
 		if b == nil {
-			b = &batch{first: i, index: map[string]int{}, waiters: make([]waiter, 0, min(len(s.nodes), spec.Max))}
+			b = &batch{first: i, index: map[string]int{}, waiters: s.x.slabs.waiters.take(min(len(s.nodes), spec.Max))[:0]}
 			byRequest[shared], batches = b, append(batches, b)
 		}
 		if key.Kind() != value.List {

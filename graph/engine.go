@@ -6,13 +6,14 @@
 //   - package document parses it, bounds it and validates it;
 //   - package plan works out what does not depend on the data;
 //   - an execution loads it: load.go finds the calls that a value needs, step.go
-//     groups them, flight.go makes them, and execution.go waits for them;
+//     groups them, flight.go merges them, launch.go starts them, and execution.go waits for them;
 //   - render.go writes the response, once, from the services' bytes, and
 //     publish.go any parts that follow it.
 package graph
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -60,6 +61,8 @@ type Engine struct {
 	planner *plan.Planner
 	queries memo.Table[*query]
 	crowds  crowds
+	// workspaces holds those that no execution is using.
+	workspaces sync.Pool
 }
 
 // New returns an engine.

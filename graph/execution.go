@@ -22,20 +22,19 @@ const (
 // execution loads one query, mutation or subscription event.
 //
 // All its state belongs to the goroutine that runs the operation. Each call runs
-// on a goroutine of its own and touches nothing here but the inbox.
+// on a goroutine of its own, unless it is alone, and touches nothing here but the inbox.
 type execution struct {
+	*workspace
 	ctx    context.Context
 	detach context.Context // ctx's values without its end, for calls
 	op     *Operation
 	opts   *Options
 	guard  resolvers.Guard
 	caller *resolvers.Caller
-	inbox  inbox
-	locals *sync.Map
+	locals *sync.Map // made for the first call that may want it
 
 	root    node
 	initial part
-	spare   []node // allocated, and not in the tree yet
 	nodes   int
 	fields  []*fieldState // by plan.Field.ID
 	queued  []*fieldState // those with parents that have no call yet
@@ -53,16 +52,7 @@ type execution struct {
 	late     bool // the page deadline has passed
 	unpruned bool
 	pruneAt  time.Time
-	timer    *time.Timer
 	alarm    time.Time // when the timer fires, or zero
-
-	// room is where the lists above begin, which saves a small page a dozen allocations.
-	room struct {
-		fields, queued [4]*fieldState
-		boarding, open [4]*flight
-		lanes          [2]*lane
-		news           [4]news
-	}
 }
 
 // fieldState is what an execution knows of one field of its plan.
@@ -76,11 +66,9 @@ type fieldState struct {
 
 func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) *execution {
 	opts := &op.engine.opts
-	x := &execution{ctx: ctx, detach: context.WithoutCancel(ctx), op: op, opts: opts, guard: opts.Guard, caller: caller}
-	x.inbox.signal = make(chan struct{}, 1)
-	r := &x.room
-	x.fields, x.queued, x.inbox.news, x.inbox.taken = r.fields[:0], r.queued[:0], r.news[:0:2], r.news[2:2]
-	x.flights.boarding, x.flights.open, x.flights.lanes = r.boarding[:0], r.open[:0], r.lanes[:0]
+	w := op.engine.workspace()
+	w.current = execution{workspace: w, ctx: ctx, detach: context.WithoutCancel(ctx), op: op, opts: opts, guard: opts.Guard, caller: caller}
+	x := &w.current
 	x.initial.node, x.root.scope = &x.root, &x.initial
 	x.startOver()
 	return x
@@ -90,17 +78,18 @@ func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) 
 func (x *execution) startOver() {
 	x.now = time.Now()
 	x.start, x.coreDone, x.late = x.now, time.Time{}, false
-	x.flights.byKey, x.locals = nil, new(sync.Map)
+	x.locals = nil
+	x.forgetKeys()
 	// Pruning reads earlier results, and a write may be changing the Go values in them.
 	x.unpruned, x.pruneAt = false, time.Time{}
 }
 
 func (x *execution) close() {
-	if x.timer != nil {
+	if !x.alarm.IsZero() {
 		x.timer.Stop()
 	}
 	x.flights.abandon()
-	x.flights.recycle()
+	x.recycle()
 }
 
 // awaitInitial returns once the initial response has all that it will get, and false if the client left first.
@@ -112,6 +101,10 @@ func (x *execution) awaitInitial() bool {
 func (x *execution) await(done func() bool) bool {
 	for x.ctx.Err() == nil {
 		x.advance()
+		if x.callAlone() {
+			continue
+		}
+		x.launch()
 		if x.fatal != nil || done() {
 			return true
 		}
@@ -198,10 +191,10 @@ func (x *execution) tick() {
 // state returns the state of a field that has an ID.
 func (x *execution) state(f *plan.Field) *fieldState {
 	for len(x.fields) <= f.ID {
-		x.fields = append(x.fields, nil)
+		x.fields = x.slabs.stateLists.append(x.fields, nil)
 	}
 	if x.fields[f.ID] == nil {
-		x.fields[f.ID] = &fieldState{field: f}
+		x.fields[f.ID] = x.slabs.states.hold(fieldState{field: f})
 	}
 	return x.fields[f.ID]
 }

@@ -1,9 +1,6 @@
 package graph
 
 import (
-	"cmp"
-	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,10 +14,12 @@ type flight struct {
 	x         *execution
 	call      resolvers.Call
 	abandoned atomic.Bool
-	waiters   []waiter
-	lane      *lane
-	stage     stage
-	started   time.Time
+	// alone is set when the operation's own goroutine makes the call.
+	alone   bool
+	waiters []waiter
+	lane    *lane
+	stage   stage
+	started time.Time
 
 	// The call's goroutine sets these before it posts the flight.
 	reply *resolvers.Reply
@@ -47,21 +46,7 @@ type waiter struct {
 	turn      int
 }
 
-// lane paces one operation's calls to one service. Core calls never queue behind
-// non-core ones, nor those of the initial response behind those of later parts.
-type lane struct {
-	laneKey
-	room  int
-	queue []*flight
-}
-
-type laneKey struct {
-	service     string
-	core, later bool
-}
-
 type flights struct {
-	byKey    map[string]*flight
 	boarding []*flight // not in a lane yet
 	lanes    []*lane
 	open     []*flight // in a lane or flying, among some that have landed
@@ -83,7 +68,7 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 	if refusal == nil && !def.IsWrite() && len(x.caller.Drills) == 0 {
 		key = x.keyOf(request)
 	}
-	if f := x.flights.byKey[key]; f != nil && f.takes(def, core) {
+	if f := x.byKey[key]; f != nil && f.takes(def, core) {
 		x.join(f, waiters)
 		return
 	}
@@ -93,12 +78,13 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 				"The operation needs too many calls: limits.calls is %d.", x.opts.Limits.Calls)
 		}
 	}
-	f := &flight{x: x, call: s.call(in, request)}
-	f.call.Abandoned = &f.abandoned
+	f := &x.slabs.flights.take(1)[0]
+	f.x, f.call = x, s.call(in, request)
+	f.call.Page = f
 	if refusal != nil {
 		f.stage, f.err = landed, refusal
 	} else {
-		x.flights.add(key, f)
+		x.add(key, f)
 		x.writing = x.writing || def.IsWrite()
 	}
 	x.join(f, waiters)
@@ -117,13 +103,14 @@ func (x *execution) keyOf(request resolvers.Request) string {
 	return key
 }
 
-func (fs *flights) add(key string, f *flight) {
-	fs.boarding, fs.outlived = append(fs.boarding, f), fs.outlived || outlives(f.call.Field)
+func (x *execution) add(key string, f *flight) {
+	fs := &x.flights
+	fs.boarding, fs.outlived = x.slabs.queues.append(fs.boarding, f), fs.outlived || !f.call.Confined
 	if key != "" {
-		if fs.byKey == nil {
-			fs.byKey = map[string]*flight{}
+		if x.byKey == nil {
+			x.byKey = map[string]*flight{}
 		}
-		fs.byKey[key] = f
+		x.byKey[key] = f
 	}
 }
 
@@ -144,6 +131,7 @@ func (f *flight) takes(def *schema.Field, core bool) bool {
 }
 
 func (x *execution) join(f *flight, waiters []waiter) {
+	f.waiters = x.slabs.waiters.grow(f.waiters, len(waiters))
 	for _, w := range waiters {
 		switch {
 		case f.stage == landed:
@@ -157,71 +145,6 @@ func (x *execution) join(f *flight, waiters []waiter) {
 			}
 		}
 	}
-}
-
-// launch starts the calls that their lanes have room for.
-func (x *execution) launch() {
-	fs := &x.flights
-	for _, f := range fs.boarding {
-		f.lane = x.laneFor(f)
-		f.lane.queue = append(f.lane.queue, f)
-	}
-	fs.open, fs.boarding = append(fs.open, fs.boarding...), fs.boarding[:0]
-	for _, l := range fs.lanes {
-		for ; l.room > 0 && len(l.queue) > 0; l.queue = l.queue[1:] {
-			f := l.queue[0]
-			if !f.wanted() {
-				f.stage = givenUp
-				continue
-			}
-			l.room--
-			f.stage, f.started = flying, x.now
-			fs.due = earlier(fs.due, f.nextExpiry())
-			go f.fly()
-		}
-	}
-}
-
-func (x *execution) laneFor(f *flight) *lane {
-	def := f.call.Field
-	key := laneKey{
-		service: cmp.Or(def.Service, def.Coordinate),
-		core:    f.call.Core,
-		later:   !slices.ContainsFunc(f.waiters, func(w waiter) bool { return x.inInitial(w.node) }),
-	}
-	for _, l := range x.flights.lanes {
-		if l.laneKey == key {
-			return l
-		}
-	}
-	l := &lane{laneKey: key, room: max(1, x.guard.Pace(def))}
-	x.flights.lanes = append(x.flights.lanes, l)
-	return l
-}
-
-func (f *flight) wanted() bool {
-	return slices.ContainsFunc(f.waiters, func(w waiter) bool { return w.node.waiting })
-}
-
-func (f *flight) fly() {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			f.err = resolvers.Panicked(recovered)
-		}
-		f.x.inbox.post(news{flight: f})
-	}()
-	growStack()
-	f.reply, f.err = f.x.guard.Send(f.x.detach, &f.call)
-}
-
-// growStack makes a new goroutine's stack large enough for a call while there is
-// almost nothing on it. Growing it from deep inside the call means adjusting
-// every frame, which shows on the `page` row of scripts/bench.
-//
-//go:noinline
-func growStack() {
-	var frame [5 << 10]byte
-	runtime.KeepAlive(&frame)
 }
 
 func (x *execution) land(f *flight) {
@@ -269,6 +192,9 @@ func (x *execution) fail(f *flight, w waiter, err *resolvers.Error) {
 	}
 	x.answer(w, value.Fail(err))
 }
+
+// GaveUp implements [resolvers.Page]. An execution that is making the call itself cannot say that its client has gone.
+func (f *flight) GaveUp() bool { return f.abandoned.Load() || f.alone && f.x.ctx.Err() != nil }
 
 func (fs *flights) abandon() {
 	for _, f := range fs.open {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,7 +26,7 @@ import (
 // services that are tables. e2e/ runs the same executor against real ones.
 
 // reply is what a service does: after a delay, it gives a body or fails with a code.
-// It ignores its context, as the worst sources do.
+// Unless its world is punctual it ignores its timeout, as the worst sources do.
 type reply struct {
 	after time.Duration
 	body  string
@@ -42,10 +43,13 @@ type world struct {
 	services services
 	pace     int
 	stale    map[string]string
+	punctual bool
 
 	mu    sync.Mutex
 	start time.Time
 	calls []string
+	// abandoned counts the calls that ended after their page had given up.
+	abandoned atomic.Int32
 }
 
 const settings = `
@@ -96,7 +100,9 @@ type source struct {
 	field *schema.Field
 }
 
-func (s source) Traits() resolvers.Traits { return resolvers.Traits{IgnoresParent: true} }
+func (s source) Traits() resolvers.Traits {
+	return resolvers.Traits{IgnoresParent: true, Punctual: s.world.punctual}
+}
 
 func (s source) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	name := s.field.Def.Name
@@ -117,10 +123,13 @@ func (r *request) Key() string                           { return r.name }
 func (*request) Credentials() string                     { return "" }
 func (*request) Read(reply *resolvers.Reply) value.Value { return reply.Body }
 
-func (r *request) Send(context.Context) (*resolvers.Reply, error) {
+func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	answer, ok := r.world.services[r.name]
 	if !ok {
 		answer = r.world.services[r.field.Def.Name]
+	}
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < answer.after {
+		answer = reply{after: time.Until(deadline), code: resolvers.Timeout}
 	}
 	time.Sleep(answer.after)
 	switch answer.code {
@@ -144,7 +153,16 @@ func (w *world) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Repl
 		w.calls = append(w.calls, fmt.Sprint(name, "@", time.Since(w.start)))
 		w.mu.Unlock()
 	}
-	return call.Request.Send(ctx)
+	if w.punctual {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, call.Timeout)
+		defer cancel()
+	}
+	reply, err := call.Request.Send(ctx)
+	if call.Abandoned() {
+		w.abandoned.Add(1)
+	}
+	return reply, err
 }
 
 func (w *world) Subscribe(_ context.Context, call *resolvers.Call) (resolvers.Events, error) {

@@ -54,6 +54,13 @@ func (x *execution) receive() {
 	}
 }
 
+// empty drops all that the inbox holds. No call may be out.
+func (in *inbox) empty() {
+	clear(in.news[:cap(in.news)])
+	clear(in.taken[:cap(in.taken)])
+	in.news, in.taken, in.errors, in.extras = in.news[:0], in.taken[:0], nil, nil
+}
+
 // additions takes the errors and extensions that resolvers have added.
 func (in *inbox) additions() (errors []value.Value, extras []value.Pair) {
 	in.mu.Lock()

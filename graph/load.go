@@ -49,15 +49,6 @@ func (x *execution) grow(n int) bool {
 	return x.fatal == nil
 }
 
-func (x *execution) newNodes(n int) []node {
-	if n > len(x.spare) {
-		x.spare = make([]node, max(n, min(x.nodes, 256)))
-	}
-	nodes := x.spare[:n:n]
-	x.spare = x.spare[n:]
-	return nodes
-}
-
 func (x *execution) tooLarge() *resolvers.Error {
 	return resolvers.Errorf(resolvers.LimitExceeded, "The response is too large: limits.response is %d bytes.", x.opts.Limits.Response)
 }
@@ -86,7 +77,7 @@ func (x *execution) loadList(n *node) {
 	if !n.typ.Tracked && !streamed || !x.grow(n.value.Len()) {
 		return
 	}
-	n.children = x.newNodes(n.value.Len())
+	n.children = x.slabs.nodes.take(n.value.Len())
 	for i := range n.children {
 		n.children[i] = node{value: notLoaded, parent: n, field: n.field, typ: n.typ.Elem, scope: n.scope, index: i}
 	}
@@ -110,7 +101,7 @@ func (x *execution) loadObject(n *node, object *plan.Object) {
 // open makes room for an object's tracked fields and its deferred fragments.
 func (x *execution) open(n *node, object *plan.Object) {
 	x.grow(object.Slots + len(object.Defers))
-	n.object, n.children = object, x.newNodes(object.Slots)
+	n.object, n.children = object, x.slabs.nodes.take(object.Slots)
 	for _, usage := range object.Defers {
 		n.scope = &part{usage: usage, node: n, outer: n.scope}
 	}
@@ -132,9 +123,9 @@ func (x *execution) loadField(parent *node, f *plan.Field) {
 	state := x.state(f)
 	if len(state.parents) == 0 {
 		state.since = x.now
-		x.queued = append(x.queued, state)
+		x.queued = x.slabs.stateLists.append(x.queued, state)
 	}
-	state.parents = append(state.parents, n)
+	state.parents = x.slabs.nodeLists.append(state.parents, n)
 	x.setWaiting(n, true)
 }
 

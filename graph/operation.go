@@ -146,6 +146,7 @@ func (x *execution) subscribe(yield func(Payload) bool) {
 }
 
 func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Events, error) {
+	x.flights.outlived = true
 	x.open(&x.root, x.op.plan.Root)
 	s, err := x.newStep(f, []*node{x.root.adopt(f)})
 	if err != nil {

@@ -17,11 +17,6 @@ import (
 
 // The tests' guard has no cache, so each call that it sees is an execution's own.
 func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
-	w := newWorld(t, `
-		type Query { post(n: Int): Post! CALL @cache }
-		type Post { id: ID, ads: Int CALL @cache, own: Int CALL, agent: String @value(jq: "$headers.agent") }`,
-		services{"post": {after: 100 * ms, body: `{"id":1}`}, "ads": {after: 100 * ms, code: resolvers.Unavailable}, "own": {body: "1"}},
-		func(o *graph.Options) { o.Forwarded = []string{"Authorization"} })
 	header := func(name string) *resolvers.Caller { return &resolvers.Caller{Header: http.Header{name: {"x"}}} }
 
 	for name, c := range map[string]struct {
@@ -41,6 +36,11 @@ func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
 		"an expression that has headers": {"agent", "", header("Agent"), 50 * ms, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `
+				type Query { post(n: Int): Post! CALL @cache }
+				type Post { id: ID, ads: Int CALL @cache, own: Int CALL, agent: String @value(jq: "$headers.agent") }`,
+				services{"post": {after: 100 * ms, body: `{"id":1}`}, "ads": {after: 100 * ms, code: resolvers.Unavailable}, "own": {body: "1"}},
+				func(o *graph.Options) { o.Forwarded = []string{"Authorization"} })
 			ask := func(ctx context.Context, variables string, caller *resolvers.Caller) (body string) {
 				op, _ := w.Prepare(graph.Request{Query: "query($n:Int){post(n:$n){id ads " + c.selection + "}}", Variables: value.FromJSON([]byte(variables))})
 				for payload := range op.Run(ctx, caller) {

@@ -24,7 +24,7 @@ type step struct {
 	places  []int
 }
 
-// advance turns queued positions into calls, and starts those that may start.
+// advance turns queued positions into calls. None starts yet, so that every field that wants a call can join it first.
 func (x *execution) advance() {
 	for progress := true; progress && x.fatal == nil; {
 		progress = false
@@ -32,17 +32,13 @@ func (x *execution) advance() {
 		x.queued = nil
 		for _, state := range queued {
 			if x.holds(state) {
-				x.queued = append(x.queued, state)
+				x.queued = x.slabs.stateLists.append(x.queued, state)
 				continue
 			}
 			nodes := slices.DeleteFunc(state.parents, func(n *node) bool { return !n.waiting })
 			state.parents, progress = nil, true
 			x.dispatch(state.field, nodes)
 		}
-	}
-	// Starting last lets every field that wants a call join it first.
-	if x.fatal == nil {
-		x.launch()
 	}
 }
 
@@ -75,7 +71,7 @@ func (x *execution) dispatch(f *plan.Field, nodes []*node) {
 	case f.Def.Batch != nil:
 		s.dispatchBatches()
 	case f.Traits.ManyParents:
-		waiters := make([]waiter, len(nodes))
+		waiters := x.slabs.waiters.take(len(nodes))
 		for i, n := range nodes {
 			waiters[i] = waiter{node: n, item: i}
 		}
@@ -93,11 +89,14 @@ func (x *execution) newStep(f *plan.Field, nodes []*node) (*step, error) {
 			return nil, err
 		}
 	}
-	s := &step{x: x, field: f, args: x.args(f), locals: x.locals, nodes: nodes}
+	if x.locals == nil && !f.Traits.Punctual {
+		x.locals = new(sync.Map)
+	}
+	s := x.slabs.steps.hold(step{x: x, field: f, args: x.args(f), locals: x.locals, nodes: nodes})
 	if err := s.args.Err(); err != nil {
 		return nil, err
 	}
-	s.parents, s.places = make([]value.Value, len(nodes)), make([]int, len(nodes))
+	s.parents, s.places = x.slabs.parents.take(len(nodes)), x.slabs.places.take(len(nodes))
 	for i, n := range nodes {
 		s.parents[i], s.places[i] = n.parent.value, i
 	}
@@ -138,7 +137,14 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 		Core:     f.Core,
 		Timeout:  f.Def.TimeoutFor(f.Core),
 		Fresh:    s.x.op.Kind() == ast.Mutation,
+		Confined: isConfined(f),
 	}
+}
+
+// isConfined reports whether a field's calls are [resolvers.Call.Confined].
+func isConfined(f *plan.Field) bool {
+	def := f.Def
+	return f.Traits.Punctual && !def.IsWrite() && def.Cache == nil && def.Hedge == 0 && (def.Batch == nil || def.Batch.Window == 0)
 }
 
 // ask prepares one request and gets its waiters their values.

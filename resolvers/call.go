@@ -2,7 +2,6 @@ package resolvers
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/schema"
@@ -40,9 +39,21 @@ type Call struct {
 	Timeout time.Duration
 	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
 	Fresh bool
-	// Abandoned turns true once the page has given up on the call. It may be nil.
-	Abandoned *atomic.Bool
+	// Confined is set for a read from a [Traits.Punctual] source that no other request
+	// can join. It is over by its timeout, and then nothing may refer to the Call or its Input.
+	Confined bool
+	// Page is who waits for the call. It may be nil.
+	Page Page
 }
+
+// Page is the operation that waits for a call.
+type Page interface {
+	// GaveUp reports whether it no longer wants the answer.
+	GaveUp() bool
+}
+
+// Abandoned reports whether the page has given up on the call.
+func (c *Call) Abandoned() bool { return c.Page != nil && c.Page.GaveUp() }
 
 // Len returns the number of items.
 func (c *Call) Len() int {

@@ -34,6 +34,9 @@ type Traits struct {
 	Eager bool
 	// IgnoresParent is set when a request depends on its parent only through $keys.
 	IgnoresParent bool
+	// Punctual is set when a request is sure to return by its deadline, whatever the
+	// service does, and then keeps nothing of its [Input]. Users' own code is not.
+	Punctual bool
 	// SnakeCase is set when the replies' keys are in snake_case.
 	SnakeCase bool
 }

@@ -21,7 +21,7 @@ func (t callObserver) Begin(ctx context.Context, call *resolvers.Call) context.C
 }
 
 func (t callObserver) End(ctx context.Context, call *resolvers.Call, end policy.Outcome) {
-	abandoned := call.Abandoned != nil && call.Abandoned.Load()
+	abandoned := call.Abandoned()
 	result := ok
 	switch {
 	case end.Err != nil:

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -78,14 +77,16 @@ func sent(latency time.Duration, code resolvers.Code) policy.Outcome {
 	return outcome
 }
 
+type gonePage struct{}
+
+func (gonePage) GaveUp() bool { return true }
+
 func TestReportTellsOutagesFromRefusals(t *testing.T) {
 	r := newRig(t, config.Default())
-	var gone atomic.Bool
-	gone.Store(true)
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Millisecond, ""))
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Millisecond, resolvers.NotFound))
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Second, resolvers.Timeout))
-	r.call(&resolvers.Call{Field: reviews, Abandoned: &gone}, sent(time.Second, ""))
+	r.call(&resolvers.Call{Field: reviews, Page: gonePage{}}, sent(time.Second, ""))
 	r.call(&resolvers.Call{Field: seller, Core: true}, sent(time.Millisecond, resolvers.Unavailable))
 
 	report := r.Report(time.Minute)

@@ -44,6 +44,7 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.source.Body.Uses()&expr.Dot == 0 && (r.source.Body.Uses()|r.source.Select.Uses())&expr.Parent == 0,
+		Punctual:      true,
 		SnakeCase:     snakeCase(r.service.Settings),
 	}
 }

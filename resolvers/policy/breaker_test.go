@@ -63,7 +63,7 @@ func TestRefusalsAndDisconnectsOpenNoBreaker(t *testing.T) {
 		for range 30 {
 			call := r.call(core)
 			wait := r.start(call)
-			call.Abandoned.Store(true)
+			abandon(call)
 			expect(r, "abandoned call", wait().code, ok)
 		}
 	})

@@ -43,7 +43,7 @@ func TestAbandonedCallsMakeWayForCore(t *testing.T) {
 		for range 4 {
 			call := r.call(core)
 			abandoned = append(abandoned, r.start(call))
-			call.Abandoned.Store(true)
+			abandon(call)
 		}
 		r.serve(answerAfter(0))
 		if o := r.send(r.call(core)); o.code != ok || o.took > 100*ms {
@@ -67,7 +67,7 @@ func TestQueuedCallIsNotSentOnceAbandoned(t *testing.T) {
 		r.start(r.call(core))
 		call := r.call(core)
 		queued := r.start(call)
-		call.Abandoned.Store(true)
+		abandon(call)
 		expect(r, "code", queued().code, resolvers.Overloaded)
 		expect(r, "hits", r.hits.Load(), 1)
 	})
@@ -82,7 +82,7 @@ func TestWritesAreNeverCutShort(t *testing.T) {
 		for range 2 {
 			call := r.call(core)
 			running = append(running, r.start(call))
-			call.Abandoned.Store(true)
+			abandon(call)
 		}
 		late := r.send(r.call(core))
 		expect(r, "fate of one with little time left", late.err.Fate, resolvers.Unsent)

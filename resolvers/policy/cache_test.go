@@ -115,7 +115,7 @@ func TestSharingInFlight(t *testing.T) {
 		first := r.call(core, as("a"))
 		r.start(first)
 		second, other := r.start(r.call(core, as("a"))), r.start(r.call(core, as("b")))
-		first.Abandoned.Store(true) // The retry is still owed to the second.
+		abandon(first) // The retry is still owed to the second.
 		expect(r, "same caller", second().text, `"a"`)
 		expect(r, "other caller", other().text, `"b"`)
 		expect(r, "hits", r.hits.Load(), 3)

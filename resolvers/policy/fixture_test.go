@@ -94,7 +94,7 @@ func (r *rig) call(isCore bool, changes ...func(*resolvers.Input)) *resolvers.Ca
 	}
 	return &resolvers.Call{
 		Field: r.field, Resolver: r, Input: in, Request: &request{r, in},
-		Core: isCore, Timeout: r.field.TimeoutFor(isCore), Abandoned: &atomic.Bool{},
+		Core: isCore, Timeout: r.field.TimeoutFor(isCore), Page: &page{},
 	}
 }
 
@@ -249,3 +249,9 @@ func inTurn(handlers ...handler) handler {
 }
 
 func panics(context.Context, resolvers.Input) (*resolvers.Reply, error) { panic("secret") }
+
+type page struct{ gone atomic.Bool }
+
+func (p *page) GaveUp() bool { return p.gone.Load() }
+
+func abandon(call *resolvers.Call) { call.Page.(*page).gone.Store(true) }

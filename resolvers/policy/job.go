@@ -51,7 +51,7 @@ func (j *job) isAbandoned() bool {
 	if j.call.Field.IsWrite() || j.flight != nil && j.flight.joined.Load() {
 		return false
 	}
-	return j.call.Abandoned != nil && j.call.Abandoned.Load()
+	return j.call.Abandoned()
 }
 
 // due returns the time at which the job times out.

@@ -80,7 +80,7 @@ func TestNoRetryOnceAbandoned(t *testing.T) {
 		r.serve(status(500))
 		call := r.call(core)
 		wait := r.start(call) // It is now pausing.
-		call.Abandoned.Store(true)
+		abandon(call)
 		expect(r, "code", wait().code, resolvers.UpstreamError)
 		expect(r, "hits", r.hits.Load(), 1)
 	})

@@ -115,7 +115,7 @@ func (g *Guard) sendMerged(ctx context.Context, m *merged) (r result) {
 		return result{err: resolvers.AsError(err)}
 	}
 	// The opener's page may give up while others still wait.
-	call.Abandoned, call.Core, call.Timeout = nil, m.opener.isCore(), m.opener.timeout()
+	call.Page, call.Core, call.Timeout = nil, m.opener.isCore(), m.opener.timeout()
 	return g.newJob(call, time.Now()).run(ctx)
 }
 

@@ -27,7 +27,7 @@ func TestWindowMergesRequests(t *testing.T) {
 		r.serve(service)
 		opener := r.call(core, keys(`[1,2]`))
 		first := r.start(opener)
-		opener.Abandoned.Store(true)
+		abandon(opener)
 		expect(r, "second", r.send(r.call(core, keys(`["1",2]`))), outcome{text: `":1" ":2"`, took: 10 * ms})
 		expect(r, "first", first().text, `":1" ":2"`)
 		r.send(r.call(core, keys(`[1]`)))

@@ -94,6 +94,7 @@ func sourceOf(e *expr.Expr) string {
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.sends&expr.Dot == 0 && (r.sends|r.judges|r.source.Select.Uses())&expr.Parent == 0,
+		Punctual:      true,
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 	}
 }

@@ -1,0 +1,115 @@
+package graph
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// workspace is the memory of one execution. When nothing can see it any more it
+// serves another, so a usual page allocates little beyond its requests. That spares
+// the collector and the processor's cache, which shows in BenchmarkExecute.
+type workspace struct {
+	current execution
+	// A call or the timer may wake the inbox late. The next execution only looks once more for news.
+	inbox inbox
+	timer *time.Timer
+	byKey map[string]*flight
+
+	slabs struct {
+		nodes      slab[node]
+		nodeLists  slab[*node]
+		states     slab[fieldState]
+		stateLists slab[*fieldState]
+		steps      slab[step]
+		parents    slab[value.Value]
+		places     slab[int]
+		waiters    slab[waiter]
+		flights    slab[flight]
+		queues     slab[*flight]
+		lanes      slab[lane]
+		laneLists  slab[*lane]
+	}
+}
+
+func (e *Engine) workspace() *workspace {
+	if w, ok := e.workspaces.Get().(*workspace); ok {
+		return w
+	}
+	return &workspace{inbox: inbox{signal: make(chan struct{}, 1)}}
+}
+
+// recycle gives up an execution's workspace and replies, when it is certain that
+// nothing else can see them: every call has returned, and none was of a kind
+// that lives on, with its reply or its parent, after returning.
+func (x *execution) recycle() {
+	fs, w, e := &x.flights, x.workspace, x.op.engine
+	if fs.outlived || len(fs.boarding) > 0 || slices.ContainsFunc(fs.open, func(f *flight) bool { return f.stage != landed }) {
+		return
+	}
+	for _, f := range fs.open {
+		if f.reply != nil {
+			f.reply.Document.Recycle()
+		}
+	}
+	w.current = execution{}
+	w.inbox.empty()
+	w.forgetKeys()
+	s := &w.slabs
+	for _, one := range [...]interface{ reset() }{
+		&s.nodes, &s.nodeLists, &s.states, &s.stateLists, &s.steps, &s.parents,
+		&s.places, &s.waiters, &s.flights, &s.queues, &s.lanes, &s.laneLists,
+	} {
+		one.reset()
+	}
+	e.workspaces.Put(w)
+}
+
+// forgetKeys drops a large map, since clearing it would cost every later execution its size.
+func (w *workspace) forgetKeys() {
+	if len(w.byKey) > 64 {
+		w.byKey = nil
+	}
+	clear(w.byKey)
+}
+
+// slabLimit is the most items that a slab allocates ahead of need, or keeps.
+const slabLimit = 1024
+
+// slab hands out zero values from one array. When that runs out it takes a larger
+// one, so after a few executions it has room for all that one needs.
+type slab[T any] struct{ array []T }
+
+func (s *slab[T]) take(n int) []T {
+	if n > slabLimit {
+		return make([]T, n)
+	}
+	if n > cap(s.array)-len(s.array) {
+		s.array = make([]T, 0, max(n, min(2*cap(s.array), slabLimit)))
+	}
+	from := len(s.array)
+	s.array = s.array[:from+n]
+	return s.array[from : from+n : from+n]
+}
+
+func (s *slab[T]) hold(item T) *T {
+	place := &s.take(1)[0]
+	*place = item
+	return place
+}
+
+// grow is [slices.Grow], with any new memory taken from the slab.
+func (s *slab[T]) grow(list []T, n int) []T {
+	if need := len(list) + n; need > cap(list) {
+		return append(s.take(max(need, 2*cap(list)))[:0], list...)
+	}
+	return list
+}
+
+func (s *slab[T]) append(list []T, item T) []T { return append(s.grow(list, 1), item) }
+
+func (s *slab[T]) reset() {
+	clear(s.array)
+	s.array = s.array[:0]
+}
