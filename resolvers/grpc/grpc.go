@@ -171,11 +171,7 @@ func (q *request) encode(ctx context.Context) (*method, []byte, *resolvers.Error
 
 func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Error) {
 	limit := q.resolver.service.ReplyLimit
-	text, err := m.output.transcode(received, limit, m.types)
-	var body value.Value
-	if err == nil {
-		body, err = value.Parse(text)
-	}
+	body, err := m.output.transcode(received, limit, m.types)
 	if err == nil {
 		return body, nil
 	}
@@ -184,7 +180,7 @@ func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Er
 		failure = upstream.TooLarge(limit)
 	}
 	failure.Fate = resolvers.Accepted
-	return body, failure
+	return value.Value{}, failure
 }
 
 func (q *request) excerpt(said string) string {

@@ -19,9 +19,10 @@ type message struct {
 }
 
 type field struct {
-	index int
-	// label starts the JSON member: `"name":`.
-	label         string
+	index  int
+	number protowire.Number
+	// label is the member's name as a JSON string.
+	label         []byte
 	kind          protoreflect.Kind
 	wire          protowire.Type
 	isList, isMap bool
@@ -30,6 +31,14 @@ type field struct {
 	oneof    protoreflect.OneofDescriptor
 	message  *message
 	enum     map[int32]string // as JSON
+}
+
+// numbered returns the field of a number, or nil. Most messages count their fields from 1.
+func (m *message) numbered(number protowire.Number) *field {
+	if i := int(number) - 1; i < len(m.fields) && m.fields[i].number == number {
+		return m.fields[i]
+	}
+	return m.byNumber[number]
 }
 
 // isWellKnown reports whether a message has a JSON form of its own, as Timestamp does.
@@ -57,7 +66,7 @@ func newMessage(descriptor protoreflect.MessageDescriptor, protoNames bool, know
 			name = string(d.Name())
 		}
 		f := &field{
-			index: i, label: string(value.AppendString(nil, name)) + ":", kind: d.Kind(), wire: wireType(d.Kind()),
+			index: i, number: d.Number(), label: value.AppendString(nil, name), kind: d.Kind(), wire: wireType(d.Kind()),
 			isList: d.IsList(), isMap: d.IsMap(), optional: d.HasPresence(), oneof: d.ContainingOneof(),
 		}
 		if d.Message() != nil {

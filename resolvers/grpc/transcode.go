@@ -1,11 +1,9 @@
 package grpc
 
 import (
-	"encoding/base64"
+	"cmp"
 	"errors"
-	"math"
 	"slices"
-	"strconv"
 	"sync"
 	"unicode/utf8"
 
@@ -24,15 +22,15 @@ var (
 	errTooLarge  = errors.New("the message is too large as JSON")
 	errTooDeep   = errors.New("the message nests too deeply")
 	errMalformed = errors.New("the message is malformed")
-	errText      = errors.New("a string is not valid UTF-8")
 )
 
-// transcoder writes a message as JSON straight from the wire. The JSON is
+// transcoder makes a value of a message straight from the wire. As JSON it is
 // protojson's with zero values written out, except that 64-bit integers are
 // numbers, so that they can fill an Int as well as an ID. Going through dynamicpb
 // and protojson costs many times as much: see BenchmarkTranscode.
 type transcoder struct {
-	out     []byte
+	out     value.Builder
+	text    []byte   // room for one scalar
 	records []record // a stack, with those of the innermost message on top
 	types   *dynamicpb.Types
 	limit   int
@@ -49,12 +47,14 @@ type record struct {
 
 var transcoders = sync.Pool{New: func() any { return new(transcoder) }}
 
-func (m *message) transcode(wire []byte, limit int, types *dynamicpb.Types) ([]byte, error) {
+func (m *message) transcode(wire []byte, limit int, types *dynamicpb.Types) (value.Value, error) {
 	t, _ := transcoders.Get().(*transcoder)
-	defer transcoders.Put(t)
-	*t = transcoder{out: t.out[:0], records: t.records[:0], types: types, limit: limit}
+	t.types, t.limit, t.err = types, limit, nil
 	t.message(m, wire, 0)
-	return value.Copy(t.out), t.err
+	v, err := t.out.Finish()
+	err = cmp.Or(t.err, err)
+	transcoders.Put(t)
+	return v, err
 }
 
 func (t *transcoder) message(m *message, wire []byte, depth int) {
@@ -70,30 +70,24 @@ func (t *transcoder) message(m *message, wire []byte, depth int) {
 	}
 	base := len(t.records)
 	t.scan(m, wire)
-	rest := t.records[base:]
-	start := len(t.out)
-	for _, f := range m.fields {
-		var own []record
-		switch own, rest = split(rest, f); {
-		case m.wrapper:
-			t.single(f, own, depth)
-		case len(own) > 0 || !f.optional:
-			t.out = append(append(t.out, ','), f.label...)
-			t.field(f, own, depth)
+	if rest := t.records[base:]; m.wrapper {
+		t.single(m.fields[0], rest, depth)
+	} else {
+		object := t.out.Begin(value.Object)
+		for _, f := range m.fields {
+			var own []record
+			if own, rest = split(rest, f); len(own) > 0 || !f.optional {
+				t.out.Key(f.label)
+				t.field(f, own, depth)
+			}
 		}
+		t.end(object)
 	}
-	if t.records = t.records[:base]; !m.wrapper {
-		t.enclose(start, '{', '}')
-	}
+	t.records = t.records[:base]
 }
 
-// enclose puts brackets around what was written since start, each item of which follows a comma.
-func (t *transcoder) enclose(start int, opening, closing byte) {
-	if len(t.out) == start {
-		t.out = append(t.out, opening)
-	}
-	t.out[start] = opening
-	if t.out = append(t.out, closing); len(t.out) > t.limit {
+func (t *transcoder) end(c value.Container) {
+	if t.out.End(c); t.out.Size() > t.limit {
 		t.err = errTooLarge
 	}
 }
@@ -118,7 +112,7 @@ func (t *transcoder) scan(m *message, wire []byte) {
 		}
 		var r record
 		r, wire = t.consume(number, kind, wire[n:])
-		f := m.byNumber[number]
+		f := m.numbered(number)
 		if f == nil {
 			continue
 		}
@@ -194,27 +188,26 @@ func (t *transcoder) consume(number protowire.Number, kind protowire.Type, wire 
 }
 
 func (t *transcoder) field(f *field, records []record, depth int) {
-	start := len(t.out)
 	switch {
 	case f.isMap:
+		object := t.out.Begin(value.Object)
 		for _, r := range records {
 			t.entry(f.message, r.bytes, depth)
 		}
-		t.enclose(start, '{', '}')
+		t.end(object)
 	case f.isList:
+		list := t.out.Begin(value.List)
 		for _, r := range records {
 			if !r.packed {
-				t.out = append(t.out, ',')
 				t.value(f, r, depth)
 			}
-			for wire := r.bytes; r.packed && len(wire) > 0 && len(t.out) <= t.limit; {
+			for wire := r.bytes; r.packed && len(wire) > 0 && t.out.Size() <= t.limit; {
 				var item record
 				item, wire = t.consume(1, f.wire, wire)
-				t.out = append(t.out, ',')
 				t.value(f, item, depth)
 			}
 		}
-		t.enclose(start, '[', ']')
+		t.end(list)
 	default:
 		t.single(f, records, depth)
 	}
@@ -225,23 +218,29 @@ func (t *transcoder) entry(m *message, wire []byte, depth int) {
 	base := len(t.records)
 	t.scan(m, wire)
 	keys, values := split(t.records[base:], m.fields[0])
-	quote := `"`
-	if m.fields[0].kind == protoreflect.StringKind {
-		quote = ""
+	switch f, key := m.fields[0], last(keys); {
+	case f.kind != protoreflect.StringKind:
+		t.text = append(appendScalar(append(t.text[:0], '"'), f, key), '"')
+	case utf8.Valid(key.bytes):
+		t.text = value.AppendString(t.text[:0], string(key.bytes))
+	default:
+		t.err, t.text = value.ErrText, append(t.text[:0], `""`...)
 	}
-	t.out = append(append(t.out, ','), quote...)
-	t.single(m.fields[0], keys, depth)
-	t.out = append(append(t.out, quote...), ':')
+	t.out.Key(t.text)
 	t.single(m.fields[1], values, depth)
 	t.records = t.records[:base]
 }
 
+func last(records []record) record {
+	if len(records) == 0 {
+		return record{}
+	}
+	return records[len(records)-1]
+}
+
 // single writes a field that is not repeated. Of several records the last counts, except that messages merge.
 func (t *transcoder) single(f *field, records []record, depth int) {
-	var r record
-	if len(records) > 0 {
-		r = records[len(records)-1]
-	}
+	r := last(records)
 	if len(records) > 1 && f.message != nil {
 		r.bytes = nil
 		for _, part := range records {
@@ -252,44 +251,21 @@ func (t *transcoder) single(f *field, records []record, depth int) {
 }
 
 func (t *transcoder) value(f *field, r record, depth int) {
-	switch n := r.number; f.kind {
-	case protoreflect.MessageKind, protoreflect.GroupKind:
+	switch {
+	case f.message != nil:
 		t.message(f.message, r.bytes, depth+1)
-	case protoreflect.StringKind:
-		if t.out = value.AppendUTF8(t.out, r.bytes); !utf8.Valid(r.bytes) {
-			t.err = errText
-		}
-	case protoreflect.BytesKind:
-		t.out = append(base64.StdEncoding.AppendEncode(append(t.out, '"'), r.bytes), '"')
-	case protoreflect.BoolKind:
-		t.out = strconv.AppendBool(t.out, n != 0)
-	case protoreflect.EnumKind, protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
-		if name, ok := f.enum[int32(n)]; ok {
-			t.out = append(t.out, name...)
-		} else {
-			t.out = strconv.AppendInt(t.out, int64(int32(n)), 10)
-		}
-	case protoreflect.Int64Kind, protoreflect.Sfixed64Kind:
-		t.out = strconv.AppendInt(t.out, int64(n), 10)
-	case protoreflect.Sint32Kind:
-		t.out = strconv.AppendInt(t.out, protowire.DecodeZigZag(n&math.MaxUint32), 10)
-	case protoreflect.Sint64Kind:
-		t.out = strconv.AppendInt(t.out, protowire.DecodeZigZag(n), 10)
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		t.out = strconv.AppendUint(t.out, n&math.MaxUint32, 10)
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		t.out = strconv.AppendUint(t.out, n, 10)
-	case protoreflect.FloatKind:
-		t.out = appendFloat(t.out, float64(math.Float32frombits(uint32(n))), 32)
-	case protoreflect.DoubleKind:
-		t.out = appendFloat(t.out, math.Float64frombits(n), 64)
+	case f.kind == protoreflect.StringKind:
+		t.out.String(r.bytes)
+	default:
+		t.text = appendScalar(t.text[:0], f, r)
+		t.out.JSON(t.text)
 	}
 }
 
 func (t *transcoder) wellKnown(m *message, wire []byte) {
 	var text []byte
 	text, t.err = standardJSON(m.descriptor, wire, t.types, maxDepth)
-	t.out = append(t.out, text...)
+	t.out.JSON(text)
 }
 
 // standardJSON is protojson's way. The library panics on some malformed map entries.

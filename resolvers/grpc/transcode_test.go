@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/mainstay/mainstay/internal/protoserve"
+	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const everyKind = `syntax = "proto3";
@@ -94,7 +95,8 @@ func loosely(text []byte) (any, error) {
 }
 
 func agree(t *testing.T, m *message, wire []byte) {
-	text, err := m.transcode(wire, 1<<24, new(dynamicpb.Types))
+	made, err := m.transcode(wire, 1<<24, new(dynamicpb.Types))
+	text := made.AppendJSON(nil)
 	got, invalid := loosely(text)
 	if err == nil && invalid != nil {
 		t.Fatalf("%x gives %s: %v", wire, text, invalid)
@@ -134,7 +136,7 @@ func TestTranscodeRefuses(t *testing.T) {
 	}
 	swelling := encode(t, m, `{"children":[`+strings.Repeat("{},", 5000)+`{}]}`)
 	for wire, want := range map[string]error{
-		string(deep): errTooDeep, string(swelling): errTooLarge, "\x0a\x01\xff": errText, "\x0a\x05a": protowire.ParseError(-1),
+		string(deep): errTooDeep, string(swelling): errTooLarge, "\x0a\x01\xff": value.ErrText, "\x0a\x05a": protowire.ParseError(-1),
 		"\xd2\x01\x06\x0a\x04\x0a\x00\x08\x30": errMalformed, // a Struct whose key comes again as a number
 	} {
 		if _, err := m.transcode([]byte(wire), 100_000, new(dynamicpb.Types)); !errors.Is(err, want) {
@@ -150,7 +152,8 @@ func BenchmarkTranscode(b *testing.B) {
 	b.Run("direct", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			_, _ = m.transcode(wire, 1<<20, nil)
+			made, _ := m.transcode(wire, 1<<20, nil)
+			made.Recycle()
 		}
 	})
 	b.Run("protojson", func(b *testing.B) {

@@ -44,16 +44,16 @@ func AppendString(dst []byte, s string) []byte {
 	return dst
 }
 
-// AppendUTF8 is [AppendString] for text that is known to be UTF-8, and may be long.
+// appendUTF8 is [AppendString] for text that is known to be UTF-8, and may be long.
 // It copies the runs between escapes whole, which BenchmarkAppendUTF8 compares.
-func AppendUTF8(dst, text []byte) []byte {
+func appendUTF8(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for {
-		plain := skipPlain(text, 0)
-		if dst = append(dst, text[:plain]...); plain == len(text) {
+		run := skipPlain(text, 0)
+		if dst = append(dst, text[:run]...); run == len(text) {
 			return append(dst, '"')
 		}
-		dst, text = append(dst, escapes[text[plain]]...), text[plain+1:]
+		dst, text = append(dst, escapes[text[run]]...), text[run+1:]
 	}
 }
 
@@ -85,12 +85,15 @@ type float float64
 
 func (float) Kind() Kind { return Number }
 
-func (f float) AppendJSON(dst []byte) []byte {
+func (f float) AppendJSON(dst []byte) []byte { return AppendFloat(dst, float64(f), 64) }
+
+// AppendFloat appends the shortest JSON number that reads back as f in so many bits. f must be finite.
+func AppendFloat(dst []byte, f float64, bits int) []byte {
 	format := byte('f')
-	if size := math.Abs(float64(f)); size != 0 && (size < 1e-6 || size >= 1e21) {
+	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
 		format = 'e'
 	}
-	return strconv.AppendFloat(dst, float64(f), format, -1, 64)
+	return strconv.AppendFloat(dst, f, format, -1, bits)
 }
 
 // NewList returns a list of the given items, which must not change afterwards.

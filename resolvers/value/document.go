@@ -2,6 +2,7 @@ package value
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,8 +22,17 @@ type node struct {
 	key     uint32 // a member's opening quote
 	keySize uint16 // the bytes between a key's quotes, or awkwardKey
 	kind    Kind
-	escaped bool // a string that holds a backslash
+	form    form // of a string
 }
+
+// form is how a string is written in a document's text.
+type form uint8
+
+const (
+	plain   form = iota // in quotes, with no backslash
+	escaped             // in quotes, with one
+	bare                // as its content alone, which only a [Builder] does
+)
 
 const (
 	nodeSize = 16
@@ -74,7 +84,11 @@ func (d *document) index(object *node) map[string]*node {
 }
 
 func (d *document) key(member *node) string {
-	return unquote(d.quotedKey(member), member.keySize == awkwardKey)
+	quoted := d.quotedKey(member)
+	if member.keySize == awkwardKey {
+		return string(unescape(nil, quoted))
+	}
+	return string(quoted[1 : len(quoted)-1])
 }
 
 func (d *document) quotedKey(member *node) []byte {
@@ -87,6 +101,9 @@ func (d *document) quotedKey(member *node) []byte {
 }
 
 func (d *document) appendJSON(dst []byte, n *node) []byte {
+	if n.form == bare {
+		return appendUTF8(dst, d.scalar(n))
+	}
 	if n.kind < List {
 		return append(dst, d.scalar(n)...)
 	}
@@ -108,11 +125,26 @@ func (d *document) appendJSON(dst []byte, n *node) []byte {
 	return append(dst, brackets[1])
 }
 
-// unquote returns the content of a JSON string that the parser has accepted.
-func unquote(quoted []byte, escaped bool) string {
-	if !escaped {
-		return string(quoted[1 : len(quoted)-1])
+// text returns a string's content.
+func (d *document) text(n *node) string {
+	var short [256]byte
+	return string(d.appendText(short[:0], n))
+}
+
+// appendText appends a string's content.
+func (d *document) appendText(dst []byte, n *node) []byte {
+	switch text := d.scalar(n); n.form {
+	case bare:
+		return append(dst, text...)
+	case escaped:
+		return unescape(dst, text)
+	default:
+		return append(dst, text[1:len(text)-1]...)
 	}
-	content, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // the error only reports a lone surrogate, now U+FFFD
-	return string(content)
+}
+
+// unescape appends the content of a JSON string that the parser has accepted.
+func unescape(dst, quoted []byte) []byte {
+	dst, _ = jsontext.AppendUnquote(slices.Grow(dst, len(quoted)), quoted) // the error only reports a lone surrogate, now U+FFFD
+	return dst
 }

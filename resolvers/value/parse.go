@@ -32,9 +32,7 @@ func Parse(text []byte) (Value, error) {
 	end := p.value(skipSpace(text, 0), 0, node{})
 	if end >= 0 {
 		if end = skipSpace(text, end); end == len(text) {
-			p.closed = append(p.closed, p.open[0])
-			doc := &document{json: text, nodes: indexes.clone(p.closed)}
-			return Value{doc: doc, node: &doc.nodes[len(doc.nodes)-1]}, nil
+			return p.document(text), nil
 		}
 		end = fault(end)
 	}
@@ -72,7 +70,7 @@ func (p *parser) value(at, depth int, n node) int {
 	switch text[at] {
 	case '"':
 		n.kind = String
-		end, n.escaped = scanString(text, at)
+		end, n.form = scanString(text, at)
 	case '{':
 		n.kind = Object
 		return p.container(at, depth, n, '}')
@@ -106,14 +104,11 @@ func (p *parser) container(at, depth int, n node, closer byte) int {
 			if !is(text, at, '"') {
 				return fault(at)
 			}
-			end, escaped := scanString(text, at)
+			end, written := scanString(text, at)
 			if end < 0 {
 				return end
 			}
-			child.key, child.keySize = uint32(at), awkwardKey
-			if size := end - at - len(`""`); !escaped && size < awkwardKey {
-				child.keySize = uint16(size)
-			}
+			child = keyed(at, end, written)
 			if at = skipSpace(text, end); !is(text, at, ':') {
 				return fault(at)
 			}
@@ -129,10 +124,30 @@ func (p *parser) container(at, depth int, n node, closer byte) int {
 			return fault(at)
 		}
 	}
+	p.close(n, first)
+	return at + 1
+}
+
+// keyed returns a member's node, given where its quoted key lies.
+func keyed(start, end int, written form) node {
+	if size := end - start - len(`""`); written == plain && size < awkwardKey {
+		return node{key: uint32(start), keySize: uint16(size)}
+	}
+	return node{key: uint32(start), keySize: awkwardKey}
+}
+
+// close pushes a container, whose children are the open values from first on.
+func (p *parser) close(n node, first int) {
 	n.start, n.size = uint32(len(p.closed)), uint32(len(p.open)-first)
 	p.closed = append(p.closed, p.open[first:]...)
 	p.open = append(p.open[:first], n)
-	return at + 1
+}
+
+// document returns the one value that is still open, as a position in text.
+func (p *parser) document(text []byte) Value {
+	p.closed = append(p.closed, p.open[0])
+	doc := &document{json: text, nodes: indexes.clone(p.closed)}
+	return Value{doc: doc, node: &doc.nodes[len(doc.nodes)-1]}
 }
 
 func is(text []byte, at int, c byte) bool { return at < len(text) && text[at] == c }
@@ -152,16 +167,16 @@ func scanWord(text []byte, at int, word string) int {
 	return fault(at)
 }
 
-func scanString(text []byte, at int) (end int, escaped bool) {
-	for at++; ; escaped = true {
+func scanString(text []byte, at int) (end int, written form) {
+	for at++; ; written = escaped {
 		switch at = skipPlain(text, at); {
 		case at >= len(text) || text[at] < ' ':
-			return fault(at), false
+			return fault(at), plain
 		case text[at] == '"':
-			return at + 1, escaped
+			return at + 1, written
 		}
 		if at = scanEscape(text, at); at < 0 {
-			return at, false
+			return at, plain
 		}
 	}
 }

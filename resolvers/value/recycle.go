@@ -30,7 +30,7 @@ func (v Value) Recycle() {
 type recycler[T any] struct{ classes [4 * 24]sync.Pool }
 
 // smallest is the length below which allocating is as cheap.
-const smallest = 256
+const smallest = 16
 
 // class rounds a length up to a capacity. ok is false when there is no pool for it.
 func (r *recycler[T]) class(n int) (pool *sync.Pool, capacity int, ok bool) {

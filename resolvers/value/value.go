@@ -5,7 +5,10 @@
 // safe to share between goroutines.
 package value
 
-import "iter"
+import (
+	"iter"
+	"strconv"
+)
 
 // Kind is the JSON type of a value, or Failed.
 type Kind uint8
@@ -152,7 +155,7 @@ func (v Value) Text() string {
 	}
 	if v.Kind() == String {
 		if v = v.parsed(); v.node != nil {
-			return unquote(v.doc.scalar(v.node), v.node.escaped)
+			return v.doc.text(v.node)
 		}
 	}
 	return v.String()
@@ -163,9 +166,8 @@ func (v Value) AppendText(dst []byte) []byte {
 	switch {
 	case v.Kind() != String:
 		return v.AppendJSON(dst)
-	case v.node != nil && !v.node.escaped:
-		quoted := v.doc.scalar(v.node)
-		return append(dst, quoted[1:len(quoted)-1]...)
+	case v.node != nil:
+		return v.doc.appendText(dst, v.node)
 	}
 	return append(dst, v.Text()...)
 }
@@ -173,9 +175,27 @@ func (v Value) AppendText(dst []byte) []byte {
 // Truthy reports whether the value is anything but null and false, as in jq.
 func (v Value) Truthy() bool {
 	if v.Kind() == Bool {
-		return v.String() == "true"
+		return v.node != nil && v.doc.json[v.node.start] == 't' || v.node == nil && v.String() == "true"
 	}
 	return !v.IsNull()
+}
+
+// Float returns a number as the nearest float64, and false for any other kind.
+func (v Value) Float() (float64, bool) {
+	switch n := v.native.(type) {
+	case integer:
+		return float64(n), true
+	case float:
+		return float64(n), true
+	}
+	if v.Kind() == Number {
+		v = v.parsed()
+	}
+	if v.Kind() != Number {
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(string(v.doc.scalar(v.node)), 64)
+	return f, err == nil
 }
 
 // AppendJSON appends the value as compact JSON. Numbers keep every digit.

@@ -71,10 +71,35 @@ func FuzzAppendString(f *testing.F) {
 		if got, want := decode(t, value.AppendString(nil, s)), string([]rune(s)); got != want {
 			t.Fatalf("%q comes back as %q", want, got)
 		}
-		if got, want := value.AppendUTF8(nil, []byte(s)), value.AppendString(nil, s); utf8.ValidString(s) && !bytes.Equal(got, want) {
-			t.Fatalf("AppendUTF8 gives %s, want %s", got, want)
+		var b value.Builder
+		b.String([]byte(s))
+		built, err := b.Finish()
+		if (err == nil) != utf8.ValidString(s) || err == nil && (built.Text() != s || built.String() != string(value.AppendString(nil, s))) {
+			t.Fatalf("a Builder makes %s, %v of %q", built, err, s)
 		}
 	})
+}
+
+func TestBuilder(t *testing.T) {
+	var b value.Builder
+	b.JSON([]byte("tru"))
+	if v, err := b.Finish(); err == nil {
+		t.Errorf("a broken value became %s", v)
+	}
+
+	object := b.Begin(value.Object)
+	b.Key([]byte(`"li\u0073t"`))
+	list := b.Begin(value.List)
+	b.String([]byte("a\n"))
+	b.JSON([]byte(`{"b": [1]}`))
+	b.End(list)
+	b.Key([]byte(`"n"`))
+	b.JSON([]byte("2"))
+	b.End(object)
+	v, err := b.Finish()
+	if want := `{"li\u0073t":["a\n",{"b":[1]}],"n":2}`; err != nil || v.String() != want || v.Get("list").Index(0).Text() != "a\n" {
+		t.Errorf("got %s, %v; want %s", v, err, want)
+	}
 }
 
 func TestParseNamesTheCause(t *testing.T) {
@@ -170,10 +195,13 @@ func TestRecycledMemoryHoldsOnlyTheNewDocument(t *testing.T) {
 
 func BenchmarkAppendUTF8(b *testing.B) {
 	text := strings.Repeat("a line of the length that is usual in a post\n", 4)
-	raw, dst := []byte(text), make([]byte, 0, 1024)
-	b.Run("AppendUTF8", func(b *testing.B) {
+	var builder value.Builder
+	builder.String([]byte(text))
+	bare, _ := builder.Finish()
+	dst := make([]byte, 0, 1024)
+	b.Run("appendUTF8", func(b *testing.B) {
 		for b.Loop() {
-			value.AppendUTF8(dst, raw)
+			bare.AppendJSON(dst)
 		}
 	})
 	b.Run("AppendString", func(b *testing.B) {

@@ -1,0 +1,53 @@
+package grpc
+
+import (
+	"encoding/base64"
+	"math"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/mainstay/mainstay/resolvers/value"
+)
+
+// appendScalar appends, as JSON, a field's value that is neither a string nor a message.
+func appendScalar(dst []byte, f *field, r record) []byte {
+	switch n := r.number; f.kind {
+	case protoreflect.BytesKind:
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), r.bytes), '"')
+	case protoreflect.BoolKind:
+		return strconv.AppendBool(dst, n != 0)
+	case protoreflect.EnumKind, protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
+		if name, ok := f.enum[int32(n)]; ok {
+			return append(dst, name...)
+		}
+		return strconv.AppendInt(dst, int64(int32(n)), 10)
+	case protoreflect.Sint32Kind:
+		return strconv.AppendInt(dst, protowire.DecodeZigZag(n&math.MaxUint32), 10)
+	case protoreflect.Sint64Kind:
+		return strconv.AppendInt(dst, protowire.DecodeZigZag(n), 10)
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
+		return strconv.AppendUint(dst, n&math.MaxUint32, 10)
+	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		return strconv.AppendUint(dst, n, 10)
+	case protoreflect.FloatKind:
+		return appendFloat(dst, float64(math.Float32frombits(uint32(n))), 32)
+	case protoreflect.DoubleKind:
+		return appendFloat(dst, math.Float64frombits(n), 64)
+	default: // int64 and sfixed64
+		return strconv.AppendInt(dst, int64(n), 10)
+	}
+}
+
+func appendFloat(dst []byte, f float64, bits int) []byte {
+	switch {
+	case math.IsNaN(f):
+		return append(dst, `"NaN"`...)
+	case math.IsInf(f, 1):
+		return append(dst, `"Infinity"`...)
+	case math.IsInf(f, -1):
+		return append(dst, `"-Infinity"`...)
+	}
+	return value.AppendFloat(dst, f, bits)
+}
