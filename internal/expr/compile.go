@@ -13,10 +13,8 @@ import (
 // The functions here turn gojq's syntax into direct form. Each returns nil for
 // syntax that has none.
 
-var binary = map[gojq.Operator]op{
-	gojq.OpPipe: opPipe, gojq.OpAlt: opAlt, gojq.OpAnd: opAnd, gojq.OpOr: opOr,
-	gojq.OpEq: opEqual, gojq.OpNe: opDiffer, gojq.OpAdd: opAdd,
-}
+// flow holds the operators that decide whether, and on what, their second operand runs.
+var flow = map[gojq.Operator]op{gojq.OpPipe: opPipe, gojq.OpAlt: opAlt, gojq.OpAnd: opAnd, gojq.OpOr: opOr}
 
 func compileQuery(q *gojq.Query) *node {
 	if q.FuncDefs != nil || q.Patterns != nil {
@@ -25,10 +23,21 @@ func compileQuery(q *gojq.Query) *node {
 	if q.Term != nil {
 		return compileTerm(q.Term)
 	}
-	if operator, ok := binary[q.Op]; ok {
+	if operator, ok := flow[q.Op]; ok {
 		return compileOperands(operator, q.Left, q.Right)
 	}
-	return nil
+	return compileApply(operators[q.Op], q.Left, q.Right)
+}
+
+func compileApply(f function, a, b *gojq.Query) *node {
+	if f == nil {
+		return nil
+	}
+	n := compileOperands(opApply, a, b)
+	if n != nil {
+		n.function = f
+	}
+	return n
 }
 
 func compileOperands(operator op, operands ...*gojq.Query) *node {
@@ -85,7 +94,7 @@ func compileHead(t *gojq.Term) *node {
 	case gojq.TermTypeIf:
 		return compileOperands(opIf, branches(t.If)...)
 	case gojq.TermTypeArray:
-		return compileOperands(opList, split(t.Array.Query, gojq.OpComma)...)
+		return compileArray(t.Array.Query)
 	case gojq.TermTypeObject:
 		return compileObject(t.Object)
 	default:
@@ -99,24 +108,46 @@ func compileCall(f *gojq.Func) *node {
 		return &node{op: opInput, input: 1 << variable}
 	case f.Name == "map" && len(f.Args) == 1:
 		return compileMap(f.Args[0])
+	case len(f.Args) == 1:
+		return compileApply(builtins[f.Name+"/1"], identity, f.Args[0])
 	case f.Args != nil:
-	case f.Name == "not":
-		return &node{op: opNot}
-	case f.Name == "length":
-		return &node{op: opLength}
+		return nil
 	case f.Name == "tostring":
-		return &node{op: opText, operands: []*node{{op: opInput, input: Dot}}}
+		return compileOperands(opText, identity)
+	}
+	return compileApply(builtins[f.Name+"/0"], identity, identity)
+}
+
+// compileArray compiles [a, b], and [a[] | f] as a | map(f).
+func compileArray(q *gojq.Query) *node {
+	if q == nil {
+		return &node{op: opList}
+	}
+	first, rest := cutPipe(q)
+	t := first.Term
+	if t == nil || first.FuncDefs != nil || t.SuffixList == nil || !t.SuffixList[len(t.SuffixList)-1].Iter {
+		return compileOperands(opList, split(q, gojq.OpComma)...)
+	}
+	list := *t
+	list.SuffixList = t.SuffixList[:len(t.SuffixList)-1]
+	if operands := []*node{compileTerm(&list), compileMap(rest)}; !slices.Contains(operands, nil) {
+		return &node{op: opPipe, operands: operands}
 	}
 	return nil
+}
+
+// cutPipe returns the two sides of a plain pipe, and else q and ".".
+func cutPipe(q *gojq.Query) (first, rest *gojq.Query) {
+	if q.Op == gojq.OpPipe && q.Patterns == nil && q.FuncDefs == nil {
+		return q.Left, q.Right
+	}
+	return q, identity
 }
 
 // compileMap compiles map(f), map(select(c)) and map(select(c) | f).
 func compileMap(body *gojq.Query) *node {
 	keep := &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeTrue}}
-	first, rest := body, identity
-	if body.Op == gojq.OpPipe && body.Patterns == nil && body.FuncDefs == nil {
-		first, rest = body.Left, body.Right
-	}
+	first, rest := cutPipe(body)
 	if t := first.Term; t != nil && first.FuncDefs == nil && t.SuffixList == nil &&
 		t.Func != nil && t.Func.Name == "select" && len(t.Func.Args) == 1 {
 		keep, body = t.Func.Args[0], rest

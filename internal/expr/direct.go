@@ -1,9 +1,6 @@
 package expr
 
 import (
-	"bytes"
-	"slices"
-
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -16,12 +13,8 @@ const (
 	opAlt                // a // b
 	opAnd                // a and b
 	opOr                 // a or b
-	opNot                // not
 	opIf                 // if a then b elif c then d else e end
-	opEqual              // a == b
-	opDiffer             // a != b
-	opAdd                // a + b
-	opLength             // length
+	opApply              // a + b, length, split(b)
 	opText               // "a\(b)"
 	opList               // [a, b]
 	opObject             // {x: a, y: b}
@@ -34,6 +27,7 @@ type node struct {
 	op       op
 	input    Inputs
 	constant value.Value
+	function function
 	operands []*node
 	names    []string // of an object's members
 	steps    []step   // taken from the result
@@ -87,10 +81,6 @@ func (n *node) compute(dot value.Value, env *Env) (value.Value, bool) {
 	switch n.op {
 	case opConstant:
 		return n.constant, true
-	case opNot:
-		return value.NewBool(!dot.Truthy()), dot.Kind() != value.Failed
-	case opLength:
-		return value.NewInt(int64(dot.Len())), dot.Kind() == value.List || dot.IsNull()
 	case opIf:
 		return n.choose(dot, env)
 	case opText:
@@ -123,11 +113,8 @@ func (n *node) combine(dot value.Value, env *Env) (value.Value, bool) {
 	switch {
 	case !ok, n.op == opAlt:
 		return right, ok
-	case n.op == opAdd:
-		return add(left, right)
-	case n.op == opEqual, n.op == opDiffer:
-		same, known := equal(left, right)
-		return value.NewBool(same == (n.op == opEqual)), known
+	case n.op == opApply:
+		return n.function(left, right)
 	}
 	return value.NewBool(right.Truthy()), true
 }
@@ -145,7 +132,7 @@ func (n *node) choose(dot value.Value, env *Env) (value.Value, bool) {
 }
 
 func (n *node) text(dot value.Value, env *Env) (value.Value, bool) {
-	var text []byte
+	text := make([]byte, 0, 64)
 	for i := range n.operands {
 		part, ok := n.operand(i, dot, env)
 		if !ok || part.Kind() >= value.List {
@@ -194,39 +181,4 @@ func (n *node) mapItems(dot value.Value, env *Env) (value.Value, bool) {
 		}
 	}
 	return value.NewList(items), dot.Kind() == value.List
-}
-
-// equal compares scalars, apart from numbers that have more than one spelling.
-func equal(a, b value.Value) (same, known bool) {
-	if kind := a.Kind(); kind != b.Kind() || kind >= value.List {
-		return false, kind != b.Kind()
-	}
-	x, y := a.AppendText(nil), b.AppendText(nil)
-	plain := func(number []byte) bool { return !bytes.ContainsAny(number, "-.eE") }
-	return bytes.Equal(x, y), a.Kind() != value.Number || plain(x) && plain(y)
-}
-
-// add joins two strings, or two small objects that hold no failure.
-func add(a, b value.Value) (value.Value, bool) {
-	const small = 64
-	switch {
-	case a.Kind() == value.String && b.Kind() == value.String:
-		return value.NewString(a.Text() + b.Text()), true
-	case a.Kind() != value.Object || b.Kind() != value.Object:
-		return a, false
-	}
-	var members []value.Pair
-	for _, object := range [...]value.Value{a, b} {
-		for name, v := range object.Members() {
-			if len(members) == small || object.Native() != nil && object.Get(name).Err() != nil {
-				return v, false
-			}
-			if at := slices.IndexFunc(members, func(m value.Pair) bool { return m.Name == name }); at >= 0 {
-				members[at].Value = v
-			} else {
-				members = append(members, value.Pair{Name: name, Value: v})
-			}
-		}
-	}
-	return value.NewObject(members...), true
 }

@@ -1,7 +1,7 @@
 // Package expr compiles and runs the jq expressions in a schema's directives.
 //
 // gojq defines what an expression means. The usual shapes also have a direct
-// form (direct.go) that works on values where they lie, and hands over to gojq
+// form (direct.go, functions.go) that works on values where they lie, and hands over to gojq
 // whenever it meets anything out of the ordinary, errors included.
 package expr
 
@@ -39,6 +39,16 @@ var variables = []string{"$args", "$parent", "$claims", "$headers", "$keys", "$c
 const inputCount = 8
 
 func (in Inputs) index() int { return bits.TrailingZeros8(uint8(in)) }
+
+// variables returns the names of those in the set, in the order of their bits.
+func (in Inputs) variables() (names []string) {
+	for i, name := range variables {
+		if in&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // Env holds the variables. One that is left out is null.
 type Env struct {
@@ -94,7 +104,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 			return nil, errors.New(name + notHere + offer(allowed))
 		}
 	}
-	if e.code, err = gojq.Compile(query, gojq.WithVariables(variables)); err != nil {
+	if e.code, err = gojq.Compile(query, gojq.WithVariables(e.uses.variables())); err != nil {
 		return nil, err
 	}
 	e.direct, e.copies = compileQuery(query), findCopies(query, nil)
@@ -102,12 +112,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 }
 
 func offer(allowed Inputs) string {
-	var names []string
-	for i, name := range variables {
-		if allowed&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
+	names := allowed.variables()
 	if names == nil {
 		return ""
 	}

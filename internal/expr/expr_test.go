@@ -57,16 +57,21 @@ var (
 	atoms = []string{
 		".", ".a", ".b", ".a.b", ".[0]", ".[-1]", ".a[1].b", `."a"`, `.["b"]`, "$parent", "$parent.a", "1", "1.0", "-1", `"s"`, `"1"`, "null",
 		"true", "false", "length", "not", "tostring", "{a}", "{}", "[]", ".[]", ".a?", ".[1:]", "keys", "..", "empty", "{$parent}", "@json",
+		"0", "2", "0.1", "2.5", "-0", `""`, `","`, ".c", "add", "tonumber", "floor", "ceil", "round", "ascii_upcase", "ascii_downcase",
 	}
 	forms = []string{
 		"(%s | %s)", "(%s // %s)", "(%s == %s)", "(%s != %s)", "(%s + %s)", "(%s and %s)", "(%s or %s)", "[%s, %s]", "{a: (%s), c: (%s)}",
 		`"x\(%s)y\(%s)"`, "if %s then %s end", "if %s then 1 elif %s then .a else .b end", "map(select(%s) | %s)", "(%s | map(%s))",
 		"(%s as $x | [$x, %s])", "(try (%s) catch (%s))", "(def f: %s; %s | f)", "(def length: 7; [length, %s, %s])", "(%s | select(%s)).a",
 		"reduce (%s) as $x (%s; [., $x])", "(%s | .a = (%s))", "(%s as $parent | %s)", "(%s)[%s]", "[%s | .[] | %s]",
+		"(%s - %s)", "(%s * %s)", "(%s / %s)", "(%s %% %s)", "(%s < %s)", "(%s <= %s)", "(%s > %s)", "(%s >= %s)", "[(%s)[] | %s]",
+		"[.[] | select(%s) | %s]", "(%s | join(%s))", "(%s | split(%s))", "(%s | ltrimstr(%s))", "(%s | rtrimstr(%s))",
+		"(%s | startswith(%s))", "(%s | endswith(%s))", "(%s | contains(%s))",
 	}
 	documents = []string{
 		`null`, `1`, `"text"`, `false`, `[]`, `{}`, `[1,null,{"a":2,"b":[3]}]`, `[{"a":1,"b":"1"},{"a":false,"b":{"a":0}}]`,
 		`{"a":{"b":12345678901234567890,"c":1.0},"b":"s"}`, `{"a":[0,{"b":"\u00e9\n","z":1}],"b":null,"c":1}`, `{"a":1,"b":1.0}`,
+		`{"a":-7,"b":2.50,"c":-0}`, `{"a":-0.4,"b":1e-7,"c":9007199254740993}`, `{"a":"É,z@[` + "`" + `{,s","b":"007","c":"+1"}`, `[1,2.5,-3.5]`, `["s",null,true,1.0]`,
 	}
 )
 
@@ -89,6 +94,29 @@ func agreeOnSeed(t *testing.T, seed uint64) {
 func TestAgreesWithGojq(t *testing.T) {
 	for seed := range uint64(4000) {
 		agreeOnSeed(t, seed)
+	}
+}
+
+// Random expressions seldom bring a function the one pair of values that it would get wrong.
+func TestFunctionsAgreeWithGojq(t *testing.T) {
+	values := json(`[null, true, false, 0, -0, -0.0, 1, -1, 2, -7, 1.0, 2.50, -0.4, 0.1, 1e-7, 1e3, 1e21, 1e999, 94906267, 9007199254740991, 9007199254740993,
+		"", "s", ",", "É,z@[{,s", "\ud800", "007", "+1", "1.5", "9223372036854775808", [], [1.0], [1, 2.5, -3.5], [null, 1], ["s", null, true, 1.0], [[1]], {}, {"a": 1}]`)
+	var sources []string
+	for _, operator := range strings.Fields("+ - * / % == != < <= > >=") {
+		sources = append(sources, ". "+operator+" $parent")
+	}
+	for _, name := range strings.Fields("join split ltrimstr rtrimstr startswith endswith contains") {
+		sources = append(sources, name+"($parent)")
+	}
+	for _, source := range append(sources, strings.Fields("not length add tonumber floor ceil round ascii_upcase ascii_downcase [.[]]")...) {
+		e := compile(t, source)
+		for _, a := range values.Items() {
+			for _, b := range values.Items() {
+				if source != ". * $parent" || a.Kind() != value.String && b.Kind() != value.String { // that repeats a string
+					agree(t, e, a, b)
+				}
+			}
+		}
 	}
 }
 
@@ -175,7 +203,7 @@ func TestPathsDoNotAllocate(t *testing.T) {
 func BenchmarkEval(b *testing.B) {
 	dot := json(`{"id":7,"name":"lantern","tags":["a","b"],"more":[` + strings.Repeat(`{"x":"unread"},`, 200) + `1]}`)
 	env := expr.Env{Args: json(`{"n":2}`)}
-	for _, source := range []string{`.name`, `{a: .id, b: $args.n}`, `"\(.id)-\(.name)"`, `.id * $args.n`, `.tags | join(",")`} {
+	for _, source := range []string{`.name`, `{a: .id, b: $args.n}`, `"\(.id)-\(.name)"`, `.id * $args.n`, `.tags | join(",")`, `.tags | sort`} {
 		e := compile(b, source)
 		b.Run(source, func(b *testing.B) {
 			b.ReportAllocs()

@@ -21,16 +21,24 @@ var (
 
 // run evaluates the expression with gojq, decoding only what it can read.
 func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
-	inputs := make([]any, inputCount)
-	for i := range inputs {
-		if input := Inputs(1 << i); e.uses&input != 0 {
-			var err error
-			if inputs[i], err = decode(env.input(input, dot), &e.reads[i]); err != nil {
-				return value.Value{}, err
-			}
+	var subject any
+	var bound []any
+	for i := range inputCount {
+		input := Inputs(1 << i)
+		if e.uses&input == 0 {
+			continue
+		}
+		decoded, err := decode(env.input(input, dot), &e.reads[i])
+		switch {
+		case err != nil:
+			return value.Value{}, err
+		case input == Dot:
+			subject = decoded
+		default:
+			bound = append(bound, decoded)
 		}
 	}
-	results := e.code.RunWithContext(&stopwatch{Context: context.Background()}, inputs[Dot.index()], inputs[:len(variables)]...)
+	results := e.code.RunWithContext(&stopwatch{Context: context.Background()}, subject, bound...)
 	result, found := results.Next()
 	if !found {
 		return value.Value{}, nil
