@@ -15,6 +15,8 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	_ "modernc.org/sqlite" // the driver
+
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // News is looked for every newsEvery. A change is dated before it is committed, so each look
@@ -146,7 +148,7 @@ func (d *sqlite) transact(ctx context.Context, run func(*sql.Tx) error) error {
 // with the number of waiters. The processes of one machine share a clock.
 func (d *sqlite) listen(ctx context.Context, changed func(id string)) error {
 	var seen map[string]int64
-	for last := time.Now(); pause(ctx, newsEvery); {
+	for last := time.Now(); wait.For(ctx, newsEvery); {
 		since := last.Add(-newsOverlap)
 		last = time.Now()
 		recent, err := d.changedSince(ctx, since)

@@ -228,16 +228,6 @@ func (s *Store) count(ctx context.Context, query string, args ...any) (n int, er
 	return n, err
 }
 
-// pause waits for d, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // millis is a time as it is stored.
 func millis(t time.Time) int64 {
 	if t.IsZero() {

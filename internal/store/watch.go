@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // pollShare keeps looking for changes to a tenth of the time, however many operations are awaited.
@@ -146,7 +148,7 @@ func (s *Store) watch() {
 func (s *Store) listen() {
 	for {
 		err := s.db.listen(s.life, s.watches.suspect)
-		if !pause(s.life, time.Second) {
+		if !wait.For(s.life, time.Second) {
 			return
 		}
 		s.log.Debug("listening to the store again", "error", err)
@@ -155,7 +157,7 @@ func (s *Store) listen() {
 
 // poll looks at every awaited operation for as long as there are any, and then sleeps until woken.
 func (s *Store) poll(wake <-chan struct{}) {
-	for took := time.Duration(0); pause(s.life, min(max(s.db.dialect().poll, pollShare*took), time.Second)); {
+	for took := time.Duration(0); wait.For(s.life, min(max(s.db.dialect().poll, pollShare*took), time.Second)); {
 		start, ids := time.Now(), s.watches.all()
 		s.refresh(s.outdated(ids))
 		if took = time.Since(start); len(ids) == 0 {

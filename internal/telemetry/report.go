@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -104,19 +103,6 @@ func (t *Telemetry) sample() {
 	t.past.snapshots = append(t.past.snapshots, t.snapshot())
 	if len(t.past.snapshots) > int(MaxWindow/Step) {
 		t.past.snapshots = slices.Delete(t.past.snapshots, 0, 1)
-	}
-}
-
-func (t *Telemetry) keepSampling(ctx context.Context) {
-	ticker := time.NewTicker(Step)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			t.sample()
-		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // Telemetry outlives reloads. It is safe for concurrent use.
@@ -52,7 +53,7 @@ func New(opts Options) *Telemetry {
 	t.fields.Store(&fieldTable{})
 	t.log = slog.New(redacting{next: opts.handler(&t.level), secrets: &t.secrets})
 	t.sample()
-	t.background.Go(func() { t.keepSampling(ctx) })
+	t.background.Go(func() { wait.Every(ctx, Step, t.sample) })
 	return t
 }
 

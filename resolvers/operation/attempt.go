@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
+	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -73,7 +74,7 @@ func (a *attempt) retract(id string, why *resolvers.Error) {
 			moved = move(op)
 			return moved
 		})
-		if moved || !pause(a.life, time.Second) {
+		if moved || !wait.For(a.life, time.Second) {
 			return
 		}
 	}
@@ -169,7 +170,7 @@ func (o *Operations) insist(id string, move edit) *store.Operation {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(o.life, func() { time.AfterFunc(closingPatience, cancel) })()
-	for start := time.Now(); pause(ctx, backoff(start, 100*time.Millisecond, time.Second)); {
+	for start := time.Now(); wait.For(ctx, backoff(start, 100*time.Millisecond, time.Second)); {
 		op, err := o.store.Get(ctx, id)
 		if err == nil {
 			op, err = o.store.Change(ctx, op, move)

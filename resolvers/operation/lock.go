@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -51,7 +52,7 @@ func (w *write) permit(ctx context.Context, call *resolvers.Call) (permit, error
 		case err != nil:
 			w.tasks.Go(l.release) // it may have been taken all the same
 			return permit{}, storeDown(err)
-		case !pause(waiting, mathrand.N(lockPoll)):
+		case !wait.For(waiting, mathrand.N(lockPoll)):
 			l.leave()
 			return permit{}, locked()
 		}

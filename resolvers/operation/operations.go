@@ -114,16 +114,6 @@ func (o *Operations) background(task func()) {
 	}
 }
 
-// pause waits for d, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // backoff returns the pause before another try at something that began at start. It
 // grows with age, so it needs no count that would have to be stored.
 func backoff(start time.Time, least, most time.Duration) time.Duration {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
+	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -77,7 +78,7 @@ func retryAfter(header http.Header) time.Duration {
 // call is the write's own, which holds the credentials that the store must not.
 func (w *write) poll(op *store.Operation, call *resolvers.Call) {
 	for sender := op.Sender; op.Status == store.Running && op.Sender == sender; op = standing(op) {
-		if !pause(w.life, max(time.Until(op.PollBy)-w.pollMargin(), leastPoll)) {
+		if !wait.For(w.life, max(time.Until(op.PollBy)-w.pollMargin(), leastPoll)) {
 			return
 		}
 		var move edit

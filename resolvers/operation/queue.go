@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/store"
+	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -105,7 +106,7 @@ func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time
 		return 0
 	case outcome.op.Status == store.Queued:
 		// Resting keeps a long backlog from racing through the store while its service is down.
-		pause(w.serving, leastRetry)
+		wait.For(w.serving, leastRetry)
 		return max(asked, backoff(op.Created, leastRetry, mostRetry))
 	case outcome.op.Status == store.Unknown:
 		return max(asked, backoff(op.Created, time.Second, mostResend))
@@ -181,7 +182,7 @@ func (o *Operations) runQueue(former map[string]int) {
 		if before != nil {
 			<-before
 		}
-		for warned := false; len(workers) > 0 && ctx.Err() == nil; pause(ctx, time.Second) {
+		for warned := false; len(workers) > 0 && ctx.Err() == nil; wait.For(ctx, time.Second) {
 			if err := o.store.Work(ctx, workers, o.work); err != nil && ctx.Err() == nil && !warned {
 				o.log.Warn("cannot send queued writes until the store is back", "error", err)
 				warned = true

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/store"
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // sweep does what is due with no request to do it. Every gateway sweeps, as each step
 // is safe to repeat, and what fails is done the next time.
 func (o *Operations) sweep() {
-	for deleted := (time.Time{}); pause(o.life, lapseEvery); {
+	for deleted := (time.Time{}); wait.For(o.life, lapseEvery); {
 		err := o.lapseOverdue(o.life)
 		if err == nil {
 			o.adoptPolls()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 const (
@@ -65,7 +66,7 @@ func newSwitches(store SwitchStore, log *slog.Logger) *Switches {
 	if store != nil {
 		// The first reading comes before the first request, so a restart turns nothing back on.
 		failing := s.read(ctx, false)
-		s.polling.Go(func() { every(ctx, switchPoll, func() { failing = s.read(ctx, failing) }) })
+		s.polling.Go(func() { wait.Every(ctx, switchPoll, func() { failing = s.read(ctx, failing) }) })
 	}
 	return s
 }
