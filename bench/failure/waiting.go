@@ -48,7 +48,7 @@ func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
 	if faults := all.faults(); len(faults) > 0 {
 		log.Println("faults:", faults)
 	}
-	_, peak, err := st.gateway.Memory()
+	memory, err := st.gateway.Memory()
 
 	after, start, patience := level{}, time.Now(), recovery
 	if st.contender.Name != harness.Ours {
@@ -62,7 +62,7 @@ func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
 	return []figure{
 		{name: "requests", text: harness.Number(float64(len(all)))},
 		share("answered", all.share(hasCore), 1),
-		{name: "peak memory", text: megabytes(peak), target: "< 500 MB", met: peak < 500e6},
+		{name: "peak memory", text: megabytes(memory.Peak), target: "< 500 MB", met: memory.Peak < 500e6},
 		{name: "before", text: before.String()},
 		{name: "afterwards", text: after.String(), target: "as before", met: after.isBackTo(before)},
 		{name: "measured after", text: time.Since(start).Round(time.Second).String()},
@@ -91,7 +91,8 @@ type level struct {
 }
 
 func (st *stage) level() (l level, err error) {
-	if l.memory, _, err = st.gateway.Memory(); err != nil || st.contender.Name != harness.Ours {
+	memory, err := st.gateway.Memory()
+	if l.memory = memory.Now; err != nil || st.contender.Name != harness.Ours {
 		return l, err
 	}
 	_, metrics, err := fasthttp.Get(nil, fmt.Sprintf("http://127.0.0.1:%d/metrics", st.contender.Port+1010))

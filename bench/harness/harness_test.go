@@ -74,8 +74,8 @@ func TestLoadNoticesOneDegradedResponse(t *testing.T) {
 	if _, err := client.run(t.Context(), connections, time.Minute); err == nil || !strings.Contains(err.Error(), "wrong answer") {
 		t.Errorf("got %v, want a wrong answer", err)
 	}
-	if now, peak, err := self.Memory(); err != nil || now <= 0 || peak < now {
-		t.Errorf("memory is %d, and %d at its peak: %v", now, peak, err)
+	if m, err := self.Memory(); err != nil || m.Files <= 0 || m.Now <= m.Files || m.Peak < m.Now {
+		t.Errorf("memory is %+v: %v", m, err)
 	}
 }
 

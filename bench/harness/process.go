@@ -94,13 +94,21 @@ func (p *Process) CPU() (time.Duration, error) {
 	return time.Duration(t.Nano()), err
 }
 
-// Memory returns the process's resident bytes, now and at their peak.
-func (p *Process) Memory() (now, peak int64, err error) {
+// Memory is a process's resident bytes.
+type Memory struct {
+	Now, Peak int64
+	// Files is the part of Now that is the pages of its program and libraries. The
+	// kernel shares those between processes, and drops them when memory is short.
+	Files int64
+}
+
+// Memory returns what the process has in memory.
+func (p *Process) Memory() (m Memory, err error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	if err != nil {
-		return 0, 0, err
+		return m, err
 	}
 	_, lines, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscanf(lines, "%d kB\nVmRSS: %d kB", &peak, &now)
-	return now << 10, peak << 10, err
+	_, err = fmt.Sscanf(lines, "%d kB\nVmRSS: %d kB\nRssAnon: %d kB\nRssFile: %d kB", &m.Peak, &m.Now, new(int64), &m.Files)
+	return Memory{Now: m.Now << 10, Peak: m.Peak << 10, Files: m.Files << 10}, err
 }

@@ -12,7 +12,7 @@ type entrant struct {
 	Contender
 	client  *client
 	samples []sample
-	peak    int64
+	memory  Memory
 	err     error
 }
 
@@ -44,7 +44,7 @@ func (c *Comparison) race(ctx context.Context, lab *Lab, w *Workload) []*entrant
 		each(func(e *entrant) error { return e.round(ctx, length) })
 	}
 	each(func(e *entrant) (err error) {
-		if _, e.peak, err = e.client.gateway.Memory(); err != nil || !c.profile || e.Name != Ours {
+		if e.memory, err = e.client.gateway.Memory(); err != nil || !c.profile || e.Name != Ours {
 			return err
 		}
 		return e.saveProfiles(ctx, lab, length)
@@ -107,7 +107,7 @@ func (e *entrant) result() result {
 		}
 		return Quantile(values, 0.5)
 	}
-	return result{contender: e.Name, memory: float64(e.peak) / 1e6, sample: sample{
+	return result{contender: e.Name, memory: e.memory, sample: sample{
 		cpu:       median(func(s sample) float64 { return s.cpu }),
 		perSecond: median(func(s sample) float64 { return s.perSecond }),
 		p99:       median(func(s sample) float64 { return s.p99 }),

@@ -13,11 +13,11 @@ type row struct {
 	results  []result
 }
 
-// result is one contender's medians, and its peak memory in MB.
+// result is one contender's medians, and its memory.
 type result struct {
 	contender string
 	sample
-	memory float64
+	memory Memory
 }
 
 // measure is the subject of one table.
@@ -32,7 +32,8 @@ func report(rows []row) {
 		{"CPU per request, µs", func(r result) float64 { return r.cpu }, false},
 		{"Requests a second", func(r result) float64 { return r.perSecond }, true},
 		{"p99 latency, ms", func(r result) float64 { return r.p99 }, false},
-		{"Peak memory, MB", func(r result) float64 { return r.memory }, false},
+		{"Peak memory, MB", func(r result) float64 { return float64(r.memory.Peak) / 1e6 }, false},
+		{"Peak memory without the program's own file, MB", func(r result) float64 { return float64(r.memory.Peak-r.memory.Files) / 1e6 }, false},
 		{"Upstream calls per request, under load", func(r result) float64 { return r.calls }, false},
 	} {
 		fmt.Print(m.table(rows))

@@ -76,7 +76,7 @@ func measure(ctx context.Context, lab *harness.Lab, mainstay string, operations 
 		return nil, err
 	}
 
-	memory, _, err := gateway.Memory()
+	memory, err := gateway.Memory()
 	if err != nil {
 		return nil, err
 	}
@@ -85,5 +85,5 @@ func measure(ctx context.Context, lab *harness.Lab, mainstay string, operations 
 		return nil, err
 	}
 	row := append([]string{harness.Number(float64(operations)), harness.Number(float64(schema.Size()) / 1e3)}, times...)
-	return append(row, harness.Number(float64(memory)/1e6)), nil
+	return append(row, harness.Number(float64(memory.Now)/1e6)), nil
 }

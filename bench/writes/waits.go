@@ -47,11 +47,11 @@ func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
 			}
 			times = append(times, took)
 		}
-		memory, _, err := r.gateways[0].Memory()
+		memory, err := r.gateways[0].Memory()
 		if err != nil {
 			return err
 		}
-		b.waits.Add(r.name, fmt.Sprint(size), fmt.Sprint(memory>>20),
+		b.waits.Add(r.name, fmt.Sprint(size), fmt.Sprint(memory.Now>>20),
 			milliseconds(harness.Quantile(times, 0.5)), milliseconds(harness.Quantile(times, 0.99)))
 	}
 	if err := b.each(crowd, func(w *waiter) error { return r.shop.post(w.callback, nil, "", "recorded") }); err != nil {
