@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // Verdict is what a gateway can afford to do with a request.
@@ -40,7 +42,9 @@ const (
 	saturationLinger = 10 * time.Second
 
 	// Pressure up to allShed is the share of requests that lose their non-core data.
-	// What is beyond it is the share that is refused.
+	// What is beyond it is the share that is refused. Pressure passes allShed, up or
+	// down, only after resting there for saturatedFor: a verdict shows in the wait
+	// late, and swings around it would refuse requests that shedding could serve.
 	allShed     = 100
 	maxPressure = 195
 )
@@ -64,7 +68,10 @@ type Admission struct {
 
 	mu sync.Mutex
 	// pressedAt is zero unless the gateway is saturated.
-	crowdedSince, saturatedAt, pressedAt time.Time
+	crowdedSince, pressedAt time.Time
+	// rising is the way that the pressure has been going since turnedAt, which reaching allShed also sets.
+	rising   bool
+	turnedAt time.Time
 }
 
 type probe struct {
@@ -75,7 +82,7 @@ type probe struct {
 func newAdmission(log *slog.Logger) *Admission {
 	ctx, stop := context.WithCancel(context.Background())
 	a := &Admission{log: log, stop: stop}
-	a.probing.Go(func() { every(ctx, probeEvery, a.probe) })
+	a.probing.Go(func() { wait.Every(ctx, probeEvery, a.probe) })
 	return a
 }
 
@@ -127,19 +134,11 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 			return
 		}
 		a.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
-		a.saturatedAt, a.pressedAt, a.crowdedSince = now, now, time.Time{}
+		a.pressedAt, a.crowdedSince = now, time.Time{}
 	}
 
-	pressure := a.pressure.Load()
-	if wait > targetWait && crowd >= saturatedCrowd/4 {
-		pressure += int32(min(10*wait/targetWait, allShed/2))
-	} else {
-		pressure -= 3
-	}
-	if now.Sub(a.saturatedAt) < saturatedFor {
-		pressure = min(pressure, allShed) // Shedding gets its chance first.
-	}
-	a.pressure.Store(max(0, min(pressure, maxPressure)))
+	pressure := a.nextPressure(now, wait, crowd)
+	a.pressure.Store(pressure)
 	if pressure > 0 {
 		a.pressedAt = now
 	} else if now.Sub(a.pressedAt) > saturationLinger {
@@ -148,21 +147,28 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 	}
 }
 
+// nextPressure rises with the wait. It falls slowly at first, to stay near what
+// the gateway can bear, and faster the longer that nothing has queued.
+func (a *Admission) nextPressure(now time.Time, wait time.Duration, crowd int64) int32 {
+	if rising := wait > targetWait && crowd >= saturatedCrowd/4; rising != a.rising {
+		a.rising, a.turnedAt = rising, now
+	}
+	was, steady := a.pressure.Load(), now.Sub(a.turnedAt)
+	next := was - 1 - int32(min(2*steady/time.Second, allShed))
+	if a.rising {
+		next = was + int32(min(4*wait/targetWait, allShed/2))
+	}
+	switch {
+	case was == allShed && steady < saturatedFor:
+		return allShed
+	case was < allShed && next >= allShed, was > allShed && next <= allShed:
+		a.turnedAt = now
+		return allShed
+	}
+	return max(0, min(next, maxPressure))
+}
+
 func (a *Admission) close() {
 	a.stop()
 	a.probing.Wait()
-}
-
-// every calls f at each period until ctx ends.
-func every(ctx context.Context, period time.Duration, f func()) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			f()
-		}
-	}
 }
