@@ -2,36 +2,69 @@ package gateway
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 )
 
 const (
-	// heapFloor is memory that is reserved and never touched. A gateway keeps little
-	// on its heap, so without it Go would collect after every few dozen requests.
-	heapFloor = 8 << 20
+	// A gateway keeps little on its heap, so Go's own pace, which lets a heap double,
+	// would collect every few hundred requests. With a crowd waiting it would waste as
+	// much again as the crowd takes. The heap may grow by headroom, or else by leastGrowth percent.
+	headroom    = 12 << 20
+	leastGrowth = 50
 	// crowd is the number of goroutines from which their leaving is worth a collection.
 	crowd = 2000
 )
 
-// tendMemory holds the heap floor until ctx ends, and hands memory back once a
-// crowd of waiting requests has gone. Left alone, a quiet process keeps it for minutes.
+// tendMemory paces the collector until ctx ends, unless GOGC does. It also hands memory
+// back once a crowd of waiting requests has gone, which a quiet process would keep for minutes.
 func tendMemory(ctx context.Context) {
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	var collected <-chan struct{}
+	growth := 0
+	if os.Getenv("GOGC") == "" {
+		growth, collected = 100, nextCollection()
+		defer debug.SetGCPercent(debug.SetGCPercent(growth))
+	}
 	ticker := time.NewTicker(2 * time.Second)
 	defer ticker.Stop()
 	for peak := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
+		case <-collected:
+			collected = nextCollection()
+			// Setting the pace stops the world, so small changes are let be.
+			if want := max(leastGrowth, int(100*headroom/scanned())); want < growth*4/5 || want > growth*5/4 {
+				growth = want
+				debug.SetGCPercent(growth)
+			}
 		case <-ticker.C:
-		}
-		now := runtime.NumGoroutine()
-		if peak = max(peak, now); peak >= crowd && now < peak/20 {
-			runtime.GC() // pools outlast one collection
-			debug.FreeOSMemory()
-			peak = now
+			now := runtime.NumGoroutine()
+			if peak = max(peak, now); peak >= crowd && now < peak/20 {
+				runtime.GC() // pools outlast one collection
+				debug.FreeOSMemory()
+				peak = now
+			}
 		}
 	}
+}
+
+// nextCollection returns a channel that is closed when the collector has run.
+func nextCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, done)
+	return done
+}
+
+// scanned returns the bytes of which the collector's pace is a percentage.
+func scanned() (bytes uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+	metrics.Read(samples)
+	for _, sample := range samples {
+		bytes += sample.Value.Uint64()
+	}
+	return max(bytes, 4<<20) // Go takes no heap for smaller
 }
