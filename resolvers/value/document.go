@@ -17,9 +17,15 @@ type document struct {
 
 // node is one value. A container's children lie side by side in document.nodes.
 type node struct {
-	start   uint32 // a scalar's first byte, or a container's first child
-	size    uint32 // a scalar's bytes, or a container's children
-	key     uint32 // a member's opening quote
+	start uint32 // a scalar's first byte, or a container's first child
+	size  uint32 // a scalar's bytes, or a container's children
+	key   uint32 // a member's opening quote
+	tag
+}
+
+// tag is a struct of its own because Go keeps one of up to four fields in
+// registers, which shows in BenchmarkParse.
+type tag struct {
 	keySize uint16 // the bytes between a key's quotes, or awkwardKey
 	kind    Kind
 	form    form // of a string

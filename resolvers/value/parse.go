@@ -131,9 +131,9 @@ func (p *parser) container(at, depth int, n node, closer byte) int {
 // keyed returns a member's node, given where its quoted key lies.
 func keyed(start, end int, written form) node {
 	if size := end - start - len(`""`); written == plain && size < awkwardKey {
-		return node{key: uint32(start), keySize: uint16(size)}
+		return node{key: uint32(start), tag: tag{keySize: uint16(size)}}
 	}
-	return node{key: uint32(start), keySize: awkwardKey}
+	return node{key: uint32(start), tag: tag{keySize: awkwardKey}}
 }
 
 // close pushes a container, whose children are the open values from first on.
@@ -182,11 +182,15 @@ func scanString(text []byte, at int) (end int, written form) {
 }
 
 // skipPlain returns the offset of the next quote, backslash or control character.
-// Most of a reply is plain text, so it passes over eight bytes at a time.
+// Most of a reply is plain text, so it passes over sixteen bytes at a time.
 func skipPlain(text []byte, at int) int {
-	for ; at+8 <= len(text); at += 8 {
-		if found := specialBytes(binary.LittleEndian.Uint64(text[at:])); found != 0 {
+	for ; at <= len(text)-16; at += 16 {
+		words := (*[16]byte)(text[at : at+16])
+		if found := specialBytes(binary.LittleEndian.Uint64(words[:8])); found != 0 {
 			return at + bits.TrailingZeros64(found)/8
+		}
+		if found := specialBytes(binary.LittleEndian.Uint64(words[8:])); found != 0 {
+			return at + 8 + bits.TrailingZeros64(found)/8
 		}
 	}
 	for at < len(text) && text[at] >= ' ' && text[at] != '"' && text[at] != '\\' {
@@ -199,8 +203,9 @@ func skipPlain(text []byte, at int) int {
 // backslash or a control character. Bits after that one mean nothing.
 func specialBytes(word uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	quotes, backslashes := word^ones*'"', word^ones*'\\'
-	return ((quotes - ones) | (backslashes - ones) | (word - ones*' ')) &^ word & highs
+	// With bit 1 flipped, the quote comes right after the control characters.
+	quotesAndControls, backslashes := (word^ones*2)-ones*(' '+1), (word^ones*'\\')-ones
+	return (quotesAndControls | backslashes) &^ word & highs
 }
 
 func scanEscape(text []byte, at int) int {

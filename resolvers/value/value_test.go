@@ -176,7 +176,11 @@ func BenchmarkParse(b *testing.B) {
 			}
 		})
 	}
-	ours := func(text []byte) error { _, err := value.Parse(text); return err }
+	ours := func(text []byte) error {
+		v, err := value.Parse(value.Copy(text))
+		v.Recycle()
+		return err
+	}
 	run("compact", compact, ours)
 	run("pretty", pretty, ours)
 	run("encoding-json", compact, func(text []byte) error { return json.Unmarshal(text, new(any)) })
