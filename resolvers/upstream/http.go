@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -94,6 +95,11 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Response, *resolvers.Error) {
 	if err := ctx.Err(); err != nil {
 		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: err}
+	}
+	if !r.Write {
+		// On a busy gateway, calls that wait a turn leave in a run, and wake the
+		// service's side once for all. It shows on the `list` row of scripts/bench.
+		runtime.Gosched()
 	}
 	m, _ := scratches.Get().(*scratch)
 	defer func() {
