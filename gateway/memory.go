@@ -13,7 +13,7 @@ const (
 	// A gateway keeps little on its heap, so Go's own pace, which lets a heap double,
 	// would collect every few hundred requests. With a crowd waiting it would waste as
 	// much again as the crowd takes. The heap may grow by headroom, or else by leastGrowth percent.
-	headroom    = 12 << 20
+	headroom    = 8 << 20
 	leastGrowth = 50
 	// crowd is the number of goroutines from which their leaving is worth a collection.
 	crowd = 2000

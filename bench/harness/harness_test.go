@@ -74,7 +74,7 @@ func TestLoadNoticesOneDegradedResponse(t *testing.T) {
 	if _, err := client.run(t.Context(), connections, time.Minute); err == nil || !strings.Contains(err.Error(), "wrong answer") {
 		t.Errorf("got %v, want a wrong answer", err)
 	}
-	if m, err := self.Memory(); err != nil || m.Files <= 0 || m.Now <= m.Files || m.Peak < m.Now {
+	if m, err := self.Memory(); err != nil || m.Own <= 0 || m.Now <= m.Own || m.Peak < m.Now {
 		t.Errorf("memory is %+v: %v", m, err)
 	}
 }

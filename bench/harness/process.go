@@ -97,9 +97,9 @@ func (p *Process) CPU() (time.Duration, error) {
 // Memory is a process's resident bytes.
 type Memory struct {
 	Now, Peak int64
-	// Files is the part of Now that is the pages of its program and libraries. The
-	// kernel shares those between processes, and drops them when memory is short.
-	Files int64
+	// Own is Now without the pages of its program and libraries, which the kernel
+	// shares between processes and drops when memory is short.
+	Own int64
 }
 
 // Memory returns what the process has in memory.
@@ -109,6 +109,6 @@ func (p *Process) Memory() (m Memory, err error) {
 		return m, err
 	}
 	_, lines, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscanf(lines, "%d kB\nVmRSS: %d kB\nRssAnon: %d kB\nRssFile: %d kB", &m.Peak, &m.Now, new(int64), &m.Files)
-	return Memory{Now: m.Now << 10, Peak: m.Peak << 10, Files: m.Files << 10}, err
+	_, err = fmt.Sscanf(lines, "%d kB\nVmRSS: %d kB\nRssAnon: %d kB", &m.Peak, &m.Now, &m.Own)
+	return Memory{Now: m.Now << 10, Peak: m.Peak << 10, Own: m.Own << 10}, err
 }

@@ -43,9 +43,9 @@ func (c *Comparison) race(ctx context.Context, lab *Lab, w *Workload) []*entrant
 	for range c.rounds {
 		each(func(e *entrant) error { return e.round(ctx, length) })
 	}
-	each(func(e *entrant) (err error) {
-		if e.memory, err = e.client.gateway.Memory(); err != nil || !c.profile || e.Name != Ours {
-			return err
+	each(func(e *entrant) error {
+		if !c.profile || e.Name != Ours {
+			return nil
 		}
 		return e.saveProfiles(ctx, lab, length)
 	})
@@ -92,7 +92,12 @@ func (e *entrant) warmUp(ctx context.Context) error {
 // merges different callers' calls only gains by it, and the report shows that.
 func (e *entrant) round(ctx context.Context, length time.Duration) error {
 	s, err := e.client.run(ctx, connections, length)
-	e.samples = append(e.samples, s)
+	if err != nil {
+		return err
+	}
+	memory, err := e.client.gateway.Memory()
+	memory.Own = max(memory.Own, e.memory.Own)
+	e.samples, e.memory = append(e.samples, s), memory
 	if err != nil || e.Name != Ours || e.client.workload.Shared {
 		return err
 	}

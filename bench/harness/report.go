@@ -13,7 +13,7 @@ type row struct {
 	results  []result
 }
 
-// result is one contender's medians, and its memory.
+// result is one contender's medians, and the most memory that it had.
 type result struct {
 	contender string
 	sample
@@ -33,7 +33,7 @@ func report(rows []row) {
 		{"Requests a second", func(r result) float64 { return r.perSecond }, true},
 		{"p99 latency, ms", func(r result) float64 { return r.p99 }, false},
 		{"Peak memory, MB", func(r result) float64 { return float64(r.memory.Peak) / 1e6 }, false},
-		{"Peak memory without the program's own file, MB", func(r result) float64 { return float64(r.memory.Peak-r.memory.Files) / 1e6 }, false},
+		{"Memory without the program's file, MB", func(r result) float64 { return float64(r.memory.Own) / 1e6 }, false},
 		{"Upstream calls per request, under load", func(r result) float64 { return r.calls }, false},
 	} {
 		fmt.Print(m.table(rows))
