@@ -26,6 +26,8 @@ type field struct {
 	kind          protoreflect.Kind
 	wire          protowire.Type
 	isList, isMap bool
+	// packs is set for a list of numbers, of which one record can hold several.
+	packs bool
 	// optional is set when an absent field is null, and not its zero value.
 	optional bool
 	oneof    protoreflect.OneofDescriptor
@@ -69,6 +71,7 @@ func newMessage(descriptor protoreflect.MessageDescriptor, protoNames bool, know
 			index: i, number: d.Number(), label: value.AppendString(nil, name), kind: d.Kind(), wire: wireType(d.Kind()),
 			isList: d.IsList(), isMap: d.IsMap(), optional: d.HasPresence(), oneof: d.ContainingOneof(),
 		}
+		f.packs = f.isList && f.wire != protowire.BytesType && f.wire != protowire.StartGroupType
 		if d.Message() != nil {
 			f.message = newMessage(d.Message(), protoNames, known)
 		}

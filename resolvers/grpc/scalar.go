@@ -12,10 +12,10 @@ import (
 )
 
 // appendScalar appends, as JSON, a field's value that is neither a string nor a message.
-func appendScalar(dst []byte, f *field, r record) []byte {
-	switch n := r.number; f.kind {
+func appendScalar(dst []byte, f *field, content []byte) []byte {
+	switch n := bitsOf(f.wire, content); f.kind {
 	case protoreflect.BytesKind:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), r.bytes), '"')
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), content), '"')
 	case protoreflect.BoolKind:
 		return strconv.AppendBool(dst, n != 0)
 	case protoreflect.EnumKind, protoreflect.Int32Kind, protoreflect.Sfixed32Kind:
@@ -38,6 +38,21 @@ func appendScalar(dst []byte, f *field, r record) []byte {
 	default: // int64 and sfixed64
 		return strconv.AppendInt(dst, int64(n), 10)
 	}
+}
+
+// bitsOf reads a number that the wire has been checked to hold, or else 0.
+func bitsOf(kind protowire.Type, content []byte) (n uint64) {
+	switch kind {
+	case protowire.VarintType:
+		n, _ = protowire.ConsumeVarint(content)
+	case protowire.Fixed32Type:
+		bits, _ := protowire.ConsumeFixed32(content)
+		n = uint64(bits)
+	case protowire.Fixed64Type:
+		n, _ = protowire.ConsumeFixed64(content)
+	default:
+	}
+	return n
 }
 
 func appendFloat(dst []byte, f float64, bits int) []byte {

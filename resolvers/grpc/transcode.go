@@ -37,12 +37,11 @@ type transcoder struct {
 	err     error
 }
 
-// record is one field's value on the wire.
+// record is one field's value on the wire, without its tag or its length. That of a
+// list of numbers may hold several.
 type record struct {
-	field  *field
-	packed bool
-	number uint64
-	bytes  []byte
+	field *field
+	bytes []byte
 }
 
 var transcoders = sync.Pool{New: func() any { return new(transcoder) }}
@@ -111,12 +110,9 @@ func (t *transcoder) scan(m *message, wire []byte) {
 			return
 		}
 		var r record
-		r, wire = t.consume(number, kind, wire[n:])
+		r.bytes, wire = t.consume(number, kind, wire[n:])
 		f := m.numbered(number)
-		if f == nil {
-			continue
-		}
-		if r.field, r.packed = f, kind != f.wire; r.packed && (!f.isList || kind != protowire.BytesType || f.message != nil) {
+		if r.field = f; f == nil || kind != f.wire && (!f.packs || kind != protowire.BytesType) {
 			continue
 		}
 		if f.oneof != nil {
@@ -162,29 +158,23 @@ func dropReplaced(records []record) []record {
 	return slices.DeleteFunc(records, func(r record) bool { return r.field == nil })
 }
 
-func (t *transcoder) consume(number protowire.Number, kind protowire.Type, wire []byte) (r record, rest []byte) {
+// consume cuts one value off the wire.
+func (t *transcoder) consume(number protowire.Number, kind protowire.Type, wire []byte) (content, rest []byte) {
 	var n int
 	switch kind {
-	case protowire.VarintType:
-		r.number, n = protowire.ConsumeVarint(wire)
-	case protowire.Fixed32Type:
-		var bits uint32
-		bits, n = protowire.ConsumeFixed32(wire)
-		r.number = uint64(bits)
-	case protowire.Fixed64Type:
-		r.number, n = protowire.ConsumeFixed64(wire)
 	case protowire.BytesType:
-		r.bytes, n = protowire.ConsumeBytes(wire)
+		content, n = protowire.ConsumeBytes(wire)
 	case protowire.StartGroupType:
-		r.bytes, n = protowire.ConsumeGroup(number, wire)
+		content, n = protowire.ConsumeGroup(number, wire)
 	default:
 		n = protowire.ConsumeFieldValue(number, kind, wire)
+		content = wire[:max(n, 0)]
 	}
 	if n < 0 {
 		t.err = protowire.ParseError(n)
-		return r, nil
+		return nil, nil
 	}
-	return r, wire[n:]
+	return content, wire[n:]
 }
 
 func (t *transcoder) field(f *field, records []record, depth int) {
@@ -198,11 +188,11 @@ func (t *transcoder) field(f *field, records []record, depth int) {
 	case f.isList:
 		list := t.out.Begin(value.List)
 		for _, r := range records {
-			if !r.packed {
-				t.value(f, r, depth)
+			if !f.packs {
+				t.value(f, r.bytes, depth)
 			}
-			for wire := r.bytes; r.packed && len(wire) > 0 && t.out.Size() <= t.limit; {
-				var item record
+			for wire := r.bytes; f.packs && len(wire) > 0 && t.out.Size() <= t.limit; {
+				var item []byte
 				item, wire = t.consume(1, f.wire, wire)
 				t.value(f, item, depth)
 			}
@@ -221,8 +211,8 @@ func (t *transcoder) entry(m *message, wire []byte, depth int) {
 	switch f, key := m.fields[0], last(keys); {
 	case f.kind != protoreflect.StringKind:
 		t.text = append(appendScalar(append(t.text[:0], '"'), f, key), '"')
-	case utf8.Valid(key.bytes):
-		t.text = value.AppendString(t.text[:0], string(key.bytes))
+	case utf8.Valid(key):
+		t.text = value.AppendString(t.text[:0], string(key))
 	default:
 		t.err, t.text = value.ErrText, append(t.text[:0], `""`...)
 	}
@@ -231,33 +221,34 @@ func (t *transcoder) entry(m *message, wire []byte, depth int) {
 	t.records = t.records[:base]
 }
 
-func last(records []record) record {
+// last returns the value that counts of a field's records. With none, nil reads as its zero.
+func last(records []record) []byte {
 	if len(records) == 0 {
-		return record{}
+		return nil
 	}
-	return records[len(records)-1]
+	return records[len(records)-1].bytes
 }
 
 // single writes a field that is not repeated. Of several records the last counts, except that messages merge.
 func (t *transcoder) single(f *field, records []record, depth int) {
-	r := last(records)
+	content := last(records)
 	if len(records) > 1 && f.message != nil {
-		r.bytes = nil
+		content = nil
 		for _, part := range records {
-			r.bytes = append(r.bytes, part.bytes...)
+			content = append(content, part.bytes...)
 		}
 	}
-	t.value(f, r, depth)
+	t.value(f, content, depth)
 }
 
-func (t *transcoder) value(f *field, r record, depth int) {
+func (t *transcoder) value(f *field, content []byte, depth int) {
 	switch {
 	case f.message != nil:
-		t.message(f.message, r.bytes, depth+1)
+		t.message(f.message, content, depth+1)
 	case f.kind == protoreflect.StringKind:
-		t.out.String(r.bytes)
+		t.out.String(content)
 	default:
-		t.text = appendScalar(t.text[:0], f, r)
+		t.text = appendScalar(t.text[:0], f, content)
 		t.out.JSON(t.text)
 	}
 }
