@@ -125,6 +125,7 @@ func BenchmarkExecute(b *testing.B) {
 				if errs != nil {
 					b.Fatal(errs)
 				}
+				op.Patient = true
 				for payload := range op.Run(b.Context(), &resolvers.Caller{}) {
 					b.SetBytes(int64(len(payload.JSON)))
 				}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vektah/gqlparser/v2/ast"
-
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -50,12 +48,12 @@ func (x *execution) launch() {
 	}
 }
 
-// callAlone makes a query's first call on the query's own goroutine, if that has
+// callAlone makes an operation's first call on the operation's own goroutine, if that has
 // nothing else to do or to watch until the call has ended. Most pages begin with
 // one call, and this saves each a goroutine and a timer. It reports whether it did.
 func (x *execution) callAlone() bool {
 	fs := &x.flights
-	if len(fs.boarding) != 1 || len(fs.open) > 0 || x.fatal != nil || x.op.Kind() != ast.Query || x.op.request.Delivery != Whole {
+	if !x.op.Patient || len(fs.boarding) != 1 || len(fs.open) > 0 || x.fatal != nil || x.op.request.Delivery != Whole {
 		return false
 	}
 	f := fs.boarding[0]

@@ -17,6 +17,10 @@ import (
 
 // Operation is a valid request, ready to run once.
 type Operation struct {
+	// Patient may be set by a transport that need not hear at once that its client has
+	// left. [Operation.Run] may then outlast the context's cancellation by one call.
+	Patient bool
+
 	engine    *Engine
 	request   Request
 	doc       *document.Document
@@ -36,7 +40,7 @@ func (op *Operation) Name() string { return op.def.Name }
 
 // Payload is one JSON object for the client.
 type Payload struct {
-	// JSON is on one line, and is valid only until the loop over the payloads goes on.
+	// JSON is on one line. It must not be changed, and is valid only until the loop over the payloads goes on.
 	JSON []byte
 	// Last is set when nothing follows. A first payload that is Last is an ordinary
 	// response. The end of a subscription is known only when the loop ends.

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -34,7 +33,8 @@ type crowd struct {
 	followers int // guarded by crowds.mu
 	done      chan struct{}
 
-	// These are set before done is closed. data stays nil if the leader panicked.
+	// These are set before done is closed. data is a response without its
+	// errors and extensions, and stays nil if the leader panicked.
 	data  []byte
 	notes []note
 }
@@ -43,20 +43,22 @@ func (x *execution) shareable() bool {
 	return x.op.plan.Shareable && x.op.request.Delivery == Whole && !x.caller.Shed && len(x.caller.Drills) == 0
 }
 
-func (x *execution) crowdKey() crowdKey {
-	text := x.caller.Claims.AppendJSON(x.op.variables.AppendJSON(make([]byte, 0, 256)))
+// appendRequest appends [crowdKey.request].
+func (x *execution) appendRequest(text []byte) []byte {
+	text = x.caller.Claims.AppendJSON(x.op.variables.AppendJSON(text))
 	for _, name := range x.opts.Forwarded {
 		for _, line := range x.caller.Header[name] {
 			text = append(binary.AppendUvarint(text, uint64(len(line)+1)), line...)
 		}
 		text = append(text, 0)
 	}
-	return crowdKey{x.op.plan, string(text)}
+	return text
 }
 
 // share answers a query from an identical one, or else runs it for all that join.
 func (x *execution) share(yield func(Payload) bool) {
-	c, leads := x.op.engine.crowds.join(x.crowdKey())
+	x.text = x.appendRequest(x.text[:0])
+	c, leads := x.op.engine.crowds.join(x.op.plan, x.text)
 	if leads {
 		x.lead(c, yield)
 		return
@@ -70,13 +72,17 @@ func (x *execution) share(yield func(Payload) bool) {
 		x.query(yield)
 		return
 	}
+	if len(c.notes) == 0 {
+		yield(Payload{JSON: c.data, Last: true, dataEnd: len(c.data) - len("}")})
+		return
+	}
 	// The errors are written again, since they carry each request's own id. The
 	// losses are not observed again, since neither are the calls.
 	x.follows = true
 	x.caller.Degraded.Store(slices.ContainsFunc(c.notes, func(n note) bool { return n.err.Code.IsOutage() }))
 	r := x.beginResponse()
 	defer r.release()
-	r.buf, r.notes = append(r.buf[:0], c.data...), c.notes
+	r.buf, r.notes = append(r.buf[:0], c.data[:len(c.data)-len("}")]...), c.notes
 	r.endResponse(yield)
 }
 
@@ -97,21 +103,21 @@ func (x *execution) lead(c *crowd, yield func(Payload) bool) {
 		})
 		r.data()
 		if all.shut(c) > 0 {
-			c.data, c.notes = bytes.Clone(r.buf), slices.Clone(r.notes)
+			c.data, c.notes = slices.Concat(r.buf, []byte("}")), slices.Clone(r.notes)
 		}
 	}()
 	r.endResponse(yield)
 }
 
-func (all *crowds) join(key crowdKey) (c *crowd, leads bool) {
+func (all *crowds) join(p *plan.Plan, request []byte) (c *crowd, leads bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if c = all.open[key]; c != nil {
+	if c = all.open[crowdKey{p, string(request)}]; c != nil {
 		c.followers++
 		return c, false
 	}
-	c = &crowd{key: key, done: make(chan struct{})}
-	all.open[key] = c
+	c = &crowd{key: crowdKey{p, string(request)}, done: make(chan struct{})}
+	all.open[c.key] = c
 	return c, true
 }
 

@@ -16,6 +16,7 @@ type workspace struct {
 	inbox inbox
 	timer *time.Timer
 	byKey map[string]*flight
+	text  []byte
 
 	slabs struct {
 		nodes      slab[node]

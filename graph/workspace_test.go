@@ -39,6 +39,7 @@ func (w *world) answer(ctx context.Context, t *testing.T, query string) string {
 		t.Error(errs)
 		return ""
 	}
+	op.Patient = true
 	start, text := time.Now(), ""
 	for payload := range op.Run(ctx, &resolvers.Caller{}) {
 		text += string(payload.JSON)

@@ -92,6 +92,7 @@ func (x *exchange) answer(op operation, parts *framing) {
 			x.parts.end("")
 		}
 	}()
+	op.Patient = true
 	x.run(x.r.Context(), op, func(payload graph.Payload) bool {
 		if !x.answered {
 			x.answered = true

@@ -23,8 +23,8 @@ func NewComparison(flags *flag.FlagSet) *Comparison {
 	c := &Comparison{}
 	flags.StringVar(&c.workloads, "workloads", "", "run only these `names`, with commas between")
 	flags.StringVar(&c.contenders, "contenders", "", "run only these `names`, with commas between")
-	flags.Float64Var(&c.seconds, "seconds", 1.5, "length of each round")
-	flags.IntVar(&c.rounds, "rounds", 3, "rounds for each contender, of which the median counts")
+	flags.Float64Var(&c.seconds, "seconds", 0.5, "length of each round")
+	flags.IntVar(&c.rounds, "rounds", 9, "rounds for each contender, of which the median counts")
 	flags.BoolVar(&c.profile, "profile", false, "save Mainstay's CPU and allocation profiles from one more round")
 	return c
 }
