@@ -46,15 +46,8 @@ func (v *version) serveOperations(w http.ResponseWriter, r *http.Request) {
 }
 
 // serve writes the response, or returns a refusal and writes nothing.
-func (x *exchange) serve() (wrong *refusal) {
-	if x.r.Method != http.MethodPost && x.r.Method != http.MethodGet {
-		x.w.Header().Set("Allow", "GET, POST")
-		return refuse(http.StatusMethodNotAllowed, badRequest, "Send operations with POST or GET.")
-	}
-	if x.client, wrong = x.admit(x.r, x.lines.requestID[0]); wrong != nil {
-		return wrong
-	}
-	params, wrong := readParams(x.r, &x.Config.Limits)
+func (x *exchange) serve() *refusal {
+	params, wrong := x.read()
 	if wrong != nil {
 		return wrong
 	}
@@ -70,13 +63,28 @@ func (x *exchange) serve() (wrong *refusal) {
 	case op.Kind() == ast.Subscription:
 		return x.subscribe(op)
 	case op.Kind() == ast.Mutation && x.r.Method == http.MethodGet:
-		x.w.Header().Set("Allow", "POST")
-		return refuse(http.StatusMethodNotAllowed, badRequest, "Send mutations with POST.")
+		return x.wrongMethod("POST", "Send mutations with POST.")
 	case x.accept.plain == "" && parts == nil:
 		return notAcceptable(mediaGraphQL, mediaJSON)
 	}
 	x.answer(op, parts)
 	return nil
+}
+
+// read admits the request, and returns its parameters.
+func (x *exchange) read() (params value.Value, wrong *refusal) {
+	if x.r.Method != http.MethodPost && x.r.Method != http.MethodGet {
+		return params, x.wrongMethod("GET, POST", "Send operations with POST or GET.")
+	}
+	if x.client, wrong = x.admit(x.r, x.lines.requestID[0]); wrong != nil {
+		return params, wrong
+	}
+	return readParams(x.r, &x.Config.Limits)
+}
+
+func (x *exchange) wrongMethod(allowed, cure string) *refusal {
+	x.w.Header().Set("Allow", allowed)
+	return refuse(http.StatusMethodNotAllowed, badRequest, "%s", cure)
 }
 
 func notAcceptable(one, other string) *refusal {

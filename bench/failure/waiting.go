@@ -21,7 +21,7 @@ const (
 	gathering = 7 * time.Second
 	holding   = 8 * time.Second
 	// recovery is how long a gateway has, under light load, to return to its level.
-	recovery = 3 * time.Minute
+	recovery = 10 * time.Second
 )
 
 func waiting() group {
@@ -41,31 +41,30 @@ func playWaiting(ctx context.Context, st *stage) ([]figure, error) {
 		return nil, err
 	}
 
-	release := time.Now().Add(holding)
-	st.catalog.behave(func() (time.Duration, int) { return max(time.Until(release), usualLatency), http.StatusOK })
-	all := load.offer(ctx, float64(count)/gathering.Seconds(), gathering)
-	load.finish()
+	var all pages
+	var after [2]level
+	for i := range after {
+		release := time.Now().Add(holding)
+		st.catalog.behave(func() (time.Duration, int) { return max(time.Until(release), usualLatency), http.StatusOK })
+		all = append(all, load.offer(ctx, float64(count)/gathering.Seconds(), gathering)...)
+		load.finish()
+		load.offer(ctx, 200, recovery)
+		load.finish()
+		if after[i], err = st.level(); err != nil {
+			return nil, err
+		}
+	}
 	if faults := all.faults(); len(faults) > 0 {
 		log.Println("faults:", faults)
 	}
 	memory, err := st.gateway.Memory()
-
-	after, start, patience := level{}, time.Now(), recovery
-	if st.contender.Name != harness.Ours {
-		patience = recovery / 6 // no target binds a peer
-	}
-	for back := false; !back && err == nil && ctx.Err() == nil && time.Since(start) < patience; back = after.isBackTo(before) {
-		load.offer(ctx, 200, 3*time.Second)
-		load.finish()
-		after, err = st.level()
-	}
 	return []figure{
-		{name: "requests", text: harness.Number(float64(len(all)))},
+		{name: "requests", text: harness.Number(float64(len(all) / len(after)))},
 		share("answered", all.share(hasCore), 1),
 		{name: "peak memory", text: megabytes(memory.Peak), target: "< 500 MB", met: memory.Peak < 500e6},
 		{name: "before", text: before.String()},
-		{name: "afterwards", text: after.String(), target: "as before", met: after.isBackTo(before)},
-		{name: "measured after", text: time.Since(start).Round(time.Second).String()},
+		after[0].figure("10 s afterwards", before),
+		after[1].figure("10 s after a second crowd", before),
 	}, err
 }
 
@@ -101,9 +100,10 @@ func (st *stage) level() (l level, err error) {
 	return l, errors.Join(err, unread)
 }
 
-// isBackTo allows for the tables that a runtime sizes for its peak and keeps.
-func (l level) isBackTo(before level) bool {
-	return l.memory <= before.memory+40e6 && l.goroutines <= before.goroutines+10
+// figure says whether a level is back to an earlier one. It allows for the tables that a runtime sizes for its peak and keeps.
+func (l level) figure(name string, before level) figure {
+	back := l.memory <= before.memory+40e6 && l.goroutines <= before.goroutines+10
+	return figure{name: name, text: l.String(), target: "within 40 MB and 10 goroutines", met: back}
 }
 
 func (l level) String() string {

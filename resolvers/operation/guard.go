@@ -106,13 +106,14 @@ func (r rehearsal) Prepare(in resolvers.Input) (resolvers.Request, error) {
 
 // Send makes a call. A write is answered on time whatever its source does.
 func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
-	if !call.Field.IsWrite() {
-		return g.Guard.Send(ctx, call)
+	// @token may be a mutation, though it writes to no service.
+	if field := call.Field; field.IsWrite() && g.writes[field.Def.Name] != nil {
+		return g.writes[field.Def.Name].dispatch(ctx, call)
 	}
-	w := g.writes[call.Field.Def.Name]
-	if w == nil { // @token, which may be a mutation though it writes to no service
-		return g.Guard.Send(ctx, call)
-	}
+	return g.Guard.Send(ctx, call)
+}
+
+func (w *write) dispatch(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if !w.enter() {
 		return nil, unsent(resolvers.Unavailable, "The gateway is shutting down, so the write was not sent.", nil)
 	}

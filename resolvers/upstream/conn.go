@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bufio"
 	"crypto/tls"
 	"net"
 	"slices"
@@ -20,8 +19,7 @@ const (
 // conn is an HTTP/1.1 connection.
 type conn struct {
 	net.Conn
-	reader *bufio.Reader
-	timer  *time.Timer
+	timer *time.Timer
 	// expired is guarded by the lock of the idleConns that the connection returns to.
 	expired bool
 	// lastWrite is when its last write was answered.
@@ -52,7 +50,7 @@ type idleConns struct {
 }
 
 func (idle *idleConns) adopt(socket net.Conn) *conn {
-	c := &conn{Conn: socket, reader: bufio.NewReader(socket)}
+	c := &conn{Conn: socket}
 	c.timer = time.AfterFunc(maxAge, func() { idle.expire(c) })
 	return c
 }
