@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"hash/maphash"
 	"strings"
 	"sync/atomic"
 
@@ -17,6 +18,8 @@ const (
 	queryCacheBytes = 32 << 20
 	// The memory that a byte of query text and a planned field take, roughly.
 	bytesPerText, bytesPerField = 40, 500
+	// sightings is how many queries that came only once are remembered, at most.
+	sightings = 1 << 14
 	// maxVariants is how many plans one query keeps.
 	maxVariants = 32
 )
@@ -37,10 +40,25 @@ type variant struct {
 	plan        *plan.Plan
 }
 
-func newQueryCache() memo.Table[*query] {
-	return memo.New(queryCacheBytes, func(text string, q *query) int {
-		return len(text)*bytesPerText + int(q.weighed.Load())*bytesPerField
-	})
+// queryCache keeps a query from the second time that it comes. Clients that write
+// their values into the text never repeat one, and would fill it with plans for
+// the collector to walk, which shows on the `cold` row of scripts/bench wide.
+type queryCache struct {
+	memo.Table[*query]
+	seed maphash.Seed
+	seen []atomic.Uint32
+}
+
+func newQueryCache() queryCache {
+	weigh := func(text string, q *query) int { return len(text)*bytesPerText + int(q.weighed.Load())*bytesPerField }
+	return queryCache{memo.New(queryCacheBytes, weigh), maphash.MakeSeed(), make([]atomic.Uint32, sightings)}
+}
+
+// seenBefore notes a query, and reports whether it is likely to have been noted already.
+func (c *queryCache) seenBefore(text string) bool {
+	hash := maphash.String(c.seed, text)
+	mark := uint32(hash >> 32)
+	return c.seen[hash%sightings].Swap(mark) == mark
 }
 
 func (e *Engine) query(text string) (*query, gqlerror.List) {
@@ -80,8 +98,9 @@ func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Va
 	}
 	// Plans grow as they meet new types, so this is not for new plans only.
 	if weight := int64(size + 1); weight > q.weighed.Load() {
-		q.weighed.Store(weight)
-		e.queries.Set(q.text, q)
+		if kept := q.weighed.Swap(weight) > 0; kept || e.queries.seenBefore(q.text) {
+			e.queries.Set(q.text, q)
+		}
 	}
 	return found
 }

@@ -22,7 +22,6 @@ import (
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -59,7 +58,7 @@ type Engine struct {
 	opts    Options
 	reader  document.Reader
 	planner *plan.Planner
-	queries memo.Table[*query]
+	queries queryCache
 	crowds  crowds
 	// workspaces holds those that no execution is using.
 	workspaces sync.Pool

@@ -94,6 +94,15 @@ func TestTheEngineRunsUnderGqlgensOwnHandler(t *testing.T) {
 }
 
 // BenchmarkExecute is the executor alone, from Prepare to the payload, with parsing the replies.
+func TestQueryIsPlannedAtMostTwice(t *testing.T) {
+	w := newWorld(t, `type Query { n: Int CALL }`, nil)
+	prepare := func() { w.Prepare(graph.Request{Query: "{n}"}) }
+	prepare()
+	if allocations := testing.AllocsPerRun(5, prepare); allocations > 5 { // it runs once more before it counts
+		t.Errorf("a known query takes %v allocations to prepare", allocations)
+	}
+}
+
 func BenchmarkExecute(b *testing.B) {
 	var posts, users []string
 	for i := range 100 {

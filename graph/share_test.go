@@ -49,6 +49,7 @@ func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
 				return body
 			}
 			synctest.Test(t, func(t *testing.T) {
+				ask(t.Context(), "", &resolvers.Caller{}) // a query's plan is kept from its second coming
 				w.start, w.calls = time.Now(), nil
 				leaving, leave := context.WithCancel(t.Context())
 				var first sync.WaitGroup
