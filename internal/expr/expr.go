@@ -153,6 +153,14 @@ func (e *Expr) Uses() Inputs {
 	return e.uses
 }
 
+// Uses returns the inputs that any of the expressions may read.
+func Uses(all ...*Expr) (inputs Inputs) {
+	for _, e := range all {
+		inputs |= e.Uses()
+	}
+	return inputs
+}
+
 // Reads returns the parts of one input that the expression may read, or nil for none.
 func (e *Expr) Reads(input Inputs) *Reads {
 	if e.Uses()&input == 0 {

@@ -20,7 +20,6 @@ type Template struct {
 	segments []piece
 	params   []piece
 	holes    []*Hole
-	uses     expr.Inputs
 }
 
 // Hole is one {…} of a template.
@@ -49,9 +48,6 @@ func (t *Template) Path() string { return t.path }
 
 // Holes returns the template's holes in order.
 func (t *Template) Holes() []*Hole { return t.holes }
-
-// Uses returns the inputs that the template's expressions may read.
-func (t *Template) Uses() expr.Inputs { return t.uses }
 
 // Parse parses a template whose expressions may use the variables in allowed.
 func Parse(source string, allowed expr.Inputs) (*Template, error) {
@@ -133,7 +129,6 @@ func (p *parser) piece(prefix, ends string, model Hole) (piece, error) {
 		}
 		result.holes = append(result.holes, &hole)
 		p.template.holes = append(p.template.holes, &hole)
-		p.template.uses |= hole.Expr.Uses()
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/problem"
 )
 
@@ -107,36 +106,4 @@ func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
 		Body:   u.expr(f, "body", l.requestVariables(f)),
 		Select: u.expr(f, "select", l.replyVariables(f)),
 	}
-}
-
-// Inputs returns what any expression that fills the field reads.
-func (f *Field) Inputs() expr.Inputs {
-	inputs := f.RequestInputs() | f.Value.Uses()
-	switch s := f.Source.(type) {
-	case *HTTP:
-		inputs |= s.Status.Uses() | s.Select.Uses() | s.Error.Uses()
-	case *GRPC:
-		inputs |= s.Select.Uses()
-	}
-	if b := f.Batch; b != nil {
-		inputs |= b.Key.Uses() | b.Match.Uses() | b.Next.Uses()
-	}
-	return inputs
-}
-
-// RequestInputs returns what the expressions that make the field's request read.
-func (f *Field) RequestInputs() expr.Inputs {
-	switch s := f.Source.(type) {
-	case *HTTP:
-		inputs := s.Body.Uses() | s.Form.Uses() | s.Headers.Uses()
-		if s.URL != nil {
-			inputs |= s.URL.Uses()
-		}
-		return inputs
-	case *GraphQL:
-		return s.Args.Uses()
-	case *GRPC:
-		return s.Body.Uses()
-	}
-	return 0
 }

@@ -51,3 +51,53 @@ func (*GRPC) source()    {}
 func (*Go) source()      {}
 func (*Result) source()  {}
 func (*Token) source()   {}
+
+// RequestExpressions returns the expressions that make the field's request. Some may be nil.
+func (f *Field) RequestExpressions() []*expr.Expr {
+	switch s := f.Source.(type) {
+	case *HTTP:
+		all := []*expr.Expr{s.Body, s.Form, s.Headers}
+		if s.URL != nil { // nil after a mistake
+			for _, hole := range s.URL.Holes() {
+				all = append(all, hole.Expr)
+			}
+		}
+		return all
+	case *GraphQL:
+		return []*expr.Expr{s.Args}
+	case *GRPC:
+		return []*expr.Expr{s.Body}
+	}
+	return nil
+}
+
+// ReplyExpressions returns the expressions that judge and pick from the field's reply. Some may be nil.
+func (f *Field) ReplyExpressions() []*expr.Expr {
+	if s, ok := f.Source.(*HTTP); ok {
+		return []*expr.Expr{s.Status, s.Select, s.Error}
+	}
+	return []*expr.Expr{f.Select()}
+}
+
+// Select returns the source's `select`, or nil.
+func (f *Field) Select() *expr.Expr {
+	switch s := f.Source.(type) {
+	case *HTTP:
+		return s.Select
+	case *GRPC:
+		return s.Select
+	}
+	return nil
+}
+
+// RequestInputs returns what the expressions that make the field's request read.
+func (f *Field) RequestInputs() expr.Inputs { return expr.Uses(f.RequestExpressions()...) }
+
+// Inputs returns what any expression that fills the field reads.
+func (f *Field) Inputs() expr.Inputs {
+	inputs := f.RequestInputs() | expr.Uses(f.ReplyExpressions()...) | f.Value.Uses()
+	if b := f.Batch; b != nil {
+		inputs |= expr.Uses(b.Key, b.Match, b.Next)
+	}
+	return inputs
+}

@@ -21,23 +21,13 @@ const maxPages = 100
 // each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
 func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
 	r := &resolver{field: field, rows: rows, picking: field.Coordinate + ":" + field.Def.Type.String()}
-	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, selectOf(field.Source)} {
+	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Select()} {
 		if e != nil {
 			r.picking += strconv.Quote(e.String())
 			r.reads |= e.Uses()
 		}
 	}
 	return r
-}
-
-func selectOf(source schema.Source) *expr.Expr {
-	switch source := source.(type) {
-	case *schema.HTTP:
-		return source.Select
-	case *schema.GRPC:
-		return source.Select
-	}
-	return nil
 }
 
 type resolver struct {

@@ -29,27 +29,17 @@ func (b *builder) ours(out *set, f *schema.Field, node *ast.Field) {
 	if path, ok := f.Value.Picks(); ok && node.SelectionSet != nil {
 		picked = &pick{path, b.schema.AST.Types[f.Def.Type.Name()], node.SelectionSet}
 	}
-	requests, replies := []*expr.Expr{f.Value}, []*expr.Expr(nil)
-	switch source := f.Source.(type) {
-	case *schema.HTTP:
-		requests, replies = append(requests, source.Body, source.Form, source.Headers), []*expr.Expr{source.Status, source.Select, source.Error}
-		for _, hole := range source.URL.Holes() {
-			requests = append(requests, hole.Expr)
-		}
-	case *schema.GraphQL:
-		requests = append(requests, source.Args)
-	case *schema.GRPC:
-		requests, replies = append(requests, source.Body), []*expr.Expr{source.Select}
-	case *schema.Go:
+	if _, isGo := f.Source.(*schema.Go); isGo {
 		b.fill(out, f.Parent.Def, 1, nil) // nobody can tell what Go code reads
 	}
+	requests := append([]*expr.Expr{f.Value}, f.RequestExpressions()...)
 	if f.Batch != nil {
 		requests = append(requests, f.Batch.Key)
 	}
 	for _, e := range requests {
 		b.need(out, f.Parent.Def, e.Reads(expr.Dot), picked)
 	}
-	for _, e := range append(requests, replies...) {
+	for _, e := range append(requests, f.ReplyExpressions()...) {
 		b.need(out, f.Parent.Def, e.Reads(expr.Parent), nil)
 	}
 }

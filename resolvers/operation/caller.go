@@ -47,7 +47,7 @@ func credentialsOf(cfg *config.Config, field *schema.Field) credentials {
 	if isGo {
 		c.headers = append(c.headers, usualCredentials...)
 	}
-	for _, e := range requestExpressions(field) {
+	for _, e := range field.RequestExpressions() {
 		if e.Uses()&expr.Headers != 0 {
 			names, whole := e.Members(expr.Headers)
 			if c.headers = append(c.headers, names...); whole {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -131,21 +130,4 @@ func (w *write) dispatch(ctx context.Context, call *resolvers.Call) (*resolvers.
 // callbackURL is the secret URL at which any gateway takes an operation's result.
 func (g *Guard) callbackURL(id, secret string) string {
 	return strings.TrimSuffix(g.cfg.PublicURL, "/") + CallbackPath + id + "/" + secret
-}
-
-// requestExpressions returns the expressions that a field's request is built from. Some may be nil.
-func requestExpressions(field *schema.Field) []*expr.Expr {
-	switch source := field.Source.(type) {
-	case *schema.HTTP:
-		all := []*expr.Expr{source.Body, source.Form, source.Headers}
-		for _, hole := range source.URL.Holes() {
-			all = append(all, hole.Expr)
-		}
-		return all
-	case *schema.GraphQL:
-		return []*expr.Expr{source.Args}
-	case *schema.GRPC:
-		return []*expr.Expr{source.Body}
-	}
-	return nil
 }

@@ -27,15 +27,8 @@ type claimSet struct {
 }
 
 func claimsOf(field *schema.Field, async *schema.Async) (c claimSet) {
-	readers := append(requestExpressions(field), field.Lock, async.Done, async.Failed)
-	switch source := field.Source.(type) {
-	case *schema.HTTP:
-		readers = append(readers, source.Status, source.Select, source.Error)
-	case *schema.GRPC:
-		readers = append(readers, source.Select)
-	case *schema.Go:
-		c.all = true
-	}
+	readers := append(slices.Concat(field.RequestExpressions(), field.ReplyExpressions()), field.Lock, async.Done, async.Failed)
+	_, c.all = field.Source.(*schema.Go)
 	for _, e := range readers {
 		names, whole := e.Members(expr.Claims)
 		c.names, c.all = append(c.names, names...), c.all || whole

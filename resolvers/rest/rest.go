@@ -32,15 +32,10 @@ type Resolver struct {
 // New returns the resolver of a field whose source is a [*schema.HTTP].
 func New(field *schema.Field, service *upstream.Service) *Resolver {
 	source, _ := field.Source.(*schema.HTTP)
-	r := &Resolver{field: field, source: source, service: service, judges: source.Status.Uses() | source.Error.Uses()}
-	parts := []*expr.Expr{source.Body, source.Form, source.Headers}
-	for _, hole := range source.URL.Holes() {
-		parts = append(parts, hole.Expr)
+	r := &Resolver{
+		field: field, source: source, service: service,
+		sends: field.RequestInputs(), judges: expr.Uses(source.Status, source.Error), personal: upstream.NewPersonal(field.RequestExpressions()...),
 	}
-	for _, part := range parts {
-		r.sends |= part.Uses()
-	}
-	r.personal = upstream.NewPersonal(parts...)
 	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
 	r.setKeepResponse(readsResponse(field))
@@ -72,11 +67,7 @@ func Align(all []*Resolver) {
 }
 
 func readsResponse(field *schema.Field) bool {
-	source, _ := field.Source.(*schema.HTTP)
-	uses := source.Status.Uses() | source.Select.Uses() | source.Error.Uses()
-	if batch := field.Batch; batch != nil {
-		uses |= batch.Next.Uses() | batch.Match.Uses()
-	}
+	uses := field.Inputs()
 	if async := field.Async; async != nil {
 		uses |= async.Done.Uses() | async.Failed.Uses()
 	}
