@@ -20,7 +20,6 @@ import (
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
-	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -108,11 +107,8 @@ func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
 	if errs != nil {
 		return nil, errs
 	}
-	variables, at, err := coerce.Variables(e.opts.Schema.AST, def.VariableDefinitions, req.Variables)
-	if err != nil {
-		return nil, document.Refuse(resolvers.BadUserInput, at.Position, "Invalid variable %v.", err)
-	}
-	if errs := e.reader.CheckVariables(q.doc, def, variables); errs != nil {
+	variables, errs := e.reader.Variables(q.doc, def, req.Variables)
+	if errs != nil {
 		return nil, errs
 	}
 	if !q.doc.Incremental {

@@ -37,6 +37,18 @@ func TestALargeVariableCannotBeRepeated(t *testing.T) {
 	}
 }
 
+func TestDefaultsCannotMultiplyVariables(t *testing.T) {
+	w := newWorld(t, `input Row { text: String = "`+strings.Repeat("x", 1000)+`" }
+		type Query { count(rows: [Row]): Int @value(jq: "$args.rows | length") }`, nil)
+	for rows, refused := range map[int]bool{100: false, 300_000: true} {
+		variables := value.FromJSON([]byte(`{"rows":[{}` + strings.Repeat(",{}", rows) + `]}`))
+		_, errs := w.Prepare(graph.Request{Query: "query($rows:[Row]){count(rows:$rows)}", Variables: variables})
+		if (errs != nil) != refused || refused && !strings.Contains(errs[0].Message, "with their defaults") {
+			t.Errorf("%d rows: got %v", rows, errs)
+		}
+	}
+}
+
 // Each of these asks for a hundred times the limit, or more.
 func TestWorkStopsAtTheResponseLimit(t *testing.T) {
 	const limit = 1 << 20

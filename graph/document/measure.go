@@ -1,9 +1,12 @@
 package document
 
 import (
+	"errors"
+
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
@@ -77,9 +80,21 @@ func measure(doc *Document, limits config.Limits) gqlerror.List {
 	return m.errs
 }
 
-// CheckVariables refuses an operation whose arguments are too large with its
+// Variables coerces an operation's variables.
+func (r *Reader) Variables(doc *Document, op *ast.OperationDefinition, given value.Value) (value.Value, gqlerror.List) {
+	variables, at, err := coerce.Variables(r.Schema, op.VariableDefinitions, given, argumentLimit(&r.Limits))
+	switch {
+	case errors.Is(err, coerce.ErrTooLarge):
+		return variables, exceeded("body", int(r.Limits.Body), "The variables are too large with their defaults filled in")
+	case err != nil:
+		return variables, Refuse(resolvers.BadUserInput, at.Position, "Invalid variable %v.", err)
+	}
+	return variables, r.measureWith(doc, op, variables)
+}
+
+// measureWith refuses an operation whose arguments are too large with its
 // variables filled in. Each use is a copy, so a small request can ask for gigabytes.
-func (r *Reader) CheckVariables(doc *Document, op *ast.OperationDefinition, variables value.Value) gqlerror.List {
+func (r *Reader) measureWith(doc *Document, op *ast.OperationDefinition, variables value.Value) gqlerror.List {
 	if doc.arguments+doc.variableUses*variables.Retained() <= argumentLimit(&r.Limits) {
 		return nil
 	}

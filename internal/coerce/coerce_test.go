@@ -72,14 +72,14 @@ func TestVariables(t *testing.T) {
 		{"By", `{"id":null}`, "!exactly one"},
 		{"By", `{}`, "!exactly one"},
 	} {
-		got, _, err := coerce.Variables(schema, variable(t, c[0]), value.FromJSON([]byte(`{"v":`+c[1]+`}`)))
+		got, _, err := coerce.Variables(schema, variable(t, c[0]), value.FromJSON([]byte(`{"v":`+c[1]+`}`)), 0)
 		expect(t, c[0]+" "+c[1], got.Get("v"), err, c[2])
 	}
 }
 
 func TestOmittedVariables(t *testing.T) {
 	for declaration, want := range map[string]string{"Int": `{}`, "Int = 3": `{"v":3}`, "Int = null": `{"v":null}`, "Int!": "!$v: a value of type Int! is required"} {
-		got, _, err := coerce.Variables(schema, variable(t, declaration), value.Value{})
+		got, _, err := coerce.Variables(schema, variable(t, declaration), value.Value{}, 0)
 		expect(t, declaration, got, err, want)
 	}
 }
@@ -130,14 +130,14 @@ func FuzzVariables(f *testing.F) {
 			"Boolean!": isBool,
 		}
 		for name, defs := range types {
-			once, _, err := coerce.Variables(schema, defs, value.NewObject(value.Pair{Name: "v", Value: given}))
+			once, _, err := coerce.Variables(schema, defs, value.NewObject(value.Pair{Name: "v", Value: given}), 0)
 			if want, known := accepts[name]; known && want != (err == nil) {
 				t.Fatalf("%s as %s: %v", text, name, err)
 			}
 			if err != nil || once.Kind() == value.Failed {
 				continue
 			}
-			if twice, _, err := coerce.Variables(schema, defs, once); err != nil || twice.String() != once.String() {
+			if twice, _, err := coerce.Variables(schema, defs, once, 0); err != nil || twice.String() != once.String() {
 				t.Fatalf("%s as %s is %s, then %s (%v)", text, name, once, twice, err)
 			}
 		}

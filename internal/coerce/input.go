@@ -16,11 +16,12 @@ import (
 )
 
 // Variables is the spec's CoerceVariableValues. On failure it also returns the variable at fault.
-func Variables(s *ast.Schema, defs ast.VariableDefinitionList, given value.Value) (value.Value, *ast.VariableDefinition, error) {
+// Defaults can make a short list of {} very long, so it gives up with [ErrTooLarge] past limit bytes.
+func Variables(s *ast.Schema, defs ast.VariableDefinitionList, given value.Value, limit int) (value.Value, *ast.VariableDefinition, error) {
 	if len(defs) == 0 {
 		return empty, nil, nil
 	}
-	c := coercer{schema: s, out: append(make([]byte, 0, 64), '{')}
+	c := coercer{schema: s, out: append(make([]byte, 0, 64), '{'), limit: limit}
 	for _, def := range defs {
 		if err := c.member(def.Variable, def.Type, def.DefaultValue, given.Get(def.Variable)); err != nil {
 			return value.Value{}, def, fmt.Errorf("$%w", err)
@@ -62,6 +63,9 @@ func Check(s *ast.Schema, t *ast.Type, v *ast.Value) error {
 	return c.value(t, fromLiteral(v, func(string) value.Value { return unknown }))
 }
 
+// ErrTooLarge is the error of [Variables] past its limit.
+var ErrTooLarge = errors.New("the variables are too large with their defaults filled in")
+
 var empty = value.FromJSON([]byte("{}"))
 
 // maxDepth bounds input values, and with them a default that refers to itself.
@@ -71,6 +75,7 @@ type coercer struct {
 	schema *ast.Schema
 	out    []byte
 	depth  int
+	limit  int // or 0 for none
 }
 
 // member writes one member of the object being written, unless it is absent and may be.
@@ -100,6 +105,8 @@ func (c *coercer) value(t *ast.Type, v value.Value) error {
 
 	def := c.schema.Types[t.Name()]
 	switch {
+	case c.limit > 0 && len(c.out) > c.limit:
+		return ErrTooLarge
 	case def == nil:
 		return fmt.Errorf("the type %s is unknown", t.Name())
 	case v.IsNull() && t.NonNull:
@@ -202,6 +209,8 @@ type pathError struct {
 }
 
 func (e *pathError) Error() string { return e.path + ": " + e.err.Error() }
+
+func (e *pathError) Unwrap() error { return e.err }
 
 func within(segment string, err error) error {
 	if err == nil {
