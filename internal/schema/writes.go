@@ -62,6 +62,9 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 	if a.Queue {
 		l.checkQueued(f, u)
 	}
+	if (a.Queue || a.Finish != FinishResponse) && f.Select().Uses()&expr.Headers != 0 {
+		u.fail("", "Pass what `select` needs as an argument.", "cannot be used with $headers in `select`, which are gone when the result comes")
+	}
 	l.checkOperationType(f, u, a)
 	return a
 }
