@@ -160,12 +160,17 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		return err
 	}
 	p.services = services
-	// Whichever version is not in service afterwards gives up its connections.
+	// Whichever version is not in service afterwards gives up its connections, its log level and its tracing.
 	defer func(before *project) {
-		if g.current != p {
+		switch {
+		case before == nil && g.current == p:
+		case before == nil:
 			services.Close()
-		} else if before != nil {
+		case g.current == p:
 			before.services.Close()
+		default:
+			services.Close()
+			_ = g.telemetry.Configure(before.config, before.schema) // it has been taken once
 		}
 	}(g.current)
 	if err := g.telemetry.Configure(cfg, p.schema); err != nil {

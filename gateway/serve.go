@@ -2,16 +2,20 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/problem"
 )
 
 // Serve listens as the settings say, and reloads on SIGHUP. When ctx ends it fails
@@ -57,7 +61,7 @@ func (g *Gateway) Serve(ctx context.Context) error {
 				return
 			}
 			if err := g.Reload(); err != nil {
-				log.Error("The project was not reloaded, and the version before is still serving", "error", err)
+				logRefusal(log, err)
 			} else {
 				log.Info("Reloaded the project")
 			}
@@ -73,6 +77,19 @@ func (g *Gateway) Serve(ctx context.Context) error {
 		g.opts.listening(public.Addr(), private.Addr())
 	}
 	return g.server.Serve(ctx, public)
+}
+
+// logRefusal gives each of a reload's mistakes a line of its own.
+func logRefusal(log *slog.Logger, err error) {
+	const refused = "The project was not reloaded, and the version before is still serving"
+	mistakes, ok := errors.AsType[problem.List](err)
+	if !ok {
+		log.Error(refused, "error", err)
+	}
+	for _, mistake := range mistakes {
+		what, cure, _ := strings.Cut(mistake.String(), "\n")
+		log.Error(refused, "error", what, "cure", strings.TrimSpace(cure))
+	}
 }
 
 func (g *Gateway) settings() *config.Config {
