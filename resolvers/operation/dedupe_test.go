@@ -145,6 +145,23 @@ func TestALateAnswerSettlesATimeout(t *testing.T) {
 	s.sent(1)
 }
 
+func TestALateSuccessAgainstAnOperatorsWordIsLogged(t *testing.T) {
+	s := open(t, orders, "")
+	ops, release := s.operator(), s.hold()
+	s.expect("OUTCOME_UNKNOWN", `mutation { hasty { id } }`, keyHeader, longKey)
+	list, err := ops.List(t.Context(), operation.Filter{Field: "hasty"})
+	if err != nil || len(list) != 1 {
+		t.Fatalf("got %v, %v", list, err)
+	}
+	equal(t, ops.Settle(t.Context(), list[0].ID, operation.Failed, value.Value{}), nil)
+	release()
+	for patience := time.Now().Add(10 * time.Second); !strings.Contains(s.Log(), "has succeeded after all"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(patience) {
+			t.Fatalf("the log has only:\n%s", s.Log())
+		}
+	}
+}
+
 func TestADuplicateWaitsForTheFirst(t *testing.T) {
 	s := open(t, orders, "")
 	release := s.hold()
