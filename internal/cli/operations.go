@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -39,8 +38,7 @@ func newOperationsList(use, short string) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			filter.Status = operation.Status(strings.ToUpper(status))
-			statuses := []operation.Status{"", operation.Queued, operation.Running, operation.Done, operation.Failed, operation.Unknown}
-			if !slices.Contains(statuses, filter.Status) {
+			if status != "" && !filter.Status.Valid() {
 				return fmt.Errorf("--status is %q: use queued, running, done, failed or unknown", status)
 			}
 			if filter.Field = strings.TrimPrefix(filter.Field, "Mutation."); filter.Key != "" && filter.Field == "" {

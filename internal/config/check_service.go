@@ -56,8 +56,12 @@ func (l *loader) checkInstances(path string, s *Service) {
 		l.fail(path+".url", "Say where the service is, as in url: http://127.0.0.1:4001.", "is missing")
 	}
 	for i, instance := range s.URL {
+		at := path + ".url"
+		if len(s.URL) > 1 {
+			at = item(at, i)
+		}
 		// A query and a password go with every call, but a fragment is a value that was cut short.
-		if at := item(path+".url", i); l.url(at, instance, "http", "https") != nil && strings.Contains(instance, "#") {
+		if l.url(at, instance, "http", "https") != nil && strings.Contains(instance, "#") {
 			l.fail(at, "Write a # that is part of a password or a key as %23.", "has a fragment")
 		}
 	}

@@ -20,6 +20,9 @@ const (
 	Unknown Status = "UNKNOWN"
 )
 
+// Valid reports whether s is one of the statuses.
+func (s Status) Valid() bool { return s == Queued || s == Running || s == Unknown || s.Final() }
+
 // Final reports whether the status can never change again. An unknown outcome can still be settled.
 func (s Status) Final() bool { return s == Done || s == Failed }
 

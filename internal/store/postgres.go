@@ -144,14 +144,14 @@ func (d *postgres) enqueue(ctx context.Context, c *change, job job) error {
 	return d.judge(conn, tx.Commit(ctx))
 }
 
-func (d *postgres) listen(ctx context.Context, changed func(id string)) error {
+func (d *postgres) listen(ctx context.Context, awaited *watches) error {
 	return d.session(ctx, `LISTEN `+channel, func(conn *pgx.Conn) error {
 		for {
 			notice, err := conn.WaitForNotification(ctx)
 			if err != nil {
 				return err
 			}
-			changed(notice.Payload)
+			awaited.suspect(notice.Payload)
 		}
 	})
 }

@@ -146,18 +146,20 @@ func (d *sqlite) transact(ctx context.Context, run func(*sql.Tx) error) error {
 
 // listen stands in for NOTIFY by looking for recent changes, at a cost that does not grow
 // with the number of waiters. The processes of one machine share a clock.
-func (d *sqlite) listen(ctx context.Context, changed func(id string)) error {
+func (d *sqlite) listen(ctx context.Context, awaited *watches) error {
 	var seen map[string]int64
 	for last := time.Now(); wait.For(ctx, newsEvery); {
 		since := last.Add(-newsOverlap)
-		last = time.Now()
+		if last = time.Now(); awaited.isEmpty() {
+			continue
+		}
 		recent, err := d.changedSince(ctx, since)
 		if err != nil {
 			return err
 		}
 		for id, version := range recent {
 			if seen[id] != version {
-				changed(id)
+				awaited.suspect(id)
 			}
 		}
 		seen = recent

@@ -55,8 +55,8 @@ type database interface {
 	commit(ctx context.Context, changes []*change) error
 	// enqueue runs c and, if it changed a row, adds the job in the same transaction.
 	enqueue(ctx context.Context, c *change, job job) error
-	// listen calls changed with the id of each announced operation, until ctx ends or the connection breaks.
-	listen(ctx context.Context, changed func(id string)) error
+	// listen makes a suspect of each announced operation, until ctx ends or the connection breaks.
+	listen(ctx context.Context, awaited *watches) error
 	river(config *river.Config) (riverClient, error)
 
 	// migrating runs migrate while no other process does.

@@ -110,6 +110,12 @@ func (ws *watches) takeSuspects() []string {
 	return slices.Collect(maps.Keys(ws.suspects))
 }
 
+func (ws *watches) isEmpty() bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return len(ws.byID) == 0
+}
+
 func (ws *watches) all() []string {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
@@ -147,7 +153,7 @@ func (s *Store) watch() {
 
 func (s *Store) listen() {
 	for {
-		err := s.db.listen(s.life, s.watches.suspect)
+		err := s.db.listen(s.life, &s.watches)
 		if !wait.For(s.life, time.Second) {
 			return
 		}

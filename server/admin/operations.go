@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,12 +13,10 @@ import (
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-var statuses = []operation.Status{operation.Queued, operation.Running, operation.Done, operation.Failed, operation.Unknown}
-
 func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	status := operation.Status(strings.ToUpper(query.Get("status")))
-	if status != "" && !slices.Contains(statuses, status) {
+	if status != "" && !status.Valid() {
 		refuse(w, http.StatusBadRequest, `"status" must be QUEUED, RUNNING, DONE, FAILED or UNKNOWN.`)
 		return
 	}
