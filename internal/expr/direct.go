@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -168,9 +170,17 @@ func (n *node) object(dot value.Value, env *Env) (value.Value, bool) {
 	return value.NewObject(members...), true
 }
 
+// itemSteps is what one item of a map counts as on the [stopwatch].
+const itemSteps = 8
+
+func (n *node) loops() bool { return n.op == opMap || slices.ContainsFunc(n.operands, (*node).loops) }
+
 func (n *node) mapItems(dot value.Value, env *Env) (value.Value, bool) {
 	items := make([]value.Value, 0, dot.Len())
 	for i := range dot.Len() {
+		if env.watch.isOver(itemSteps) {
+			return dot, false
+		}
 		keep, ok := n.operand(0, dot.Index(i), env)
 		if ok && keep.Truthy() {
 			keep, ok = n.operand(1, dot.Index(i), env)

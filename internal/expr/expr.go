@@ -53,6 +53,8 @@ func (in Inputs) variables() (names []string) {
 // Env holds the variables. One that is left out is null.
 type Env struct {
 	Args, Parent, Claims, Headers, Keys, Callback, Response value.Value
+
+	watch stopwatch
 }
 
 func (env *Env) input(in Inputs, dot value.Value) value.Value {
@@ -159,6 +161,12 @@ func Uses(all ...*Expr) (inputs Inputs) {
 		inputs |= e.Uses()
 	}
 	return inputs
+}
+
+// Brief reports whether the expressions, some of which may be nil, are sure to
+// hold no loop, so that they take no longer than reading their inputs.
+func Brief(all ...*Expr) bool {
+	return !slices.ContainsFunc(all, func(e *Expr) bool { return e != nil && (e.direct == nil || e.direct.loops()) })
 }
 
 // Reads returns the parts of one input that the expression may read, or nil for none.

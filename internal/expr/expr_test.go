@@ -168,6 +168,29 @@ func TestRefusedAtRun(t *testing.T) {
 	}
 }
 
+func TestADirectLoopHasTheSameTimeLimit(t *testing.T) {
+	list := json("[" + strings.Repeat("1,", 100_000) + "1]") // ten billion additions
+	if _, err := compile(t, `map(. / ($parent | add))`).Eval(list, expr.Env{Parent: list}); err == nil || !strings.Contains(err.Error(), "ran for more than") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestBrief(t *testing.T) {
+	for source, want := range map[string]bool{`.a`: true, `if .code == 0 then 200 else 500 end`: true, `{a: map(.b)}`: false, `last(range(.n))`: false} {
+		if got := expr.Brief(nil, compile(t, source)); got != want {
+			t.Errorf("%s: got %t", source, got)
+		}
+	}
+}
+
+func TestAddingObjectsKeepsADeepFailure(t *testing.T) {
+	cause := errors.New("down")
+	dot := value.NewObject(value.Pair{Name: "in", Value: value.NewObject(value.Pair{Name: "bad", Value: value.Fail(cause)})})
+	if sum, err := compile(t, `. + {x: 1}`).Eval(dot, expr.Env{}); err != nil || !errors.Is(sum.Get("in").Get("bad").Err(), cause) {
+		t.Errorf("got %s, %v", sum, err)
+	}
+}
+
 func TestErrorsQuoteNoSecret(t *testing.T) {
 	env := expr.Env{Headers: json(`{"authorization":"hunter2"}`), Args: json(`{"password":"hunter2"}`)}
 	for _, source := range []string{`$headers.authorization.x`, `$args.password | tonumber`, `$args + 1`} {

@@ -137,7 +137,7 @@ func equality(want bool) function {
 
 var addNumbers = arithmetic(func(a, b float64) float64 { return a + b })
 
-// add adds two numbers, or joins two strings or two small objects that hold no failure.
+// add adds two numbers, or joins two strings or two small objects.
 func add(a, b value.Value) (value.Value, bool) {
 	const small = 64
 	switch {
@@ -148,8 +148,8 @@ func add(a, b value.Value) (value.Value, bool) {
 	}
 	var members []value.Pair
 	for _, object := range [...]value.Value{a, b} {
-		for name, v := range object.Members() {
-			if len(members) == small || object.Native() != nil && object.Get(name).Err() != nil {
+		for name, v := range membersOf(object) {
+			if len(members) == small || v.Kind() == value.Failed {
 				return v, false
 			}
 			if at := slices.IndexFunc(members, func(m value.Pair) bool { return m.Name == name }); at >= 0 {
@@ -179,6 +179,9 @@ func length(v, _ value.Value) (value.Value, bool) {
 }
 
 func join(list, separator value.Value) (value.Value, bool) {
+	if list.Kind() != value.List || separator.Kind() != value.String {
+		return list, false
+	}
 	var text []byte
 	for i, item := range list.Items() {
 		if i > 0 {
@@ -190,7 +193,7 @@ func join(list, separator value.Value) (value.Value, bool) {
 			text = item.AppendText(text)
 		}
 	}
-	return value.NewString(string(text)), list.Kind() == value.List && separator.Kind() == value.String
+	return value.NewString(string(text)), true
 }
 
 // recasing changes the 26 letters that begin at one byte into those that begin at another.

@@ -3,6 +3,7 @@ package expr
 import (
 	"context"
 	"errors"
+	"iter"
 	"strings"
 	"time"
 
@@ -38,7 +39,7 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 			bound = append(bound, decoded)
 		}
 	}
-	results := e.code.RunWithContext(&stopwatch{Context: context.Background()}, subject, bound...)
+	results := e.code.RunWithContext(&timed{context.Background(), env.watch}, subject, bound...)
 	result, found := results.Next()
 	if !found {
 		return value.Value{}, nil
@@ -102,13 +103,7 @@ func decode(v value.Value, reads *Reads) (_ any, err error) {
 func decodeObject(v value.Value, reads *Reads) (_ map[string]any, err error) {
 	members := make(map[string]any, len(reads.Members))
 	if reads.Whole || reads.Items != nil {
-		for name, member := range v.Members() {
-			if v.Native() != nil {
-				// Members goes through JSON, where a failure looks like null.
-				if own := v.Get(name); own.Exists() {
-					member = own
-				}
-			}
+		for name, member := range membersOf(v) {
 			if members[name], err = decode(member, everything); err != nil {
 				return nil, err
 			}
@@ -123,23 +118,51 @@ func decodeObject(v value.Value, reads *Reads) (_ map[string]any, err error) {
 	return members, nil
 }
 
-// stopwatch is a deadline that costs no timer. gojq asks for Done before every
-// instruction, so the clock is read only once a run has taken many.
+// membersOf is [value.Value.Members] with failures kept. That goes through JSON, where they look like null.
+func membersOf(object value.Value) iter.Seq2[string, value.Value] {
+	return func(yield func(string, value.Value) bool) {
+		for name, member := range object.Members() {
+			if object.Native() != nil {
+				if own := object.Get(name); own.Exists() {
+					member = own
+				}
+			}
+			if !yield(name, member) {
+				return
+			}
+		}
+	}
+}
+
+// stopwatch is a deadline that costs no timer. It reads the clock only once a run has taken many steps.
 type stopwatch struct {
-	context.Context
 	steps   int
 	started time.Time
 }
 
-func (s *stopwatch) Done() <-chan struct{} {
+func (s *stopwatch) isOver(steps int) bool {
 	const stepsPerReading = 256
-	if s.steps++; s.steps%stepsPerReading != 0 {
-		return nil
+	if s.steps += steps; s.steps < stepsPerReading {
+		return false
 	}
 	if s.started.IsZero() {
 		s.started = time.Now()
 	}
-	if time.Since(s.started) < timeLimit {
+	if time.Since(s.started) >= timeLimit {
+		return true
+	}
+	s.steps = 0
+	return false
+}
+
+// timed is the context of a run of gojq, which asks for Done before every instruction.
+type timed struct {
+	context.Context
+	watch stopwatch
+}
+
+func (t *timed) Done() <-chan struct{} {
+	if !t.watch.isOver(1) {
 		return nil
 	}
 	done := make(chan struct{})
@@ -147,4 +170,4 @@ func (s *stopwatch) Done() <-chan struct{} {
 	return done
 }
 
-func (*stopwatch) Err() error { return errEndless }
+func (*timed) Err() error { return errEndless }
