@@ -43,8 +43,8 @@ const (
 
 	// Pressure up to allShed is the share of requests that lose their non-core data.
 	// What is beyond it is the share that is refused. Pressure passes allShed, up or
-	// down, only after resting there for saturatedFor: a verdict shows in the wait
-	// late, and swings around it would refuse requests that shedding could serve.
+	// down, only after a push of saturatedFor: a verdict shows in the wait late, and
+	// swings around that point would refuse requests that shedding could serve.
 	allShed     = 100
 	maxPressure = 195
 )
@@ -69,9 +69,10 @@ type Admission struct {
 	mu sync.Mutex
 	// pressedAt is zero unless the gateway is saturated.
 	crowdedSince, pressedAt time.Time
-	// rising is the way that the pressure has been going since turnedAt, which reaching allShed also sets.
-	rising   bool
-	turnedAt time.Time
+	// probedAt is the time of the last reading, and queuedAt that of the last above targetWait.
+	probedAt, queuedAt time.Time
+	// push is how far the pressure has come through allShed, from 0 below to saturatedFor above.
+	push time.Duration
 }
 
 type probe struct {
@@ -150,19 +151,26 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 // nextPressure rises with the wait. It falls slowly at first, to stay near what
 // the gateway can bear, and faster the longer that nothing has queued.
 func (a *Admission) nextPressure(now time.Time, wait time.Duration, crowd int64) int32 {
-	if rising := wait > targetWait && crowd >= saturatedCrowd/4; rising != a.rising {
-		a.rising, a.turnedAt = rising, now
-	}
-	was, steady := a.pressure.Load(), now.Sub(a.turnedAt)
-	next := was - 1 - int32(min(2*steady/time.Second, allShed))
-	if a.rising {
-		next = was + int32(min(4*wait/targetWait, allShed/2))
+	was, push := a.pressure.Load(), now.Sub(a.probedAt)
+	a.probedAt = now
+	next := was
+	if wait > targetWait && crowd >= saturatedCrowd/4 {
+		next += int32(min(4*wait/targetWait, allShed/2))
+		a.queuedAt = now
+	} else {
+		next -= 1 + int32(min(2*now.Sub(a.queuedAt)/time.Second, allShed))
+		push = -push
 	}
 	switch {
-	case was == allShed && steady < saturatedFor:
+	case was == allShed:
+		if a.push += push; a.push >= 0 && a.push <= saturatedFor {
+			return allShed
+		}
+	case was < allShed && next >= allShed:
+		a.push = 0
 		return allShed
-	case was < allShed && next >= allShed, was > allShed && next <= allShed:
-		a.turnedAt = now
+	case was > allShed && next <= allShed:
+		a.push = saturatedFor / 2 // so that one burst does not bring the refusals back
 		return allShed
 	}
 	return max(0, min(next, maxPressure))

@@ -70,6 +70,28 @@ func TestSaturationShedsBeforeItRefuses(t *testing.T) {
 	}
 }
 
+func TestNoisyProbesDoNotHoldThePressure(t *testing.T) {
+	p := newProcessor()
+	probe := func(readings int, queued func(i int) bool) int32 {
+		for i := range readings {
+			wait, crowd := time.Millisecond, int64(1)
+			if queued(i) {
+				wait, crowd = 210*time.Millisecond, 400
+			}
+			p.admission.adjust(p.now, wait, crowd)
+			p.now = p.now.Add(max(wait, probeEvery))
+		}
+		return p.admission.pressure.Load()
+	}
+	probe(7, func(int) bool { return true })
+	if pressure := probe(60, func(i int) bool { return i%4 != 3 }); pressure <= allShed {
+		t.Errorf("with a rare calm moment, the pressure is only %d", pressure)
+	}
+	if pressure := probe(600, func(i int) bool { return i%18 == 0 }); pressure > allShed/4 {
+		t.Errorf("with a rare queue, the pressure is still %d", pressure)
+	}
+}
+
 func TestWhatIsNotSaturation(t *testing.T) {
 	type probe struct {
 		wait  time.Duration
