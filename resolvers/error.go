@@ -128,8 +128,11 @@ func BadData(err error) *Error {
 
 // Panicked returns the error for a recovered panic. Call it in the deferred function, to keep the stack.
 func Panicked(recovered any) *Error {
-	return Wrap(Internal, fmt.Errorf("panic: %v\n%s", recovered, debug.Stack()))
+	return Wrap(Internal, fmt.Errorf("%w: %v\n%s", ErrPanic, recovered, debug.Stack()))
 }
+
+// ErrPanic is in the cause of every error that [Panicked] returns.
+var ErrPanic = errors.New("panic")
 
 // FromStatus returns the error for an HTTP status that is not a success. A 401
 // is the caller's fault only when the service was sent the caller's credentials.

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -45,7 +46,7 @@ func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *siteCount
 	level, skipped := slog.LevelDebug, uint64(0)
 	if result.isTrouble() && f.err.Code != resolvers.SwitchedOff {
 		var due bool
-		if due, skipped = counts.logged[result].pass(); due && f.err.Code.IsOutage() {
+		if due, skipped = counts.logged[result].pass(); due && f.err.Code.IsOutage() && !errors.Is(f.err.Cause, resolvers.ErrPanic) {
 			level = slog.LevelWarn
 		} else if due {
 			level = slog.LevelError

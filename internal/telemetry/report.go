@@ -163,7 +163,9 @@ func (line timeline) traffic(read func(snapshot) reading) Traffic {
 	traffic.Count = count
 	traffic.PerSecond = float64(count) / max(1, to.at.Sub(from.at).Seconds())
 	traffic.Degraded = float64(troubled) / max(1, float64(count))
-	_, traffic.CoreFailed = now.core.minus(before.core).totals()
+	core := now.core.minus(before.core)
+	_, traffic.CoreFailed = core.totals()
+	traffic.CoreFailed -= core.outcomes[late] // mostly a client that left
 	traffic.P50, traffic.P99 = change.quantile(0.5).Seconds()*1000, change.quantile(0.99).Seconds()*1000
 	for o, n := range change.outcomes {
 		if n > 0 && outcome(o).isTrouble() {

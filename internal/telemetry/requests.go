@@ -21,26 +21,28 @@ func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind 
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(caller.Header))
 	}
 	requests, start := &t.requests[slices.Index(requestKinds[:], kind)], time.Now()
-	count := func() {
-		requests.count(requestOutcome(caller))
-		if kind != ast.Subscription {
+	tracing := t.tracing.Load()
+	if tracing != nil {
+		ctx = tracing.beginRequest(ctx, caller, kind, name)
+	}
+	running := ctx
+	return running, func() {
+		result := requestOutcome(running, caller, kind)
+		if requests.count(result); kind != ast.Subscription && result != left {
 			requests.time(time.Since(start))
 		}
-	}
-	tracing := t.tracing.Load()
-	if tracing == nil {
-		return ctx, count
-	}
-	traced := tracing.beginRequest(ctx, caller, kind, name)
-	return traced, func() {
-		count()
-		endRequest(traced, requestOutcome(caller))
+		if tracing != nil {
+			endRequest(running, result)
+		}
 	}
 }
 
-func requestOutcome(caller *resolvers.Caller) outcome {
-	if caller.Degraded.Load() {
+func requestOutcome(ctx context.Context, caller *resolvers.Caller, kind ast.Operation) outcome {
+	switch {
+	case caller.Degraded.Load():
 		return degraded
+	case ctx.Err() != nil && kind != ast.Subscription: // which usually ends so
+		return left
 	}
 	return ok
 }

@@ -20,12 +20,14 @@ const (
 	late
 	// degraded is a request that went without some data because of an outage.
 	degraded
+	// left is a request whose client went before it had ended.
+	left
 	// other stands for every code that is not the gateway's own.
 	other
 )
 
 var outcomeNames = [...]resolvers.Code{
-	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", other: "OTHER",
+	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", left: "ABANDONED", other: "OTHER",
 	resolvers.Timeout, resolvers.Deadline, resolvers.Unavailable, resolvers.UpstreamError,
 	resolvers.BadUpstreamData, resolvers.CircuitOpen, resolvers.Overloaded, resolvers.SwitchedOff,
 	resolvers.Unauthenticated, resolvers.Forbidden, resolvers.NotFound, resolvers.Conflict, resolvers.BadUserInput,

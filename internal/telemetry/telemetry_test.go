@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
@@ -159,6 +161,25 @@ func TestAGoResolversCallsCountForTheirServices(t *testing.T) {
 	}
 	if got := r.Report(time.Minute).Services; got[""].Count != 1 || got["catalog"].Count != 2 || got["social"].Count != 1 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestAClientThatLeavesIsNeitherASuccessNorAFailure(t *testing.T) {
+	r := newRig(t, config.Default())
+	ctx, leave := context.WithCancel(t.Context())
+	_, ended := r.Started(ctx, &resolvers.Caller{}, ast.Query, "")
+	leave()
+	r.call(&resolvers.Call{Field: reviews, Core: true, Page: gonePage{}}, sent(time.Second, ""))
+	ended()
+
+	if site := r.Report(time.Minute).Sites[reviewsSite]; site.Count != 1 || site.CoreFailed != 0 {
+		t.Errorf("got %+v", site)
+	}
+	registry, page := prometheus.NewRegistry(), httptest.NewRecorder()
+	registry.MustRegister(r.Collector())
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	if text := page.Body.String(); !strings.Contains(text, `mainstay_requests_total{outcome="ABANDONED",type="query"} 1`) {
+		t.Errorf("the metrics are:\n%s", text)
 	}
 }
 
