@@ -15,16 +15,16 @@ const (
 	// much again as the crowd takes. The heap may grow by headroom, or else by leastGrowth percent.
 	headroom    = 8 << 20
 	leastGrowth = 50
-	// crowd is the number of goroutines from which their leaving is worth a collection.
-	crowd = 2000
+	// manyGoroutines is the number from which their leaving is worth a collection.
+	manyGoroutines = 2000
 )
 
-// tendMemory paces the collector until ctx ends, unless GOGC does. It also hands memory
+// tendMemory paces the collector until ctx ends, unless GOGC or the program does. It also hands memory
 // back once a crowd of waiting requests has gone, which a quiet process would keep for minutes.
 func tendMemory(ctx context.Context) {
 	var collected <-chan struct{}
 	growth := 0
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && total("/gc/gogc:percent") == 100 {
 		growth, collected = 100, nextCollection()
 		defer debug.SetGCPercent(debug.SetGCPercent(growth))
 	}
@@ -43,7 +43,7 @@ func tendMemory(ctx context.Context) {
 			}
 		case <-ticker.C:
 			now := runtime.NumGoroutine()
-			if peak = max(peak, now); peak >= crowd && now < peak/20 {
+			if peak = max(peak, now); peak >= manyGoroutines && now < peak/20 {
 				runtime.GC() // pools outlast one collection
 				debug.FreeOSMemory()
 				peak = now
@@ -60,11 +60,17 @@ func nextCollection() <-chan struct{} {
 }
 
 // scanned returns the bytes of which the collector's pace is a percentage.
-func scanned() (bytes uint64) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
-	metrics.Read(samples)
-	for _, sample := range samples {
-		bytes += sample.Value.Uint64()
+func scanned() uint64 {
+	const least = 4 << 20 // Go takes no heap for smaller
+	return max(least, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+}
+
+// total adds up some of the runtime's metrics.
+func total(names ...string) (sum uint64) {
+	for _, name := range names {
+		sample := []metrics.Sample{{Name: name}}
+		metrics.Read(sample)
+		sum += sample[0].Value.Uint64()
 	}
-	return max(bytes, 4<<20) // Go takes no heap for smaller
+	return sum
 }

@@ -21,6 +21,8 @@ import (
 // Serve listens as the settings say, and reloads on SIGHUP. When ctx ends it fails
 // readiness, lets the running requests finish, and returns. Call [Gateway.Close]
 // afterwards, which waits for writes that no request is waiting for.
+//
+// While it runs it paces the process's collector, unless GOGC or the program has set a pace.
 func (g *Gateway) Serve(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
