@@ -83,7 +83,7 @@ func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 	}
 	request, err := s.prepare(s.input(i, i+1).WithoutKeys())
 	if request == nil {
-		s.x.settle(s.nodes[i], s.unasked(err))
+		s.x.settle(s.nodes[i], resolvers.Unasked(s.field.Def, err))
 		return "", false
 	}
 	if shared = s.x.keyOf(request); shared == "" {

@@ -98,7 +98,7 @@ func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Va
 	}
 	// Plans grow as they meet new types, so this is not for new plans only.
 	if weight := int64(size + 1); weight > q.weighed.Load() {
-		if kept := q.weighed.Swap(weight) > 0; kept || e.queries.seenBefore(q.text) {
+		if isNew := q.weighed.Swap(weight) == 0; !isNew || e.queries.seenBefore(q.text) {
 			e.queries.Set(q.text, q)
 		}
 	}

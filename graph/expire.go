@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 // The execution walks away from late calls itself, since a call may ignore its
 // context. A write is never walked away from: its guard answers on time, and
 // knows what may be said of its outcome.
+
+var errWalkedAway = errors.New("the page stopped waiting for the call")
 
 // expiry returns when a waiter's own timeout ends, or zero for a write.
 func (f *flight) expiry(w waiter) time.Time {
@@ -25,11 +28,15 @@ func (f *flight) nextExpiry() time.Time {
 	if f.call.Field.IsWrite() {
 		return time.Time{}
 	}
+	return f.started.Add(f.shortestTimeout())
+}
+
+func (f *flight) shortestTimeout() time.Duration {
 	timeout := f.call.Timeout
 	for _, w := range f.waiters {
 		timeout = min(timeout, w.node.field.Def.TimeoutFor(w.node.field.Core))
 	}
-	return f.started.Add(timeout)
+	return timeout
 }
 
 func (x *execution) expireTimeouts() {
@@ -61,7 +68,7 @@ func (x *execution) expireInitial() {
 }
 
 func (x *execution) expire(f *flight, code resolvers.Code, due func(waiter) bool) {
-	err := &resolvers.Error{Code: code}
+	err := &resolvers.Error{Code: code, Cause: errWalkedAway}
 	f.waiters = slices.DeleteFunc(f.waiters, func(w waiter) bool {
 		if w.node.waiting && due(w) {
 			x.fail(f, w, err)

@@ -14,7 +14,7 @@ type flight struct {
 	x         *execution
 	call      resolvers.Call
 	abandoned atomic.Bool
-	// alone is set when the operation's own goroutine makes the call.
+	// alone is set when the operation's own goroutine makes the call, which then has no lane.
 	alone   bool
 	waiters []waiter
 	lane    *lane
@@ -148,7 +148,7 @@ func (x *execution) join(f *flight, waiters []waiter) {
 }
 
 func (x *execution) land(f *flight) {
-	if f.stage == flying {
+	if f.stage == flying && !f.alone {
 		f.lane.room++
 	}
 	f.stage = landed

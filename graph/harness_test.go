@@ -101,7 +101,7 @@ type source struct {
 }
 
 func (s source) Traits() resolvers.Traits {
-	return resolvers.Traits{IgnoresParent: true, Punctual: s.world.punctual}
+	return resolvers.Traits{IgnoresParent: true, Confined: s.world.punctual, Brief: true}
 }
 
 func (s source) Prepare(in resolvers.Input) (resolvers.Request, error) {

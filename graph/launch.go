@@ -48,26 +48,33 @@ func (x *execution) launch() {
 	}
 }
 
-// callAlone makes an operation's first call on the operation's own goroutine, if that has
-// nothing else to do or to watch until the call has ended. Most pages begin with
-// one call, and this saves each a goroutine and a timer. It reports whether it did.
+// callAlone makes an operation's first call on the operation's own goroutine, if
+// that has nothing else to do or to watch until the call has ended. Most pages begin
+// with one call, and this saves each a goroutine and a timer. It reports whether it did.
 func (x *execution) callAlone() bool {
 	fs := &x.flights
-	if !x.op.Patient || len(fs.boarding) != 1 || len(fs.open) > 0 || x.fatal != nil || x.op.request.Delivery != Whole {
+	if len(fs.boarding) != 1 || len(fs.open) > 0 || !x.canWaitFor(fs.boarding[0]) {
 		return false
 	}
 	f := fs.boarding[0]
-	f.started = x.now
-	limit, _ := x.ctx.Deadline()
-	end := f.started.Add(f.call.Timeout)
-	if !f.call.Confined || !f.wanted() || earlier(earlier(x.nextDue(), limit), f.nextExpiry()).Before(end) {
-		return false
-	}
-	fs.boarding, fs.open, f.alone = fs.boarding[:0], x.slabs.queues.append(fs.open, f), true
+	fs.boarding, fs.open = fs.boarding[:0], x.slabs.queues.append(fs.open, f)
+	f.stage, f.alone = flying, true
 	f.send()
 	x.now = time.Now()
 	x.land(f)
 	return true
+}
+
+// canWaitFor reports whether a call that starts now will return by its timeout, and nothing is due before that.
+func (x *execution) canWaitFor(f *flight) bool {
+	if !x.op.Patient || x.op.request.Delivery != Whole || x.fatal != nil || !f.wanted() {
+		return false
+	}
+	// A drill's delay comes before the timeout begins.
+	punctual := f.call.Confined && f.waiters[0].node.field.Traits.Brief && len(x.caller.Drills) == 0
+	limit, _ := x.ctx.Deadline()
+	due := earlier(earlier(x.nextDue(), limit), x.now.Add(f.shortestTimeout()))
+	return punctual && !due.Before(x.now.Add(f.call.Timeout))
 }
 
 func (x *execution) laneFor(f *flight) *lane {

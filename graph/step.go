@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
@@ -89,7 +88,7 @@ func (x *execution) newStep(f *plan.Field, nodes []*node) (*step, error) {
 			return nil, err
 		}
 	}
-	if x.locals == nil && !f.Traits.Punctual {
+	if x.locals == nil && !f.Traits.Confined {
 		x.locals = new(sync.Map)
 	}
 	s := x.slabs.steps.hold(step{x: x, field: f, args: x.args(f), locals: x.locals, nodes: nodes})
@@ -144,7 +143,7 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 // isConfined reports whether a field's calls are [resolvers.Call.Confined].
 func isConfined(f *plan.Field) bool {
 	def := f.Def
-	return f.Traits.Punctual && !def.IsWrite() && def.Cache == nil && def.Hedge == 0 && (def.Batch == nil || def.Batch.Window == 0)
+	return f.Traits.Confined && !def.IsWrite() && def.Cache == nil && def.Hedge == 0 && (def.Batch == nil || def.Batch.Window == 0)
 }
 
 // ask prepares one request and gets its waiters their values.
@@ -157,19 +156,8 @@ func (s *step) ask(in resolvers.Input, waiters ...waiter) {
 		s.x.board(s, in, request, waiters)
 		return
 	}
-	v := s.unasked(err)
+	v := resolvers.Unasked(s.field.Def, err)
 	for _, w := range waiters {
 		s.x.answer(w, v)
 	}
-}
-
-// unasked returns the field's value when no request could be prepared for it.
-func (s *step) unasked(err error) value.Value {
-	switch noRows := errors.Is(err, resolvers.ErrNoRows); {
-	case noRows && s.field.Type.Elem != nil:
-		return value.NewList(nil)
-	case noRows || err == nil:
-		return value.Value{}
-	}
-	return value.Fail(err)
 }

@@ -39,8 +39,8 @@ type Call struct {
 	Timeout time.Duration
 	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
 	Fresh bool
-	// Confined is set for a read from a [Traits.Punctual] source that no other request
-	// can join. It is over by its timeout, and then nothing may refer to the Call or its Input.
+	// Confined is set for a read from a [Traits.Confined] source that no other request can
+	// join. Once [Guard.Send] has returned, nothing may refer to the Call or its Input.
 	Confined bool
 	// Page is who waits for the call. It may be nil.
 	Page Page

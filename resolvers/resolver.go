@@ -8,11 +8,13 @@ package resolvers
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
@@ -25,6 +27,17 @@ type Resolver interface {
 	Prepare(in Input) (Request, error)
 }
 
+// Unasked returns a field's value when [Resolver.Prepare] gave err, which may be nil, and no request.
+func Unasked(field *schema.Field, err error) value.Value {
+	switch noRows := errors.Is(err, ErrNoRows); {
+	case noRows && field.Def.Type.Elem != nil:
+		return value.NewList(nil)
+	case noRows || err == nil:
+		return value.Value{}
+	}
+	return value.Fail(err)
+}
+
 // Traits tell the executor how to drive a resolver.
 type Traits struct {
 	// ManyParents is set when one request serves many parents and answers with
@@ -34,9 +47,11 @@ type Traits struct {
 	Eager bool
 	// IgnoresParent is set when a request depends on its parent only through $keys.
 	IgnoresParent bool
-	// Punctual is set when a request is sure to return by its deadline, whatever the
-	// service does, and then keeps nothing of its [Input]. Users' own code is not.
-	Punctual bool
+	// Confined is set when a request stops waiting at its deadline, whatever the service
+	// does, keeps nothing of its [Input] afterwards, and needs no [Site.Locals]. Users' own code is not.
+	Confined bool
+	// Brief is set when sending runs no expression that could take long. See [expr.Brief].
+	Brief bool
 	// SnakeCase is set when the replies' keys are in snake_case.
 	SnakeCase bool
 }

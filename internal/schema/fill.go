@@ -105,5 +105,6 @@ func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
 		Method: u.text("method"),
 		Body:   u.expr(f, "body", l.requestVariables(f)),
 		Select: u.expr(f, "select", l.replyVariables(f)),
+		NullOn: nullOn(u, func(status int) bool { return slices.Contains([]int{400, 401, 403, 404, 409}, status) }, "400, 401, 403, 404 or 409"),
 	}
 }

@@ -36,15 +36,21 @@ func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
 	if u.has("body") && u.has("form") {
 		u.fail("form", "Keep one of them.", "cannot be sent along with a body")
 	}
-	for _, item := range u.args["nullOn"].Items() {
-		status, _ := strconv.Atoi(item.Text())
-		if status < 200 || status > 599 {
-			u.fail("nullOn", "List statuses, as in [404].", "holds %d, which is not an HTTP status", status)
-		}
-		source.NullOn = append(source.NullOn, status)
-	}
+	source.NullOn = nullOn(u, func(status int) bool { return status >= 200 && status <= 599 }, "an HTTP status")
 	source.ReturnHeaders = returnedHeaders(f, u)
 	return source
+}
+
+// nullOn reads the statuses that mean null, each of which must be valid.
+func nullOn(u *use, valid func(status int) bool, what string) (statuses []int) {
+	for _, item := range u.args["nullOn"].Items() {
+		status, _ := strconv.Atoi(item.Text())
+		if !valid(status) {
+			u.fail("nullOn", "List statuses, as in [404].", "holds %d, which is not %s", status, what)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
 // replyExpr compiles an argument that the field's service may give a default for.

@@ -34,6 +34,8 @@ type GRPC struct {
 	// Method is "package.Service/Method".
 	Method       string
 	Body, Select *expr.Expr
+	// NullOn holds the HTTP statuses that gRPC's refusals count as.
+	NullOn []int
 }
 
 // Go is a field that a typed Go resolver fills.

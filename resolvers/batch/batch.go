@@ -41,6 +41,7 @@ type resolver struct {
 func (r *resolver) Traits() resolvers.Traits {
 	traits := r.rows.Traits()
 	traits.ManyParents = false
+	traits.Brief = traits.Brief && expr.Brief(r.field.Select(), r.field.Batch.Match, r.field.Batch.Next)
 	return traits
 }
 

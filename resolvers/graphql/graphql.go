@@ -36,7 +36,10 @@ func New(s *schema.Schema, field *schema.Field, service *upstream.Service) *Reso
 // Traits implements [resolvers.Resolver].
 func (r *Resolver) Traits() resolvers.Traits {
 	ignoresParent := r.source.Args.Uses()&(expr.Dot|expr.Parent) == 0
-	return resolvers.Traits{ManyParents: !ignoresParent, IgnoresParent: ignoresParent, Punctual: true, SnakeCase: r.snakeCase()}
+	return resolvers.Traits{
+		ManyParents: !ignoresParent, IgnoresParent: ignoresParent, SnakeCase: r.snakeCase(),
+		Confined: true, Brief: r.service.PassesOnBriefly(),
+	}
 }
 
 func (r *Resolver) snakeCase() bool { return r.service.Settings.Keys == "snake_case" }

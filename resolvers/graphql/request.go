@@ -2,7 +2,6 @@ package graphql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -70,7 +69,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		if text, ask, err = r.arguments(text[:0], &writer, &in, i); !ask && len(in.Parents) == 1 {
 			return nil, err
 		} else if !ask {
-			q.parents[i] = parent{noRoot, r.unasked(err)}
+			q.parents[i] = parent{noRoot, resolvers.Unasked(r.field, err)}
 			continue
 		}
 		at, seen := known[string(text)]
@@ -99,19 +98,9 @@ func (r *Resolver) arguments(dst []byte, w *argumentWriter, in *resolvers.Input,
 		return dst, false, err
 	}
 	if dst, err = w.members(dst, object, nil); err != nil {
-		return dst, false, upstream.BadInput(e.Uses(), fmt.Errorf("args: %w", err))
+		return dst, false, upstream.BadInput(fmt.Errorf("args: %w", err), e)
 	}
 	return dst, true, nil
-}
-
-func (r *Resolver) unasked(err error) value.Value {
-	switch noRows := errors.Is(err, resolvers.ErrNoRows); {
-	case noRows && r.field.Def.Type.Elem != nil:
-		return value.NewList(nil)
-	case noRows || err == nil:
-		return value.Value{}
-	}
-	return value.Fail(err)
 }
 
 func (q *request) Key() string {

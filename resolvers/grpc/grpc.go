@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -27,6 +28,8 @@ type Resolver struct {
 	service  *upstream.Service
 	personal upstream.Personal
 	method   *lazyMethod
+	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
+	keyPrefix string
 }
 
 // New returns the resolver of a field whose source is a [*schema.GRPC].
@@ -34,7 +37,7 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 	source, _ := field.Source.(*schema.GRPC)
 	r := &Resolver{
 		field: field, source: source, service: service, personal: upstream.NewPersonal(source.Body),
-		method: &lazyMethod{turn: make(chan struct{}, 1)},
+		method: &lazyMethod{turn: make(chan struct{}, 1)}, keyPrefix: upstream.Fingerprint(service.ID, source.Method, source.NullOn),
 	}
 	r.method.known.Store(protos.methods[field])
 	return r
@@ -44,7 +47,8 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.source.Body.Uses()&expr.Dot == 0 && (r.source.Body.Uses()|r.source.Select.Uses())&expr.Parent == 0,
-		Punctual:      true,
+		Confined:      true,
+		Brief:         r.service.PassesOnBriefly(),
 		SnakeCase:     snakeCase(r.service.Settings),
 	}
 }
@@ -79,7 +83,7 @@ func (q *request) Key() string {
 	if q.resolver.field.IsWrite() {
 		return ""
 	}
-	return q.resolver.service.ID + q.resolver.source.Method + q.body
+	return q.resolver.keyPrefix + q.body
 }
 
 func (q *request) Credentials() string {
@@ -87,7 +91,14 @@ func (q *request) Credentials() string {
 }
 
 func (q *request) Read(reply *resolvers.Reply) value.Value {
+	if q.meansNull(reply.Status) {
+		return value.Value{}
+	}
 	return upstream.Select(q.resolver.source.Select, &q.in, reply.Body, value.Value{})
+}
+
+func (q *request) meansNull(status int) bool {
+	return slices.Contains(q.resolver.source.NullOn, status)
 }
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
@@ -105,10 +116,13 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}
 		return q.failure(err)
 	})
-	if failure = cmp.Or(failure, unread); failure != nil {
-		return nil, failure
+	switch failure = cmp.Or(failure, unread); {
+	case failure == nil:
+		return &resolvers.Reply{Body: body, Document: body}, nil
+	case q.meansNull(failure.Status):
+		return &resolvers.Reply{Status: failure.Status}, nil
 	}
-	return &resolvers.Reply{Body: body, Document: body}, nil
+	return nil, failure
 }
 
 // Subscribe opens a server stream. A service need not answer before it has an
@@ -136,7 +150,9 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 			if err := stream.RecvMsg(&received); errors.Is(err, io.EOF) || ctx.Err() != nil {
 				return
 			} else if err != nil {
-				yield(value.Fail(q.failure(err)))
+				if failure := q.failure(err); !q.meansNull(failure.Status) {
+					yield(value.Fail(failure))
+				}
 				return
 			}
 			body, failure := q.decode(m, received)
@@ -157,16 +173,34 @@ func (q *request) encode(ctx context.Context) (*method, []byte, *resolvers.Error
 	if failure != nil {
 		return nil, nil, failure
 	}
-	message := dynamicpb.NewMessage(m.input)
-	err := protojson.UnmarshalOptions{Resolver: m.types}.Unmarshal([]byte(q.body), message)
-	var encoded []byte
-	if err == nil {
-		encoded, err = proto.Marshal(message)
-	}
+	encoded, err := m.encode([]byte(q.body))
 	if err != nil {
-		return nil, nil, upstream.BadInput(q.resolver.source.Body.Uses(), fmt.Errorf("body is no %s: %s", m.input.FullName(), q.excerpt(err.Error())))
+		cause := fmt.Errorf("body is no %s: %s", m.input.FullName(), q.excerpt(err.Error()))
+		failure = upstream.BadInput(cause, q.resolver.source.Body)
+		if name := q.misfit(m); failure.Code == resolvers.BadUserInput && q.resolver.source.Body == nil && name != "" {
+			failure.Message = upstream.Unsendable(name)
+		}
+		return nil, nil, failure
 	}
 	return m, encoded, nil
+}
+
+// misfit returns the first member of the body that the method's message cannot hold.
+func (q *request) misfit(m *method) string {
+	for name, member := range value.FromJSON([]byte(q.body)).Members() {
+		if _, err := m.encode(value.NewObject(value.Pair{Name: name, Value: member}).AppendJSON(nil)); err != nil {
+			return name
+		}
+	}
+	return ""
+}
+
+func (m *method) encode(body []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(m.input)
+	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(body, message); err != nil {
+		return nil, err
+	}
+	return proto.Marshal(message)
 }
 
 func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Error) {

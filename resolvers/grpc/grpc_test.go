@@ -45,6 +45,7 @@ type Query {
   level(productId: ID!): Level @grpc(service: "s", method: "shop.v1.Stock/Get")
   note: String @grpc(service: "s", method: "shop.v1.Stock/Get", body: "{product_id: 2}", select: ".note")
   fail(productId: Int!): Level @grpc(service: "s", method: "shop.v1.Stock/Fail")
+  maybe(productId: Int!): Level @grpc(service: "s", method: "shop.v1.Stock/Fail", select: "{count: 1}", nullOn: [404])
   orphan: Product @value(jq: "{}")
 }
 type Product { level: Level @grpc(service: "s", method: "shop.v1.Stock/Get", body: "{productId: .id}") }
@@ -142,7 +143,12 @@ func TestCalls(t *testing.T) {
 		expect(t, g.Query(`{note}`, "Authorization", "Bearer t", "X-Other", "1"), `{"note":"true [Bearer t] [k] []"}`, "")
 	}
 	expect(t, g.Query(`{note}`, "Authorization", "é"), `{"note":null}`, "note BAD_USER_INPUT")
-	expect(t, g.Query(`{level(productId: "x") {count}}`), `{"level":null}`, "level BAD_USER_INPUT")
+	misfit := g.Query(`{level(productId: "x") {count}}`)
+	if expect(t, misfit, `{"level":null}`, "level BAD_USER_INPUT"); !strings.Contains(misfit.Body, `Argument \"productId\" has a value`) {
+		t.Errorf("the error does not name the argument: %s", misfit.Body)
+	}
+	expect(t, g.Query(`{maybe(productId: 5) {count} fail(productId: 5) {count} denied: maybe(productId: 7) {count}}`),
+		`{"maybe":null,"fail":null,"denied":null}`, "fail NOT_FOUND, denied FORBIDDEN")
 	expect(t, g.Query(`{orphan {level {count}}}`), `{"orphan":{"level":null}}`, "")
 	expect(t, g.Query(`{level(productId: 3) {count}}`), `{"level":null}`, "level BAD_UPSTREAM_DATA")
 	for code, want := range map[codes.Code]string{

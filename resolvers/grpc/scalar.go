@@ -1,12 +1,14 @@
 package grpc
 
 import (
+	"bytes"
 	"encoding/base64"
 	"math"
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/mainstay/mainstay/resolvers/value"
 )
@@ -65,4 +67,14 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 		return append(dst, `"-Infinity"`...)
 	}
 	return value.AppendFloat(dst, f, bits)
+}
+
+// appendTimestamp appends a time as protojson does: in UTC, with 0, 3, 6 or 9 digits of a second.
+func appendTimestamp(dst []byte, seconds int64, nanos int32) (_ []byte, valid bool) {
+	stamp := timestamppb.Timestamp{Seconds: seconds, Nanos: nanos}
+	dst = stamp.AsTime().AppendFormat(append(dst, '"'), "2006-01-02T15:04:05.000000000")
+	for range 3 {
+		dst = bytes.TrimSuffix(dst, []byte("000"))
+	}
+	return append(bytes.TrimSuffix(dst, []byte(".")), `Z"`...), stamp.IsValid()
 }

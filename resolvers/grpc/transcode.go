@@ -86,7 +86,12 @@ func (t *transcoder) message(m *message, wire []byte, depth int) {
 }
 
 func (t *transcoder) end(c value.Container) {
-	if t.out.End(c); t.out.Size() > t.limit {
+	t.out.End(c)
+	t.checkSize()
+}
+
+func (t *transcoder) checkSize() {
+	if t.out.Size() > t.limit {
 		t.err = errTooLarge
 	}
 }
@@ -254,9 +259,25 @@ func (t *transcoder) value(f *field, content []byte, depth int) {
 }
 
 func (t *transcoder) wellKnown(m *message, wire []byte) {
-	var text []byte
-	text, t.err = standardJSON(m.descriptor, wire, t.types, maxDepth)
+	text, ok := t.timestamp(m, wire)
+	if !ok {
+		text, t.err = standardJSON(m.descriptor, wire, t.types, maxDepth)
+	}
 	t.out.JSON(text)
+	t.checkSize()
+}
+
+// timestamp writes a valid Timestamp, of which rows often have several, without protojson's cost.
+func (t *transcoder) timestamp(m *message, wire []byte) (text []byte, ok bool) {
+	if m.descriptor.Name() != "Timestamp" || len(m.fields) != 2 {
+		return nil, false
+	}
+	base := len(t.records)
+	t.scan(m, wire)
+	seconds, nanos := split(t.records[base:], m.fields[0])
+	t.records = t.records[:base]
+	t.text, ok = appendTimestamp(t.text[:0], int64(bitsOf(protowire.VarintType, last(seconds))), int32(bitsOf(protowire.VarintType, last(nanos))))
+	return t.text, ok
 }
 
 // standardJSON is protojson's way. The library panics on some malformed map entries.

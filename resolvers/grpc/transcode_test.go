@@ -61,6 +61,7 @@ var samples = []string{
 	`{"single":"NaN","twice":"-Infinity","numbers":[1,-2],"tags":["","a"],"child":{"i32":1},"children":[{},{"right":0}]}`,
 	`{"byName":{"":{},"a":{"yes":true}},"byNumber":{"0":false,"-4":true},"left":{"i32":2},"child":{"tags":["b"]}}`,
 	`{"right":3,"at":"2020-01-02T03:04:05Z","boxed":"0","loose":{"a":[null,1]}}`,
+	`{"at":"0001-01-01T00:00:00.100Z","children":[{"at":"9999-12-31T23:59:59.000001Z"},{"at":"1969-12-31T23:59:50.000000010Z"},{"at":"1970-01-01T00:00:00Z"}]}`,
 	`{"left":{"yes":true},"boxed":"77","byName":{"a":{"i32":9}}}`,
 }
 

@@ -39,17 +39,14 @@ func (j *job) attempt(ctx context.Context, now time.Time) result {
 		defer context.AfterFunc(ctx, a.ctx.cancel)()
 	}
 
-	if j.call.Confined { // It ends by itself, and a watchdog might look at it afterwards.
-		r := a.send()
-		if r.err != nil && !time.Now().Before(a.ctx.deadline) {
-			r = timedOut()
-		}
-		a.judge(r)
-		return r
+	// A confined call ends by itself, and a watchdog might look at it afterwards.
+	if !j.call.Confined {
+		defer time.AfterFunc(j.due().Sub(a.ticket.sent), a.expire).Stop()
 	}
-	watchdog := time.AfterFunc(j.due().Sub(a.ticket.sent), a.expire)
 	r := a.send()
-	watchdog.Stop()
+	if j.call.Confined && time.Until(j.due()) <= 0 {
+		a.expire()
+	}
 
 	if a.judged.CompareAndSwap(false, true) {
 		a.judge(r)

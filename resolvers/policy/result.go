@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,8 +18,10 @@ type result struct {
 	attempts int
 }
 
+var errTimedOut = fmt.Errorf("no answer within the call's timeout: %w", context.DeadlineExceeded)
+
 func timedOut() result {
-	return result{err: resolvers.Wrap(resolvers.Timeout, context.DeadlineExceeded)}
+	return result{err: resolvers.Wrap(resolvers.Timeout, errTimedOut)}
 }
 
 // rejected returns the error for a call that is not sent.

@@ -37,7 +37,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		}
 		var err error
 		if objects[i], err = e.Eval(parent, env); err != nil {
-			return nil, upstream.BadInput(e.Uses(), fmt.Errorf("%s: %w", e, err))
+			return nil, upstream.BadInput(fmt.Errorf("%s: %w", e, err), e)
 		}
 		if unfiltered, err := upstream.Unfiltered(e, objects[i]); unfiltered {
 			return nil, err
@@ -45,7 +45,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}
 	headers, err := r.headers(&in, objects[0])
 	if err != nil {
-		return nil, upstream.BadInput(r.source.Headers.Uses(), fmt.Errorf("headers: %w", err))
+		return nil, upstream.BadInput(fmt.Errorf("headers: %w", err), r.source.Headers)
 	}
 	for _, h := range headers {
 		text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
@@ -57,7 +57,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	bodyStart := len(text)
 	text, contentType, err := r.appendBody(text, objects[1], parent, &env)
 	if err != nil {
-		return nil, upstream.BadInput(r.source.Body.Uses()|r.source.Form.Uses(), fmt.Errorf("body: %w", err))
+		return nil, upstream.BadInput(fmt.Errorf("body: %w", err), r.source.Body, r.source.Form)
 	}
 	*buffer = text
 
@@ -92,7 +92,7 @@ func (r *Resolver) unfilled(err *route.Error) error {
 	case empty && !r.field.IsWrite():
 		return resolvers.ErrNoRows
 	}
-	failure := upstream.BadInput(uses, err)
+	failure := upstream.BadInput(err, err.Hole.Expr)
 	if names, _ := err.Hole.Expr.Members(expr.Args); len(names) == 1 && errors.Is(failure.Cause, err) && failure.Code == resolvers.BadUserInput {
 		for _, reason := range []error{route.ErrNull, route.ErrEmpty, route.ErrSegment, route.ErrKind} {
 			if errors.Is(err, reason) {

@@ -85,7 +85,8 @@ func sourceOf(e *expr.Expr) string {
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.sends&expr.Dot == 0 && (r.sends|r.judges|r.source.Select.Uses())&expr.Parent == 0,
-		Punctual:      true,
+		Confined:      true,
+		Brief:         expr.Brief(r.source.Status, r.source.Error),
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 	}
 }

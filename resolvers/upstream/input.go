@@ -4,24 +4,40 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// BadInput returns the error for a request that could not be made from what an
-// expression gave. It is the client's fault when only the client's input was
+// BadInput returns the error for a request that could not be made from what some
+// expressions gave. It is the client's fault when only the client's input was
 // read, and otherwise that of the service that gave the parent.
-func BadInput(uses expr.Inputs, cause error) *resolvers.Error {
+func BadInput(cause error, from ...*expr.Expr) *resolvers.Error {
 	if coded, ok := errors.AsType[*resolvers.Error](cause); ok {
 		return coded // the expression read a failed value
 	}
 	err := &resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Unsent, Cause: cause}
-	if uses&(expr.Dot|expr.Parent|expr.Keys) == 0 {
-		err.Code, err.Message = resolvers.BadUserInput, "This input cannot be sent to the service."
+	if expr.Uses(from...)&(expr.Dot|expr.Parent|expr.Keys) != 0 {
+		return err
 	}
+	var suspects []string
+	for _, e := range from {
+		if names, whole := e.Members(expr.Args); !whole {
+			suspects = append(suspects, names...)
+		}
+	}
+	err.Code, err.Message = resolvers.BadUserInput, Unsendable(suspects...)
 	return err
+}
+
+// Unsendable tells a client that one of some arguments, or else its input, is unfit for the service.
+func Unsendable(arguments ...string) string {
+	if len(arguments) == 0 {
+		return "This input cannot be sent to the service."
+	}
+	return `Argument "` + strings.Join(arguments, `" or "`) + `" has a value that cannot be sent to the service.`
 }
 
 // Select applies a field's `select`, which may be nil, to a reply's body.
@@ -121,7 +137,7 @@ func EvalObject(e *expr.Expr, parent value.Value, env *expr.Env) (value.Value, e
 		err = fmt.Errorf("it gives %v, not an object", object.Kind())
 	}
 	if err != nil {
-		return object, BadInput(e.Uses(), fmt.Errorf("%s: %w", e, err))
+		return object, BadInput(fmt.Errorf("%s: %w", e, err), e)
 	}
 	return object, nil
 }

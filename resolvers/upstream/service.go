@@ -61,6 +61,9 @@ func (s *Service) PassOn(failure *resolvers.Error, said value.Value) {
 	}
 }
 
+// PassesOnBriefly reports whether [Service.PassOn] is sure to be quick.
+func (s *Service) PassesOnBriefly() bool { return expr.Brief(s.errorRule) }
+
 // Try makes an attempt at one of the service's instances, and goes on to the next
 // for as long as the error is UNAVAILABLE and surely unsent.
 func (s *Service) Try(ctx context.Context, attempt Attempt) *resolvers.Error {
