@@ -96,7 +96,7 @@ func TestTheEngineRunsUnderGqlgensOwnHandler(t *testing.T) {
 // BenchmarkExecute is the executor alone, from Prepare to the payload, with parsing the replies.
 func TestQueryIsPlannedAtMostTwice(t *testing.T) {
 	w := newWorld(t, `type Query { n: Int CALL }`, nil)
-	prepare := func() { w.Prepare(graph.Request{Query: "{n}"}) }
+	prepare := func() { _, _ = w.Prepare(graph.Request{Query: "{n}"}) }
 	prepare()
 	if allocations := testing.AllocsPerRun(5, prepare); allocations > 5 { // it runs once more before it counts
 		t.Errorf("a known query takes %v allocations to prepare", allocations)

@@ -102,10 +102,10 @@ func TestFunctionsAgreeWithGojq(t *testing.T) {
 	values := json(`[null, true, false, 0, -0, -0.0, 1, -1, 2, -7, 1.0, 2.50, -0.4, 0.1, 1e-7, 1e3, 1e21, 1e999, 94906267, 9007199254740991, 9007199254740993,
 		"", "s", ",", "É,z@[{,s", "\ud800", "007", "+1", "1.5", "9223372036854775808", [], [1.0], [1, 2.5, -3.5], [null, 1], ["s", null, true, 1.0], [[1]], {}, {"a": 1}]`)
 	var sources []string
-	for _, operator := range strings.Fields("+ - * / % == != < <= > >=") {
+	for operator := range strings.FieldsSeq("+ - * / % == != < <= > >=") {
 		sources = append(sources, ". "+operator+" $parent")
 	}
-	for _, name := range strings.Fields("join split ltrimstr rtrimstr startswith endswith contains") {
+	for name := range strings.FieldsSeq("join split ltrimstr rtrimstr startswith endswith contains") {
 		sources = append(sources, name+"($parent)")
 	}
 	for _, source := range append(sources, strings.Fields("not length add tonumber floor ceil round ascii_upcase ascii_downcase [.[]]")...) {
