@@ -50,7 +50,10 @@ func (t *Table) String() string {
 
 // Number writes a figure with no more digits than a benchmark can mean, as in 4.2 or 15,972.
 func Number(x float64) string {
-	if x < 10 {
+	switch {
+	case x < 0.1:
+		return fmt.Sprintf("%.2f", x)
+	case x < 10:
 		return fmt.Sprintf("%.1f", x)
 	}
 	return humanize.Comma(int64(math.Round(x)))
