@@ -3,7 +3,6 @@ package server
 import (
 	"math"
 	"net/http"
-	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -15,8 +14,6 @@ const (
 	// A client that takes longer than writeTimeout over writeChunk bytes is dropped.
 	writeTimeout = 30 * time.Second
 	writeChunk   = 256 << 10
-	// smallBody is the size below which an answer costs little to hold.
-	smallBody = 64 << 10
 )
 
 // respond sends an answer in one piece.
@@ -30,11 +27,6 @@ func (x *exchange) respond(status int, body []byte) {
 	header["Content-Type"] = x.lines.contentType[:]
 	header["Content-Length"] = x.lines.contentLength[:]
 	x.w.WriteHeader(status)
-	if len(body) < smallBody {
-		// On a busy gateway, answers that wait a turn leave in a run, and wake the
-		// client's side once for all. It shows on the `list` row of scripts/bench.
-		runtime.Gosched()
-	}
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
 		promise(x.r.Context(), len(body))
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -35,11 +34,6 @@ var scratches = sync.Pool{New: func() any { return &scratch{reader: bufio.NewRea
 func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Response, *resolvers.Error) {
 	if err := ctx.Err(); err != nil {
 		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: err}
-	}
-	if !r.Write {
-		// On a busy gateway, calls that wait a turn leave in a run, and wake the
-		// service's side once for all. It shows on the `list` row of scripts/bench.
-		runtime.Gosched()
 	}
 	m, _ := scratches.Get().(*scratch)
 	defer func() {
