@@ -13,7 +13,7 @@ const (
 	// A gateway keeps little on its heap, so Go's own pace, which lets a heap double,
 	// would collect every few hundred requests. With a crowd waiting it would waste as
 	// much again as the crowd takes. The heap may grow by headroom, or else by leastGrowth percent.
-	headroom    = 8 << 20
+	headroom    = 10 << 20
 	leastGrowth = 50
 	// manyGoroutines is the number from which their leaving is worth a collection.
 	manyGoroutines = 2000
@@ -61,7 +61,7 @@ func nextCollection() <-chan struct{} {
 
 // scanned returns the bytes of which the collector's pace is a percentage.
 func scanned() uint64 {
-	const least = 4 << 20 // Go takes no heap for smaller
+	const least = 3 << 20 // the pace also multiplies Go's smallest heap, of 4 MB
 	return max(least, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
 }
 

@@ -78,19 +78,22 @@ func (w *workspace) forgetKeys() {
 // slabLimit is the most items that a slab allocates ahead of need, or keeps.
 const slabLimit = 1024
 
-// slab hands out zero values from one array. When that runs out it takes a larger
-// one, so after a few executions it has room for all that one needs.
-type slab[T any] struct{ array []T }
+// slab hands out zero values from one array. A new slab has none, and allocates little
+// ahead of need, since it may never serve again. Once reset, it has room for all that it gave.
+type slab[T any] struct {
+	array []T
+	given int
+}
 
 func (s *slab[T]) take(n int) []T {
 	if n > slabLimit {
 		return make([]T, n)
 	}
 	if n > cap(s.array)-len(s.array) {
-		s.array = make([]T, 0, max(n, min(2*cap(s.array), slabLimit)))
+		s.array = make([]T, 0, max(n, min(s.given/4, slabLimit)))
 	}
 	from := len(s.array)
-	s.array = s.array[:from+n]
+	s.array, s.given = s.array[:from+n], s.given+n
 	return s.array[from : from+n : from+n]
 }
 
@@ -103,7 +106,7 @@ func (s *slab[T]) hold(item T) *T {
 // grow is [slices.Grow], with any new memory taken from the slab.
 func (s *slab[T]) grow(list []T, n int) []T {
 	if need := len(list) + n; need > cap(list) {
-		return append(s.take(max(need, 2*cap(list)))[:0], list...)
+		return append(s.take(max(need, 2*cap(list), 2))[:0], list...)
 	}
 	return list
 }
@@ -111,6 +114,9 @@ func (s *slab[T]) grow(list []T, n int) []T {
 func (s *slab[T]) append(list []T, item T) []T { return append(s.grow(list, 1), item) }
 
 func (s *slab[T]) reset() {
+	if need := min(s.given, slabLimit); need > cap(s.array) {
+		s.array = make([]T, 0, need)
+	}
 	clear(s.array)
-	s.array = s.array[:0]
+	s.array, s.given = s.array[:0], 0
 }
