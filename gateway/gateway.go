@@ -162,14 +162,14 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	p.services = services
 	// Whichever version is not in service afterwards gives up its connections, its log level and its tracing.
 	defer func(before *project) {
-		switch {
-		case before == nil && g.current == p:
-		case before == nil:
-			services.Close()
-		case g.current == p:
-			before.services.Close()
-		default:
-			services.Close()
+		if g.current == p {
+			if before != nil {
+				before.services.Close()
+			}
+			return
+		}
+		services.Close()
+		if before != nil {
 			_ = g.telemetry.Configure(before.config, before.schema) // it has been taken once
 		}
 	}(g.current)
