@@ -118,7 +118,7 @@ func decodeObject(v value.Value, reads *Reads) (_ map[string]any, err error) {
 	return members, nil
 }
 
-// membersOf is [value.Value.Members] with failures kept. That goes through JSON, where they look like null.
+// membersOf yields an object's members with their failures, which [value.Value.Members] shows as null.
 func membersOf(object value.Value) iter.Seq2[string, value.Value] {
 	return func(yield func(string, value.Value) bool) {
 		for name, member := range object.Members() {

@@ -177,22 +177,22 @@ func (q *request) encode(ctx context.Context) (*method, []byte, *resolvers.Error
 	if err != nil {
 		cause := fmt.Errorf("body is no %s: %s", m.input.FullName(), q.excerpt(err.Error()))
 		failure = upstream.BadInput(cause, q.resolver.source.Body)
-		if name := q.misfit(m); failure.Code == resolvers.BadUserInput && q.resolver.source.Body == nil && name != "" {
-			failure.Message = upstream.Unsendable(name)
+		if q.resolver.source.Body == nil { // the members are then the arguments
+			failure.Message = upstream.Unsendable(q.misfit(m)...)
 		}
 		return nil, nil, failure
 	}
 	return m, encoded, nil
 }
 
-// misfit returns the first member of the body that the method's message cannot hold.
-func (q *request) misfit(m *method) string {
+// misfit returns the first member of the body that the method's message cannot hold, or none.
+func (q *request) misfit(m *method) []string {
 	for name, member := range value.FromJSON([]byte(q.body)).Members() {
 		if _, err := m.encode(value.NewObject(value.Pair{Name: name, Value: member}).AppendJSON(nil)); err != nil {
-			return name
+			return []string{name}
 		}
 	}
-	return ""
+	return nil
 }
 
 func (m *method) encode(body []byte) ([]byte, error) {

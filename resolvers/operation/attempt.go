@@ -139,7 +139,8 @@ func (a *attempt) record(got answer) outcome {
 	defer cancel()
 	call := a.call
 	if saved, err := a.store.Change(ctx, a.op, move); err == nil {
-		if a.op = saved; got.err == nil && saved.Status == store.Failed && a.async.Finish == schema.FinishResponse && result.Exists() {
+		a.op = saved
+		if result.Exists() && saved.Status == store.Failed {
 			a.log.Error("a write that was settled as failed has succeeded after all", "operation", saved.ID, "field", saved.Field)
 		}
 		a.followUp(saved, call, a.sender)
