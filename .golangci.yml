@@ -46,7 +46,7 @@ linters:
             - { pkg: github.com/valyala/fasthttp, desc: graph makes no network call }
             - { pkg: google.golang.org/grpc, desc: graph makes no network call }
             - { pkg: github.com/redis, desc: graph makes no network call }
-            - { pkg: github.com/mainstay/mainstay/internal/store, desc: graph makes no network call }
+            - { pkg: github.com/mainstay/mainstay/guard/store, desc: graph makes no network call }
             - { pkg: github.com/mainstay/mainstay/resolvers/upstream, desc: graph makes no network call }
             - { pkg: github.com/mainstay/mainstay/resolvers/rest, desc: graph knows only the resolver interface }
             - { pkg: github.com/mainstay/mainstay/resolvers/graphql, desc: graph knows only the resolver interface }
@@ -59,9 +59,9 @@ linters:
             - { pkg: github.com/mainstay/mainstay/server, desc: imports go from server down to resolvers }
             - { pkg: github.com/mainstay/mainstay/graph, desc: imports go from graph down to resolvers }
         policy:
-          files: ["**/resolvers/policy/**", "!$test"]
+          files: ["**/guard/resilience/**", "!$test"]
           deny:
-            - { pkg: github.com/mainstay/mainstay/resolvers/operation, desc: "operation imports policy, never the reverse" }
+            - { pkg: github.com/mainstay/mainstay/guard/writes, desc: "operation imports policy, never the reverse" }
         adapters:
           files:
             - "**/resolvers/rest/**"
@@ -71,14 +71,14 @@ linters:
             - "**/resolvers/upstream/**"
             - "!$test"
           deny:
-            - { pkg: github.com/mainstay/mainstay/resolvers/operation, desc: an adapter knows nothing of the layers above it }
-            - { pkg: github.com/mainstay/mainstay/resolvers/policy, desc: an adapter knows nothing of the layers above it }
+            - { pkg: github.com/mainstay/mainstay/guard/writes, desc: an adapter knows nothing of the layers above it }
+            - { pkg: github.com/mainstay/mainstay/guard/resilience, desc: an adapter knows nothing of the layers above it }
         wiring:
           files: ["**/server/**", "**/graph/**", "**/resolvers/**", "!$test"]
           deny:
             - { pkg: github.com/mainstay/mainstay/gateway, desc: "gateway wires the layers, which know nothing of it" }
-            - { pkg: github.com/mainstay/mainstay/internal/cli, desc: only main imports the commands }
-            - { pkg: github.com/mainstay/mainstay/internal/demo, desc: the gateway knows nothing of the demo }
+            - { pkg: github.com/mainstay/mainstay/cli, desc: only main imports the commands }
+            - { pkg: github.com/mainstay/mainstay/cli/demo, desc: the gateway knows nothing of the demo }
     gocritic:
       disabled-checks: [ifElseChain]
     gosec:

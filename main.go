@@ -6,7 +6,7 @@ import (
 	"embed"
 	"os"
 
-	"github.com/mainstay/mainstay/internal/cli"
+	"github.com/mainstay/mainstay/cli"
 )
 
 // storefront is the project that `mainstay demo` runs, from whatever folder.

@@ -8,8 +8,8 @@ import (
 	"net/http/httptest"
 	"net/url"
 
+	"github.com/mainstay/mainstay/cli/demo/services"
 	"github.com/mainstay/mainstay/gateway"
-	"github.com/mainstay/mainstay/internal/demo/services"
 	"github.com/mainstay/mainstay/resolvers/storefront"
 )
 

@@ -17,16 +17,16 @@ import (
 	"sync"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/store"
-	"github.com/mainstay/mainstay/internal/telemetry"
-	"github.com/mainstay/mainstay/resolvers/operation"
-	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
 	"github.com/mainstay/mainstay/server/admin"
+	"github.com/mainstay/mainstay/server/telemetry"
 )
 
 // Gateway serves one project. Its fields outlive a reload, so connections,
@@ -37,8 +37,8 @@ type Gateway struct {
 
 	telemetry  *telemetry.Telemetry
 	store      *store.Store
-	operations *operation.Operations
-	policies   *policy.Policies
+	operations *writes.Operations
+	policies   *resilience.Policies
 	upstreams  *upstream.Pool
 	redis      *redis.Client // nil unless the settings name one
 	server     *server.Server
@@ -73,8 +73,8 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
 	log := g.telemetry.Logger()
 	g.store = store.New(p.config.Store, log)
-	g.operations = operation.New(operation.Options{Store: g.store, Redis: g.redis, Logger: log})
-	g.policies = policy.New(policy.Options{Observer: g.telemetry.Calls(), Switches: g.store, Logger: log})
+	g.operations = writes.New(writes.Options{Store: g.store, Redis: g.redis, Logger: log})
+	g.policies = resilience.New(resilience.Options{Observer: g.telemetry.Calls(), Switches: g.store, Logger: log})
 	g.upstreams = upstream.New(upstream.Options{Logger: log})
 	g.server = server.New(server.Options{
 		Logger:       log,
@@ -181,11 +181,11 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err != nil {
 		return err
 	}
-	writes := g.operations.Guard(cfg, p.schema, guard, bound)
+	guarded := g.operations.Guard(cfg, p.schema, guard, bound)
 	engine := graph.New(graph.Options{
 		Schema:        p.schema,
-		Resolvers:     writes.Resolvers(),
-		Guard:         g.telemetry.Watch(writes),
+		Resolvers:     guarded.Resolvers(),
+		Guard:         g.telemetry.Watch(guarded),
 		Observe:       g.telemetry.Observe,
 		Deadline:      cfg.Deadline,
 		CoreDeadline:  cfg.CoreDeadline,
@@ -193,11 +193,11 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Introspection: cfg.Introspection,
 		Forwarded:     cfg.Forwarded(),
 	})
-	mounts := map[string]http.Handler{operation.CallbackPath: g.operations, operation.WebhookPath: g.operations}
+	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}
 	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine, Mounts: mounts}); err != nil {
 		return err
 	}
-	g.operations.Activate(writes)
+	g.operations.Activate(guarded)
 	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: guard})
 	g.current = p
 	for _, warning := range warnings {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 // Replies' memory is used again, so a reply that outlives its request must be exempt.

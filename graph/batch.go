@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // batch is the parents of a step whose requests match apart from $keys.
@@ -83,7 +83,7 @@ func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 	}
 	request, err := s.prepare(s.input(i, i+1).WithoutKeys())
 	if request == nil {
-		s.x.settle(s.nodes[i], resolvers.Unasked(s.field.Def, err))
+		s.x.settle(s.nodes[i], resolvers.ValueWithoutCall(s.field.Def, err))
 		return "", false
 	}
 	if shared = s.x.keyOf(request); shared == "" {

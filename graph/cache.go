@@ -11,7 +11,7 @@ import (
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/memo"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const (

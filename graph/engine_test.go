@@ -15,8 +15,8 @@ import (
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 func TestOnePlanServesDifferentVariables(t *testing.T) {
@@ -134,7 +134,6 @@ func BenchmarkExecute(b *testing.B) {
 				if errs != nil {
 					b.Fatal(errs)
 				}
-				op.Patient = true
 				for payload := range op.Run(b.Context(), &resolvers.Caller{}) {
 					b.SetBytes(int64(len(payload.JSON)))
 				}

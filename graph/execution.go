@@ -3,11 +3,12 @@ package graph
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const (
@@ -32,6 +33,8 @@ type execution struct {
 	guard  resolvers.Guard
 	caller *resolvers.Caller
 	locals *sync.Map // made for the first call that may want it
+
+	users atomic.Int32
 
 	root    node
 	initial part
@@ -69,6 +72,7 @@ func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) 
 	w := op.engine.workspace()
 	w.current = execution{workspace: w, ctx: ctx, detach: context.WithoutCancel(ctx), op: op, opts: opts, guard: opts.Guard, caller: caller}
 	x := &w.current
+	x.Retain()
 	x.initial.node, x.root.scope = &x.root, &x.initial
 	x.startOver()
 	return x
@@ -89,7 +93,7 @@ func (x *execution) close() {
 		x.timer.Stop()
 	}
 	x.flights.abandon()
-	x.recycle()
+	x.Release()
 }
 
 // awaitInitial returns once the initial response has all that it will get, and false if the client left first.
@@ -101,9 +105,6 @@ func (x *execution) awaitInitial() bool {
 func (x *execution) await(done func() bool) bool {
 	for x.ctx.Err() == nil {
 		x.advance()
-		if x.callAlone() {
-			continue
-		}
 		x.launch()
 		if x.fatal != nil || done() {
 			return true

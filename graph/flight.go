@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // flight is one call, and the positions that wait for it.
@@ -14,12 +14,10 @@ type flight struct {
 	x         *execution
 	call      resolvers.Call
 	abandoned atomic.Bool
-	// alone is set when the operation's own goroutine makes the call, which then has no lane.
-	alone   bool
-	waiters []waiter
-	lane    *lane
-	stage   stage
-	started time.Time
+	waiters   []waiter
+	lane      *lane
+	stage     stage
+	started   time.Time
 
 	// The call's goroutine sets these before it posts the flight.
 	reply *resolvers.Reply
@@ -51,7 +49,6 @@ type flights struct {
 	lanes    []*lane
 	open     []*flight // in a lane or flying, among some that have landed
 	calls    int
-	outlived bool      // some call may outlive the execution
 	oversize int       // the bytes by which requests have passed usualRequest
 	due      time.Time // no waiter times out before this
 }
@@ -80,7 +77,7 @@ func (x *execution) board(s *step, in resolvers.Input, request resolvers.Request
 	}
 	f := &x.slabs.flights.take(1)[0]
 	f.x, f.call = x, s.call(in, request)
-	f.call.Page = f
+	f.call.Owner = f
 	if refusal != nil {
 		f.stage, f.err = landed, refusal
 	} else {
@@ -105,7 +102,7 @@ func (x *execution) keyOf(request resolvers.Request) string {
 
 func (x *execution) add(key string, f *flight) {
 	fs := &x.flights
-	fs.boarding, fs.outlived = x.slabs.queues.append(fs.boarding, f), fs.outlived || !f.call.Confined
+	fs.boarding = x.slabs.queues.append(fs.boarding, f)
 	if key != "" {
 		if x.byKey == nil {
 			x.byKey = map[string]*flight{}
@@ -148,7 +145,7 @@ func (x *execution) join(f *flight, waiters []waiter) {
 }
 
 func (x *execution) land(f *flight) {
-	if f.stage == flying && !f.alone {
+	if f.stage == flying {
 		f.lane.room++
 	}
 	f.stage = landed
@@ -193,8 +190,10 @@ func (x *execution) fail(f *flight, w waiter, err *resolvers.Error) {
 	x.answer(w, value.Fail(err))
 }
 
-// GaveUp implements [resolvers.Page]. An execution that is making the call itself cannot say that its client has gone.
-func (f *flight) GaveUp() bool { return f.abandoned.Load() || f.alone && f.x.ctx.Err() != nil }
+// Abandoned implements [resolvers.Owner]. An execution that is making the call itself cannot say that its client has gone.
+func (f *flight) Abandoned() bool { return f.abandoned.Load() }
+func (f *flight) Retain()         { f.x.Retain() }
+func (f *flight) Release()        { f.x.Release() }
 
 func (fs *flights) abandon() {
 	for _, f := range fs.open {

@@ -13,13 +13,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/gatewaytest"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/batch"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // These tests are about when things happen, so they run on synctest's clock, with
@@ -40,6 +40,7 @@ type services map[string]reply
 // world is an engine, and the guard and the resolvers behind it.
 type world struct {
 	*graph.Engine
+	opts     graph.Options
 	services services
 	pace     int
 	stale    map[string]string
@@ -91,7 +92,7 @@ func newWorld(t testing.TB, sdl string, s services, adjust ...func(*graph.Option
 	for _, change := range adjust {
 		change(&opts)
 	}
-	w.Engine = graph.New(opts)
+	w.Engine, w.opts = graph.New(opts), opts
 	return w
 }
 
@@ -101,7 +102,7 @@ type source struct {
 }
 
 func (s source) Traits() resolvers.Traits {
-	return resolvers.Traits{IgnoresParent: true, Confined: s.world.punctual, Brief: true}
+	return resolvers.Traits{IgnoresParent: true}
 }
 
 func (s source) Prepare(in resolvers.Input) (resolvers.Request, error) {
@@ -143,7 +144,7 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 }
 
 func (*world) Admit(*resolvers.Caller, *schema.Field, bool) error { return nil }
-func (w *world) Pace(*schema.Field) int                           { return w.pace }
+func (w *world) MaxInFlight(*schema.Field) int                    { return w.pace }
 
 func (w *world) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if !w.start.IsZero() {
@@ -190,6 +191,7 @@ type outcome struct {
 
 func (w *world) run(t *testing.T, req graph.Request, caller *resolvers.Caller) (o outcome) {
 	t.Helper()
+	w.Engine = graph.New(w.opts) // its pooled channels cannot pass from one synctest bubble to another
 	op, errs := w.Prepare(req)
 	if errs != nil {
 		t.Fatal(errs)

@@ -3,7 +3,7 @@ package graph
 import (
 	"sync"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // inbox carries news from calls to their execution. Posting never blocks, so a

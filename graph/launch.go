@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -43,38 +42,10 @@ func (x *execution) launch() {
 			l.room--
 			f.stage, f.started = flying, x.now
 			fs.due = earlier(fs.due, f.nextExpiry())
+			x.Retain()
 			go f.fly()
 		}
 	}
-}
-
-// callAlone makes an operation's first call on the operation's own goroutine, if
-// that has nothing else to do or to watch until the call has ended. Most pages begin
-// with one call, and this saves each a goroutine and a timer. It reports whether it did.
-func (x *execution) callAlone() bool {
-	fs := &x.flights
-	if len(fs.boarding) != 1 || len(fs.open) > 0 || !x.canWaitFor(fs.boarding[0]) {
-		return false
-	}
-	f := fs.boarding[0]
-	fs.boarding, fs.open = fs.boarding[:0], x.slabs.queues.append(fs.open, f)
-	f.stage, f.alone = flying, true
-	f.send()
-	x.now = time.Now()
-	x.land(f)
-	return true
-}
-
-// canWaitFor reports whether a call that starts now will return by its timeout, and nothing is due before that.
-func (x *execution) canWaitFor(f *flight) bool {
-	if !x.op.Patient || x.op.request.Delivery != Whole || x.fatal != nil || !f.wanted() {
-		return false
-	}
-	// A drill's delay comes before the timeout begins.
-	punctual := f.call.Confined && f.waiters[0].node.field.Traits.Brief && len(x.caller.Drills) == 0
-	limit, _ := x.ctx.Deadline()
-	due := earlier(earlier(x.nextDue(), limit), x.now.Add(f.shortestTimeout()))
-	return punctual && !due.Before(x.now.Add(f.call.Timeout))
 }
 
 func (x *execution) laneFor(f *flight) *lane {
@@ -89,7 +60,7 @@ func (x *execution) laneFor(f *flight) *lane {
 			return l
 		}
 	}
-	l := x.slabs.lanes.hold(lane{laneKey: key, room: max(1, x.guard.Pace(def))})
+	l := x.slabs.lanes.hold(lane{laneKey: key, room: max(1, x.guard.MaxInFlight(def))})
 	x.flights.lanes = x.slabs.laneLists.append(x.flights.lanes, l)
 	return l
 }
@@ -99,6 +70,7 @@ func (f *flight) wanted() bool {
 }
 
 func (f *flight) fly() {
+	defer f.x.Release()
 	defer f.x.inbox.post(news{flight: f})
 	growStack()
 	f.send()

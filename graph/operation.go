@@ -10,17 +10,12 @@ import (
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
-	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Operation is a valid request, ready to run once.
 type Operation struct {
-	// Patient may be set by a transport that need not hear at once that its client has
-	// left. [Operation.Run] may then outlast the context's cancellation by one call.
-	Patient bool
-
 	engine    *Engine
 	request   Request
 	doc       *document.Document
@@ -115,7 +110,7 @@ func (x *execution) oneKeyOneWrite(root *plan.Object) *resolvers.Error {
 	seen := map[string]bool{}
 	for _, f := range root.Fields {
 		own := f.Def.Idempotent
-		if _, token := f.Def.Source.(*schema.Token); token || f.Resolver == nil || own != nil && own.Key != nil {
+		if f.Def.Capabilities().UsesStore || f.Resolver == nil || own != nil && own.Key != nil {
 			continue
 		}
 		if seen[f.Name] {
@@ -150,7 +145,7 @@ func (x *execution) subscribe(yield func(Payload) bool) {
 }
 
 func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Events, error) {
-	x.flights.outlived = true
+	x.Retain()
 	x.open(&x.root, x.op.plan.Root)
 	s, err := x.newStep(f, []*node{x.root.adopt(f)})
 	if err != nil {

@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // part is a piece of the response that leaves as one: the initial response, a

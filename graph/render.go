@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // renderer is the spec's CompleteValue. It writes into one buffer, and to

@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const dataPrefix = `{"data":`

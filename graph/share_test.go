@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // The tests' guard has no cache, so each call that it sees is an execution's own.

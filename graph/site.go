@@ -8,11 +8,11 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
-// A step is the [resolvers.Site] of its calls. These methods run on the calls'
+// A step is the [resolvers.ResolveInfo] of its calls. These methods run on the calls'
 // goroutines, so they read only what no longer changes.
 
 func (s *step) Selection() *resolvers.Selection { return &s.field.Selection }

@@ -7,8 +7,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // step is one field for all the parents that are known at one moment. It turns
@@ -88,7 +88,8 @@ func (x *execution) newStep(f *plan.Field, nodes []*node) (*step, error) {
 			return nil, err
 		}
 	}
-	if x.locals == nil && !f.Traits.Confined {
+	if x.locals == nil && f.Def.Capabilities().MayOverrun {
+		x.Retain()
 		x.locals = new(sync.Map)
 	}
 	s := x.slabs.steps.hold(step{x: x, field: f, args: x.args(f), locals: x.locals, nodes: nodes})
@@ -105,12 +106,12 @@ func (x *execution) newStep(f *plan.Field, nodes []*node) (*step, error) {
 // input returns the input for some of the step's parents.
 func (s *step) input(from, to int) resolvers.Input {
 	return resolvers.Input{
-		Caller:  s.x.caller,
-		Args:    s.args,
-		Parents: s.parents[from:to:to],
-		Site:    s,
-		Places:  s.places[from:to:to],
-		Core:    s.field.Core,
+		Caller:        s.x.caller,
+		Args:          s.args,
+		Parents:       s.parents[from:to:to],
+		Info:          s,
+		ParentIndexes: s.places[from:to:to],
+		Core:          s.field.Core,
 	}
 }
 
@@ -136,14 +137,7 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 		Core:     f.Core,
 		Timeout:  f.Def.TimeoutFor(f.Core),
 		Fresh:    s.x.op.Kind() == ast.Mutation,
-		Confined: isConfined(f),
 	}
-}
-
-// isConfined reports whether a field's calls are [resolvers.Call.Confined].
-func isConfined(f *plan.Field) bool {
-	def := f.Def
-	return f.Traits.Confined && !def.IsWrite() && def.Cache == nil && def.Hedge == 0 && (def.Batch == nil || def.Batch.Window == 0)
 }
 
 // ask prepares one request and gets its waiters their values.
@@ -156,7 +150,7 @@ func (s *step) ask(in resolvers.Input, waiters ...waiter) {
 		s.x.board(s, in, request, waiters)
 		return
 	}
-	v := resolvers.Unasked(s.field.Def, err)
+	v := resolvers.ValueWithoutCall(s.field.Def, err)
 	for _, w := range waiters {
 		s.x.answer(w, v)
 	}

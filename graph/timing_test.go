@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const ms = time.Millisecond

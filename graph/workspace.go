@@ -1,10 +1,9 @@
 package graph
 
 import (
-	"slices"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // workspace is the memory of one execution. When nothing can see it any more it
@@ -41,14 +40,15 @@ func (e *Engine) workspace() *workspace {
 	return &workspace{inbox: inbox{signal: make(chan struct{}, 1)}}
 }
 
-// recycle gives up an execution's workspace and replies, when it is certain that
-// nothing else can see them: every call has returned, and none was of a kind
-// that lives on, with its reply or its parent, after returning.
-func (x *execution) recycle() {
-	fs, w, e := &x.flights, x.workspace, x.op.engine
-	if fs.outlived || len(fs.boarding) > 0 || slices.ContainsFunc(fs.open, func(f *flight) bool { return f.stage != landed }) {
+// Retain counts one more user of the execution's memory.
+func (x *execution) Retain() { x.users.Add(1) }
+
+// Release ends one use of the execution's memory. The last one recycles it, with the replies.
+func (x *execution) Release() {
+	if x.users.Add(-1) > 0 {
 		return
 	}
+	fs, w, e := &x.flights, x.workspace, x.op.engine
 	for _, f := range fs.open {
 		if f.reply != nil {
 			f.reply.Document.Recycle()

@@ -39,7 +39,6 @@ func (w *world) answer(ctx context.Context, t *testing.T, query string) string {
 		t.Error(errs)
 		return ""
 	}
-	op.Patient = true
 	start, text := time.Now(), ""
 	for payload := range op.Run(ctx, &resolvers.Caller{}) {
 		text += string(payload.JSON)
@@ -75,7 +74,7 @@ func TestPunctualSourcesGiveTheSameAnswers(t *testing.T) {
 	})
 }
 
-func TestLoneCallHeedsItsClient(t *testing.T) {
+func TestAnOperationEndsWithItsClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, shelves, shelfServices)
 		w.punctual = true
@@ -86,9 +85,9 @@ func TestLoneCallHeedsItsClient(t *testing.T) {
 		got := []string{w.answer(hurried, t, "{slow{id}}")}
 		time.AfterFunc(100*time.Millisecond, leave)
 		got = append(got, w.answer(leaving, t, "{slow{id}}"))
+		time.Sleep(time.Hour)
 
-		// A deadline is kept. A client that leaves gets nothing, and its call runs on to its timeout.
-		if want := []string{"100ms ", "1s "}; !slices.Equal(got, want) || w.abandoned.Load() != 2 {
+		if want := []string{"100ms ", "100ms "}; !slices.Equal(got, want) || w.abandoned.Load() != 2 {
 			t.Errorf("got %q with %d calls abandoned, want %q with 2", got, w.abandoned.Load(), want)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Guard stands between the executor and the services.
@@ -13,8 +13,8 @@ type Guard interface {
 	// Admit says whether a field may be asked for at all, before any request is
 	// prepared or shared. It must not block. The error is an [*Error].
 	Admit(caller *Caller, field *schema.Field, core bool) error
-	// Pace returns how many calls one operation may have in flight to a field's service.
-	Pace(field *schema.Field) int
+	// MaxInFlight returns how many calls one operation may have in flight to a field's service.
+	MaxInFlight(field *schema.Field) int
 	// Send makes the call under its protections. ctx carries the request's values
 	// but never ends: a call runs on to its own timeout when its page is gone. The
 	// executor stops waiting for a read at the call's timeout, and waits for a write
@@ -39,21 +39,37 @@ type Call struct {
 	Timeout time.Duration
 	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
 	Fresh bool
-	// Confined is set for a read from a [Traits.Confined] source that no other request can
-	// join. Once [Guard.Send] has returned, nothing may refer to the Call or its Input.
-	Confined bool
-	// Page is who waits for the call. It may be nil.
-	Page Page
+	// Owner is nil for a call that no single operation waits for.
+	Owner Owner
 }
 
-// Page is the operation that waits for a call.
-type Page interface {
-	// GaveUp reports whether it no longer wants the answer.
-	GaveUp() bool
+// Owner is the operation that made a call. It owns the memory of the [Call] and of
+// its [Input], lends it until [Guard.Send] returns, and then recycles it.
+type Owner interface {
+	// Abandoned reports whether the operation no longer wants the answer.
+	Abandoned() bool
+	// Retain and Release count the other users of its memory.
+	Retain()
+	Release()
 }
 
-// Abandoned reports whether the page has given up on the call.
-func (c *Call) Abandoned() bool { return c.Page != nil && c.Page.GaveUp() }
+// Abandoned reports whether the call's operation no longer wants the answer.
+func (c *Call) Abandoned() bool { return c.Owner != nil && c.Owner.Abandoned() }
+
+// Retain keeps the call and its input valid after [Guard.Send] has returned, until
+// [Call.Release]. Memory that is never released is left to the garbage collector.
+func (c *Call) Retain() {
+	if c.Owner != nil {
+		c.Owner.Retain()
+	}
+}
+
+// Release ends one [Call.Retain].
+func (c *Call) Release() {
+	if c.Owner != nil {
+		c.Owner.Release()
+	}
+}
 
 // Len returns the number of items.
 func (c *Call) Len() int {
@@ -87,8 +103,8 @@ func (c *Call) Subset(items []int) (*Call, error) {
 		in.Keys = pick(in.Keys, items)
 	} else {
 		in.Parents = pick(in.Parents, items)
-		if in.Places != nil {
-			in.Places = pick(in.Places, items)
+		if in.ParentIndexes != nil {
+			in.ParentIndexes = pick(in.ParentIndexes, items)
 		}
 	}
 	return c.With(in)

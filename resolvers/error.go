@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Code is an error's extensions.code.
@@ -76,13 +76,13 @@ var messages = map[Code]string{
 	Internal:               "Internal error.",
 }
 
-// Fate is what is known to have become of a request that failed.
-type Fate uint8
+// DeliveryState is what is known to have become of a request that failed.
+type DeliveryState uint8
 
-// The fates. The zero Fate is the cautious one.
+// The delivery states. The zero one is the cautious one.
 const (
 	// Unclear: the service may have acted on it.
-	Unclear Fate = iota
+	Unclear DeliveryState = iota
 	// Unsent: no byte of it can have reached the service.
 	Unsent
 	// Refused: the service answered that it did nothing.
@@ -99,7 +99,7 @@ type Error struct {
 	// Extensions is null, or an object whose members join the error's extensions.
 	Extensions value.Value
 	Cause      error
-	Fate       Fate
+	Delivery   DeliveryState
 	// Beneath continues the error's path, when it arose below the position that it made null.
 	Beneath []value.Value
 	// Status and RetryAfter are what the service answered, if it did.
@@ -141,7 +141,7 @@ func FromStatus(status int, sentCredentials bool) *Error {
 	if status < 400 || status > 499 {
 		return err
 	}
-	err.Fate = Refused
+	err.Delivery = Refused
 	switch status {
 	case http.StatusUnauthorized:
 		if sentCredentials {

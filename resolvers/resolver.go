@@ -11,11 +11,10 @@ import (
 	"errors"
 	"iter"
 	"net/http"
-	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Resolver fills one field. It is safe for concurrent use.
@@ -27,8 +26,8 @@ type Resolver interface {
 	Prepare(in Input) (Request, error)
 }
 
-// Unasked returns a field's value when [Resolver.Prepare] gave err, which may be nil, and no request.
-func Unasked(field *schema.Field, err error) value.Value {
+// ValueWithoutCall returns a field's value when [Resolver.Prepare] gave err, which may be nil, and no request.
+func ValueWithoutCall(field *schema.Field, err error) value.Value {
 	switch noRows := errors.Is(err, ErrNoRows); {
 	case noRows && field.Def.Type.Elem != nil:
 		return value.NewList(nil)
@@ -47,11 +46,6 @@ type Traits struct {
 	Eager bool
 	// IgnoresParent is set when a request depends on its parent only through $keys.
 	IgnoresParent bool
-	// Confined is set when a request stops waiting at its deadline, whatever the service
-	// does, keeps nothing of its [Input] afterwards, and needs no [Site.Locals]. Users' own code is not.
-	Confined bool
-	// Brief is set when sending runs no expression that could take long. See [expr.Brief].
-	Brief bool
 	// SnakeCase is set when the replies' keys are in snake_case.
 	SnakeCase bool
 }
@@ -66,11 +60,10 @@ type Input struct {
 	Parents []value.Value
 	// Keys holds the distinct keys of a @batch call, none of them null.
 	Keys []value.Value
-	// Site is the call's place in a running operation. It is nil for a call that
-	// has none, such as a queued write.
-	Site Site
-	// Places holds, for each of Parents, its number at Site.
-	Places []int
+	// Info is nil for a call that is not part of a running operation, such as a queued write.
+	Info ResolveInfo
+	// ParentIndexes holds, for each of Parents, the number by which Info knows it.
+	ParentIndexes []int
 	// Core tells whether the field is core here, for a resolver that makes calls of its own.
 	Core bool
 
@@ -118,14 +111,6 @@ type Request interface {
 	Read(reply *Reply) value.Value
 }
 
-// Interrupter is a context that can cut short a read from a connection, at less
-// cost than [context.AfterFunc]. The one that a guard gives to [Request.Send] is one.
-type Interrupter interface {
-	// Interrupt names the connection whose deadline is moved to the past if the
-	// context is canceled. Call it with nil before the connection serves another.
-	Interrupt(conn interface{ SetDeadline(time.Time) error })
-}
-
 // Subscriber is the [Request] of a Subscription field.
 type Subscriber interface {
 	// Subscribe opens the stream, which lasts until ctx ends or the loop over it is left.
@@ -159,8 +144,8 @@ type Reply struct {
 	Items []value.Value
 	// Partial is set when there is a failure deep inside a value, so the reply must not be cached.
 	Partial bool
-	// Document is the parsed answer, when the source keeps no other reference to it
-	// or to its text. Its memory may then be recycled once the response has left.
+	// Document is the parsed answer, whose memory belongs to whoever is given the Reply. The
+	// executor recycles it. A guard that keeps or shares a reply hands out [Reply.Shared] instead.
 	Document value.Value
 	// Status is the HTTP status, or 0 for other sources.
 	Status int
@@ -172,6 +157,16 @@ type Reply struct {
 	NotModified bool
 	// Header is set for @async fields and their polls, which need Location and Retry-After.
 	Header http.Header
+}
+
+// Shared returns the reply without its Document, so that no holder recycles what others still read.
+func (r *Reply) Shared() *Reply {
+	if !r.Document.Exists() {
+		return r
+	}
+	shared := *r
+	shared.Document = value.Value{}
+	return &shared
 }
 
 // Item returns the value of item i for a request that the reply answers.

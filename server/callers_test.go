@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mainstay/mainstay/internal/store/storetest"
+	"github.com/mainstay/mainstay/guard/store/storetest"
 )
 
 func TestTokens(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/server/auth"
 )
 
@@ -33,10 +33,10 @@ type client struct {
 // admit decides whether to take a request, from its headers alone.
 func (v *version) admit(r *http.Request, requestID string) (client, *refusal) {
 	verdict := v.opts.Admit()
-	if verdict == policy.Refuse {
-		return client{}, refuse(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(policy.RetryAfter)
+	if verdict == resilience.Refuse {
+		return client{}, refuse(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(resilience.RetryAfter)
 	}
-	c := client{header: r.Header, requestID: requestID, shed: verdict == policy.Shed}
+	c := client{header: r.Header, requestID: requestID, shed: verdict == resilience.Shed}
 
 	var wrong *refusal
 	c.identity, wrong = v.authenticate(r)

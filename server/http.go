@@ -6,8 +6,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // exchange is one HTTP request and its response.
@@ -100,7 +100,6 @@ func (x *exchange) answer(op operation, parts *framing) {
 			x.parts.end("")
 		}
 	}()
-	op.Patient = true
 	x.run(x.r.Context(), op, func(payload graph.Payload) bool {
 		if !x.answered {
 			x.answered = true

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 // repeat joins n copies of format, each given its number.

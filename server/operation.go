@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 	"github.com/mainstay/mainstay/server/auth"
 	"github.com/mainstay/mainstay/server/documents"
 )

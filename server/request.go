@@ -12,8 +12,8 @@ import (
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // request is one operation as it came over the wire, on any transport.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/resolvers/policy"
 	"github.com/mainstay/mainstay/server"
 )
 
@@ -40,7 +40,7 @@ func bare(t testing.TB, opts server.Options) *server.Server {
 }
 
 func TestAnOverloadedServerRefusesOperationsButNotProbes(t *testing.T) {
-	s := bare(t, server.Options{Admit: func() policy.Verdict { return policy.Refuse }})
+	s := bare(t, server.Options{Admit: func() resilience.Verdict { return resilience.Refuse }})
 	w := httptest.NewRecorder()
 	s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/graphql?query={one}", nil))
 	equal(t, "status", w.Code, http.StatusServiceUnavailable)

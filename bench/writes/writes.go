@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/bench/harness"
-	"github.com/mainstay/mainstay/internal/store/storetest"
+	"github.com/mainstay/mainstay/guard/store/storetest"
 )
 
 // Command is the write benchmark.

@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/gateway"
-	"github.com/mainstay/mainstay/internal/gatewaytest"
 )
 
 // patience bounds the wait for something that a sound gateway does at once.

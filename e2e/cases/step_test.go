@@ -14,7 +14,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/tools/txtar"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 const signingKey = "a-key-that-signs-only-the-cases-tokens"

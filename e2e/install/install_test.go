@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const (

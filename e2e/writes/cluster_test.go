@@ -24,8 +24,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mainstay/mainstay/internal/store/storetest"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/guard/store/storetest"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // binary is the mainstay command: MAINSTAY_BIN, or else built from this checkout.

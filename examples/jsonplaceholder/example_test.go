@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 func TestHundredPostsTakeThreeCalls(t *testing.T) {

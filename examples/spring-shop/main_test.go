@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 func TestShop(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/graph-gophers/graphql-go/relay"
 
 	"github.com/mainstay/mainstay/internal/protoserve"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 func main() {

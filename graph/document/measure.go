@@ -8,8 +8,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Field returns the value of an introspection field: __schema, __type, or a field of a type beneath them.

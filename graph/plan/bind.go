@@ -9,8 +9,8 @@ import (
 	"github.com/mainstay/mainstay/graph/introspect"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 func isMeta(name string) bool { return strings.HasPrefix(name, "__") }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Plan is the plan of one operation, for one outcome of its conditions.

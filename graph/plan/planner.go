@@ -11,8 +11,8 @@ import (
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Planner plans the operations of one schema.
@@ -69,8 +69,7 @@ func (p *Planner) Plan(doc *ast.QueryDocument, op *ast.OperationDefinition, cond
 // must be done for each request. What an abstract type will need is not known yet.
 func sharing(object *Object) (calls, private bool) {
 	for _, f := range object.Fields {
-		_, code := f.Def.Source.(*schema.Go)
-		if code || f.Def.Inputs()&expr.Headers != 0 || f.Def.Source != nil && f.Def.Cache == nil {
+		if f.Def.Capabilities().ReadsAnything || f.Def.Inputs()&expr.Headers != 0 || f.Def.Source != nil && f.Def.Cache == nil {
 			return true, true
 		}
 		calls = calls || f.Def.Source != nil

@@ -11,7 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/mainstay/mainstay/internal/coerce"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 var schema = gqlparser.MustLoadSchema(&ast.Source{Input: `

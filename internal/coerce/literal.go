@@ -3,7 +3,7 @@ package coerce
 import (
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // literal is a scalar that remembers how it was written, since JSON cannot tell

@@ -12,10 +12,12 @@ type Service struct {
 	TLS       *ClientTLS `yaml:"tls"`
 
 	// Forward lists the client headers to pass on, in canonical form.
-	Forward        []string          `yaml:"forward"`
-	ForwardCookies []string          `yaml:"forwardCookies"`
-	Headers        map[string]string `yaml:"headers"`
-	Redirects      bool              `yaml:"redirects"`
+	Forward        []string `yaml:"forward"`
+	ForwardCookies []string `yaml:"forwardCookies"`
+	// Credentials names the headers that prove who the caller is, beyond the well-known ones.
+	Credentials []string          `yaml:"credentials"`
+	Headers     map[string]string `yaml:"headers"`
+	Redirects   bool              `yaml:"redirects"`
 	// Keys is "" or "snake_case".
 	Keys string `yaml:"keys"`
 	// Status, Select and Error are defaults for the service's @http fields.

@@ -1,9 +1,7 @@
 package expr
 
 import (
-	"slices"
-
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 type op uint8
@@ -172,8 +170,6 @@ func (n *node) object(dot value.Value, env *Env) (value.Value, bool) {
 
 // itemSteps is what one item of a map counts as on the [stopwatch].
 const itemSteps = 8
-
-func (n *node) loops() bool { return n.op == opMap || slices.ContainsFunc(n.operands, (*node).loops) }
 
 func (n *node) mapItems(dot value.Value, env *Env) (value.Value, bool) {
 	items := make([]value.Value, 0, dot.Len())

@@ -15,7 +15,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Inputs is a set of the things that an expression can read.
@@ -161,12 +161,6 @@ func Uses(all ...*Expr) (inputs Inputs) {
 		inputs |= e.Uses()
 	}
 	return inputs
-}
-
-// Brief reports whether the expressions, some of which may be nil, are sure to
-// hold no loop, so that they take no longer than reading their inputs.
-func Brief(all ...*Expr) bool {
-	return !slices.ContainsFunc(all, func(e *Expr) bool { return e != nil && (e.direct == nil || e.direct.loops()) })
 }
 
 // Reads returns the parts of one input that the expression may read, or nil for none.

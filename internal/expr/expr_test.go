@@ -11,7 +11,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/mainstay/mainstay/internal/expr"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const all = ^expr.Inputs(0)
@@ -172,14 +172,6 @@ func TestADirectLoopHasTheSameTimeLimit(t *testing.T) {
 	list := json("[" + strings.Repeat("1,", 100_000) + "1]") // ten billion additions
 	if _, err := compile(t, `map(. / ($parent | add))`).Eval(list, expr.Env{Parent: list}); err == nil || !strings.Contains(err.Error(), "ran for more than") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestBrief(t *testing.T) {
-	for source, want := range map[string]bool{`.a`: true, `if .code == 0 then 200 else 500 end`: true, `{a: map(.b)}`: false, `last(range(.n))`: false} {
-		if got := expr.Brief(nil, compile(t, source)); got != want {
-			t.Errorf("%s: got %t", source, got)
-		}
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/mainstay/mainstay/internal/expr"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Why a hole could not be filled, apart from its expression's own errors.

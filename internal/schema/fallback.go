@@ -7,7 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/problem"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 func (l *loader) buildFallback(f *Field, u *use) {

@@ -33,7 +33,7 @@ func (l *loader) buildSource(f *Field, on uses) {
 	}
 	if u == nil {
 		if l.isGo(f, on) {
-			f.Source = &Go{}
+			f.Source = &Go{Coordinate: f.Coordinate}
 		} else if f.Root != "" && on[misspelt] == nil {
 			l.fail(f.Def.Position, "Add @http, @graphql, @grpc or @value, or @goField(forceResolver: true) for a Go resolver.",
 				"%s is a root field with no source", f.Coordinate)

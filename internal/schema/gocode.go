@@ -51,7 +51,7 @@ func (l *loader) checkBindings() {
 		if object := l.objects[typeName]; object == nil || object.Fields[fieldName] == nil {
 			l.problems = append(l.problems, l.cfg.Problem("schema",
 				"the generated code has a resolver for "+coordinate+", which is not in the schema", regenerate))
-		} else if f := object.Fields[fieldName]; !is[*Go](f.Source) {
+		} else if f := object.Fields[fieldName]; !isGo(f.Source) {
 			l.fail(f.Def.Position, regenerate, "the generated code has a resolver for %s, which a directive now fills", coordinate)
 		}
 	}
@@ -73,7 +73,7 @@ func (l *loader) checkSomethingRuns(d *ast.Directive) {
 	l.fail(d.Position, cure, "nothing would run @%s", d.Name)
 }
 
-func is[T Source](source Source) bool {
-	_, ok := source.(T)
+func isGo(source Source) bool {
+	_, ok := source.(*Go)
 	return ok
 }

@@ -57,7 +57,7 @@ func (l *loader) needsRead(f *Field, u *use) bool {
 		u.fail("", "Remove it.", "is for reads: a write is sent once, and never shared")
 	case f.Root == ast.Subscription:
 		u.fail("", "Remove it.", "does not apply to a subscription's stream")
-	case is[*Result](f.Source) || is[*Token](f.Source):
+	case f.Capabilities().UsesStore:
 		u.fail("", "Remove it.", "does not apply to @result or @token, whose answers are never shared")
 	default:
 		return true
@@ -75,12 +75,12 @@ func (l *loader) buildBatch(f *Field, u *use) *Batch {
 	if b.Max, _ = strconv.Atoi(u.text("max")); b.Max < 1 && u.has("max") {
 		u.fail("max", "Leave it out for batches of 100.", "must be at least 1")
 	}
-	if is[*Go](f.Source) {
+	if f.Capabilities().ReadsAnything {
 		u.fail("", "Use @goField(batch: true), or a loader in the resolver.", "does not apply to a Go resolver")
 	} else if l.isSound(f) && f.RequestInputs()&expr.Keys == 0 {
 		u.fail("", `Send the keys, as in get: "/sellers?id={$keys}".`, "needs a request that reads $keys")
 	}
-	if b.Next != nil && !is[*HTTP](f.Source) {
+	if b.Next != nil && !f.Capabilities().FollowsLinks {
 		u.fail("next", "Remove it, and keep max within one page.", "works only with @http")
 	}
 	return b

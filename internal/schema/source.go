@@ -1,13 +1,50 @@
 package schema
 
 import (
+	"slices"
+
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/route"
 )
 
-// Source is one of *HTTP, *GraphQL, *GRPC, *Go, *Result and *Token.
-// An expression in it is nil when neither the directive nor its service sets one.
-type Source interface{ source() }
+// Source is the kind of call that fills a field, with what its directive says. Only
+// the code that builds its resolver knows its type. All other code uses these methods.
+type Source interface {
+	// Describe names the call, as in "GET /products/{.id}". It holds nothing from the settings.
+	Describe() string
+	Expressions() Expressions
+	Capabilities() Capabilities
+}
+
+// Expressions are a source's jq. Any of them may be nil.
+type Expressions struct {
+	// Request holds those that make the request.
+	Request []*expr.Expr
+	// Status, Select and Error read the reply.
+	Status, Select, Error *expr.Expr
+}
+
+// Capabilities say what a source may do, for code that treats all sources alike.
+type Capabilities struct {
+	// ReadsAnything is set when the schema cannot tell which headers, claims and members of the parent it reads.
+	ReadsAnything bool
+	// MayOverrun is set when it may run on, and keep its input, after its deadline.
+	MayOverrun bool
+	// ExtendsResponse is set when it may add errors and extensions of its own to the response.
+	ExtendsResponse bool
+	// NativeValues is set when its values hold more than their JSON, and so cannot be copied as JSON.
+	NativeValues bool
+	// SendsSelection is set when one request carries the client's selection for all the parents.
+	SendsSelection bool
+	// AnswersLate is set when it does not tell the service its deadline, so a write may still be answered after its timeout.
+	AnswersLate bool
+	// FollowsLinks is set when it can request a URL that a reply names.
+	FollowsLinks bool
+	// ReturnsHeaders is set when it passes some of the reply's headers on to the client.
+	ReturnsHeaders bool
+	// UsesStore is set when the gateway answers from its own store, and calls no service.
+	UsesStore bool
+}
 
 // HTTP is @http, with its service's defaults filled in.
 type HTTP struct {
@@ -21,12 +58,42 @@ type HTTP struct {
 	ReturnHeaders         []string
 }
 
+// Describe implements [Source].
+func (s *HTTP) Describe() string { return s.Method + " " + s.URL.String() }
+
+// Expressions implements [Source].
+func (s *HTTP) Expressions() Expressions {
+	request := []*expr.Expr{s.Body, s.Form, s.Headers}
+	if s.URL != nil { // nil after a mistake
+		for _, hole := range s.URL.Holes() {
+			request = append(request, hole.Expr)
+		}
+	}
+	return Expressions{Request: request, Status: s.Status, Select: s.Select, Error: s.Error}
+}
+
+// Capabilities implements [Source].
+func (s *HTTP) Capabilities() Capabilities {
+	return Capabilities{AnswersLate: true, FollowsLinks: true, ReturnsHeaders: s.ReturnHeaders != nil}
+}
+
 // GraphQL is @graphql.
 type GraphQL struct {
 	// Field is the service's root field. It defaults to this field's name.
 	Field string
 	// Args gives that field's arguments. When it is nil they are this field's own.
 	Args *expr.Expr
+}
+
+// Describe implements [Source].
+func (s *GraphQL) Describe() string { return "GraphQL " + s.Field }
+
+// Expressions implements [Source].
+func (s *GraphQL) Expressions() Expressions { return Expressions{Request: []*expr.Expr{s.Args}} }
+
+// Capabilities implements [Source].
+func (*GraphQL) Capabilities() Capabilities {
+	return Capabilities{NativeValues: true, SendsSelection: true, AnswersLate: true}
 }
 
 // GRPC is @grpc.
@@ -38,66 +105,82 @@ type GRPC struct {
 	NullOn []int
 }
 
-// Go is a field that a typed Go resolver fills.
-type Go struct{}
+// Describe implements [Source].
+func (s *GRPC) Describe() string { return "gRPC " + s.Method }
+
+// Expressions implements [Source].
+func (s *GRPC) Expressions() Expressions {
+	return Expressions{Request: []*expr.Expr{s.Body}, Select: s.Select}
+}
+
+// Capabilities implements [Source].
+func (*GRPC) Capabilities() Capabilities { return Capabilities{} }
+
+// Go is a typed Go resolver.
+type Go struct{ Coordinate string }
+
+// Describe implements [Source].
+func (s *Go) Describe() string { return "resolver " + s.Coordinate }
+
+// Expressions implements [Source].
+func (*Go) Expressions() Expressions { return Expressions{} }
+
+// Capabilities implements [Source].
+func (*Go) Capabilities() Capabilities {
+	return Capabilities{ReadsAnything: true, MayOverrun: true, ExtendsResponse: true, NativeValues: true}
+}
 
 // Result is @result: it reads or follows an operation of the mutation field Of.
-type Result struct{ Of *Field }
+type Result struct {
+	fromStore
+	Of *Field
+}
+
+// Describe implements [Source].
+func (s *Result) Describe() string { return "result of " + s.Of.Coordinate }
 
 // Token is @token: it issues a one-time token for the mutation field For.
-type Token struct{ For *Field }
-
-func (*HTTP) source()    {}
-func (*GraphQL) source() {}
-func (*GRPC) source()    {}
-func (*Go) source()      {}
-func (*Result) source()  {}
-func (*Token) source()   {}
-
-// RequestExpressions returns the expressions that make the field's request. Some may be nil.
-func (f *Field) RequestExpressions() []*expr.Expr {
-	switch s := f.Source.(type) {
-	case *HTTP:
-		all := []*expr.Expr{s.Body, s.Form, s.Headers}
-		if s.URL != nil { // nil after a mistake
-			for _, hole := range s.URL.Holes() {
-				all = append(all, hole.Expr)
-			}
-		}
-		return all
-	case *GraphQL:
-		return []*expr.Expr{s.Args}
-	case *GRPC:
-		return []*expr.Expr{s.Body}
-	}
-	return nil
+type Token struct {
+	fromStore
+	For *Field
 }
 
-// ReplyExpressions returns the expressions that judge and pick from the field's reply. Some may be nil.
-func (f *Field) ReplyExpressions() []*expr.Expr {
-	if s, ok := f.Source.(*HTTP); ok {
-		return []*expr.Expr{s.Status, s.Select, s.Error}
+// Describe implements [Source].
+func (s *Token) Describe() string { return "token for " + s.For.Coordinate }
+
+type fromStore struct{}
+
+func (fromStore) Expressions() Expressions   { return Expressions{} }
+func (fromStore) Capabilities() Capabilities { return Capabilities{UsesStore: true} }
+
+// Capabilities returns those of the field's source. A field with no source has none.
+func (f *Field) Capabilities() Capabilities {
+	if f.Source == nil {
+		return Capabilities{}
 	}
-	return []*expr.Expr{f.Select()}
+	return f.Source.Capabilities()
 }
 
-// Select returns the source's `select`, or nil.
-func (f *Field) Select() *expr.Expr {
-	switch s := f.Source.(type) {
-	case *HTTP:
-		return s.Select
-	case *GRPC:
-		return s.Select
+// Expressions returns those of the field's source. A field with no source has none.
+func (f *Field) Expressions() Expressions {
+	if f.Source == nil {
+		return Expressions{}
 	}
-	return nil
+	return f.Source.Expressions()
 }
+
+// Reply returns the expressions that read the reply.
+func (e Expressions) Reply() []*expr.Expr { return []*expr.Expr{e.Status, e.Select, e.Error} }
+
+// All returns every expression.
+func (e Expressions) All() []*expr.Expr { return slices.Concat(e.Request, e.Reply()) }
 
 // RequestInputs returns what the expressions that make the field's request read.
-func (f *Field) RequestInputs() expr.Inputs { return expr.Uses(f.RequestExpressions()...) }
+func (f *Field) RequestInputs() expr.Inputs { return expr.Uses(f.Expressions().Request...) }
 
 // Inputs returns what any expression that fills the field reads.
 func (f *Field) Inputs() expr.Inputs {
-	inputs := f.RequestInputs() | expr.Uses(f.ReplyExpressions()...) | f.Value.Uses()
+	inputs := expr.Uses(f.Expressions().All()...) | f.Value.Uses()
 	if b := f.Batch; b != nil {
 		inputs |= expr.Uses(b.Key, b.Match, b.Next)
 	}

@@ -27,7 +27,7 @@ func (l *loader) buildWrite(f *Field, on uses) {
 }
 
 func (l *loader) needsWrite(f *Field, u *use) bool {
-	if !f.IsWrite() || is[*Token](f.Source) {
+	if !f.IsWrite() || f.Capabilities().UsesStore {
 		u.fail("", "Put it on the Mutation field that makes the write.", "is for writes, and %s is not one", f.Coordinate)
 		return false
 	}
@@ -47,7 +47,7 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 			u.fail("", "Set finish to CALLBACK, WEBHOOK or POLL.", "has no callback or poll for done and failed to judge")
 		}
 	case FinishCallback:
-		if l.isSound(f) && !is[*Go](f.Source) && f.RequestInputs()&expr.Callback == 0 {
+		if l.isSound(f) && !f.Capabilities().ReadsAnything && f.RequestInputs()&expr.Callback == 0 {
 			u.fail("finish", `Send it, as in body: "{notify: $callback}".`, "is CALLBACK, but the request does not tell the service $callback")
 		}
 	case FinishWebhook:
@@ -55,14 +55,14 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 			u.fail("finish", "Add `webhook: {verify, match}` to the field's service in the settings.", "is WEBHOOK, but no webhook is set up")
 		}
 	case FinishPoll:
-		if !is[*HTTP](f.Source) {
+		if !f.Capabilities().FollowsLinks {
 			u.fail("finish", "Use CALLBACK.", "is POLL, which works only with @http")
 		}
 	}
 	if a.Queue {
 		l.checkQueued(f, u)
 	}
-	if (a.Queue || a.Finish != FinishResponse) && f.Select().Uses()&expr.Headers != 0 {
+	if (a.Queue || a.Finish != FinishResponse) && f.Expressions().Select.Uses()&expr.Headers != 0 {
 		u.fail("", "Pass what `select` needs as an argument.", "cannot be used with $headers in `select`, which are gone when the result comes")
 	}
 	l.checkOperationType(f, u, a)
@@ -78,7 +78,7 @@ func (l *loader) checkQueued(f *Field, u *use) {
 	if (f.RequestInputs()|f.Lock.Uses())&expr.Headers != 0 {
 		u.fail("queue", "Pass what the service needs as an argument.", "cannot be used with $headers, which are never stored")
 	}
-	if source, ok := f.Source.(*HTTP); ok && source.ReturnHeaders != nil {
+	if f.Capabilities().ReturnsHeaders {
 		u.fail("queue", "Keep one of them.", "cannot be used with returnHeaders: the client may be gone by the reply")
 	}
 }

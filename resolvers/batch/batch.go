@@ -10,8 +10,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // maxPages is how many pages `next` may lead to for one batch.
@@ -21,7 +21,7 @@ const maxPages = 100
 // each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
 func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
 	r := &resolver{field: field, rows: rows, picking: field.Coordinate + ":" + field.Def.Type.String()}
-	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Select()} {
+	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Expressions().Select} {
 		if e != nil {
 			r.picking += strconv.Quote(e.String())
 			r.reads |= e.Uses()
@@ -41,7 +41,6 @@ type resolver struct {
 func (r *resolver) Traits() resolvers.Traits {
 	traits := r.rows.Traits()
 	traits.ManyParents = false
-	traits.Brief = traits.Brief && expr.Brief(r.field.Select(), r.field.Batch.Match, r.field.Batch.Next)
 	return traits
 }
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 // run is one test against one source.

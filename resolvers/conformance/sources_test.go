@@ -18,8 +18,8 @@ import (
 
 	"github.com/mainstay/mainstay/gateway"
 	"github.com/mainstay/mainstay/internal/protoserve"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/conformance/gosource"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // source is one way to reach the backend.

@@ -38,7 +38,6 @@ func (r *Resolver) Traits() resolvers.Traits {
 	ignoresParent := r.source.Args.Uses()&(expr.Dot|expr.Parent) == 0
 	return resolvers.Traits{
 		ManyParents: !ignoresParent, IgnoresParent: ignoresParent, SnakeCase: r.snakeCase(),
-		Confined: true, Brief: r.service.PassesOnBriefly(),
 	}
 }
 
@@ -72,11 +71,11 @@ type variant struct {
 // selection returns the selection for an input, from its plan when that has it.
 func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
 	v := variant{resolver: r, stored: r.field.IsWrite() && (in.Caller.IdempotencyKey != "" || r.field.Idempotent != nil)}
-	if in.Site == nil || r.field.Async != nil {
+	if in.Info == nil || r.field.Async != nil {
 		v.stored = true
 		return r.build(v, nil, in.Caller.Passes)
 	}
-	full, err := r.derive(in.Site, v, func(*schema.Auth) bool { return true })
+	full, err := r.derive(in.Info, v, func(*schema.Auth) bool { return true })
 	if err != nil || !slices.ContainsFunc(full.guards, func(auth *schema.Auth) bool { return !in.Caller.Passes(auth) }) {
 		return full, err
 	}
@@ -90,10 +89,10 @@ func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
 		}
 	}
 	v.denied = denied.String()
-	return r.derive(in.Site, v, in.Caller.Passes)
+	return r.derive(in.Info, v, in.Caller.Passes)
 }
 
-func (r *Resolver) derive(site resolvers.Site, v variant, passes func(*schema.Auth) bool) (*selection, error) {
+func (r *Resolver) derive(site resolvers.ResolveInfo, v variant, passes func(*schema.Auth) bool) (*selection, error) {
 	derived := &site.Selection().Derived
 	known, _ := derived.Load(v)
 	if s, ok := known.(*selection); ok {

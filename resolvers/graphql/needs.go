@@ -29,17 +29,17 @@ func (b *builder) ours(out *set, f *schema.Field, node *ast.Field) {
 	if path, ok := f.Value.Picks(); ok && node.SelectionSet != nil {
 		picked = &pick{path, b.schema.AST.Types[f.Def.Type.Name()], node.SelectionSet}
 	}
-	if _, isGo := f.Source.(*schema.Go); isGo {
+	if f.Capabilities().ReadsAnything {
 		b.fill(out, f.Parent.Def, 1, nil) // nobody can tell what Go code reads
 	}
-	requests := append([]*expr.Expr{f.Value}, f.RequestExpressions()...)
+	requests := append([]*expr.Expr{f.Value}, f.Expressions().Request...)
 	if f.Batch != nil {
 		requests = append(requests, f.Batch.Key)
 	}
 	for _, e := range requests {
 		b.need(out, f.Parent.Def, e.Reads(expr.Dot), picked)
 	}
-	for _, e := range append(requests, f.ReplyExpressions()...) {
+	for _, e := range append(requests, f.Expressions().Reply()...) {
 		b.need(out, f.Parent.Def, e.Reads(expr.Parent), nil)
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // maxErrors bounds the errors of one reply that are told apart. Later ones share a cause.
@@ -75,7 +75,7 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 		case r.data.IsNull() && general.Exists():
 			r.faults, r.own = &fault{err: a.failure(general)}, true
 			if !data.Exists() && (inBody || isInvalid(general)) {
-				r.faults.err.Fate, r.own = resolvers.Refused, false
+				r.faults.err.Delivery, r.own = resolvers.Refused, false
 			}
 		case !r.data.Exists():
 			r.faults = &fault{err: resolvers.Wrap(resolvers.UpstreamError, errors.New("the reply has no data for the field"))}
@@ -109,7 +109,7 @@ func (a *answer) failure(e value.Value) *resolvers.Error {
 		}
 	}
 	if e.Get("path").Len() > 1 {
-		failure.Fate = resolvers.Accepted // the root field had run by then
+		failure.Delivery = resolvers.Accepted // the root field had run by then
 	}
 	failure.Cause = errMore
 	if a.told++; a.told <= maxErrors {

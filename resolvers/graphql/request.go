@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 const (
@@ -56,7 +56,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}
 	q := &request{resolver: r, selection: s, caller: in.Caller, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
 	for _, v := range s.variables {
-		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Site.Variables())
+		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Info.Variables())
 		if err != nil {
 			return nil, resolvers.Errorf(resolvers.BadUserInput, "Invalid argument %v.", err)
 		}
@@ -69,7 +69,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		if text, ask, err = r.arguments(text[:0], &writer, &in, i); !ask && len(in.Parents) == 1 {
 			return nil, err
 		} else if !ask {
-			q.parents[i] = parent{noRoot, resolvers.Unasked(r.field, err)}
+			q.parents[i] = parent{noRoot, resolvers.ValueWithoutCall(r.field, err)}
 			continue
 		}
 		at, seen := known[string(text)]

@@ -9,8 +9,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // maxSteps bounds the work on one selection. limits.fields bounds the client's
@@ -44,7 +44,7 @@ type builder struct {
 }
 
 // build makes the selection. With no site, nothing is known of what the client wants.
-func (r *Resolver) build(v variant, site resolvers.Site, passes func(*schema.Auth) bool) (*selection, error) {
+func (r *Resolver) build(v variant, site resolvers.ResolveInfo, passes func(*schema.Auth) bool) (*selection, error) {
 	def := r.valueType()
 	b := builder{
 		selection: &selection{keys: map[clientField]string{}, stored: v.stored, opaque: v.stored},
@@ -71,7 +71,7 @@ func (r *Resolver) build(v variant, site resolvers.Site, passes func(*schema.Aut
 	}
 	if b.clash != "" {
 		return nil, &resolvers.Error{
-			Code: resolvers.BadUserInput, Fate: resolvers.Unsent,
+			Code: resolvers.BadUserInput, Delivery: resolvers.Unsent,
 			Message: b.clash + " is selected twice of one value, with different arguments. Give each its own alias.",
 		}
 	}

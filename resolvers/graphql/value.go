@@ -3,8 +3,8 @@ package graphql
 import (
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // reading is what the values of one reply have in common.

@@ -18,9 +18,9 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 var (
@@ -67,17 +67,17 @@ func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, u
 	return service.Try(ctx, func(in *upstream.Instance) (bool, *resolvers.Error) {
 		channel, err := in.Channel(connect)
 		if err != nil {
-			return true, &resolvers.Error{Code: resolvers.Unavailable, Fate: resolvers.Unsent, Cause: err}
+			return true, &resolvers.Error{Code: resolvers.Unavailable, Delivery: resolvers.Unsent, Cause: err}
 		}
 		conn, _ := channel.Conn.(*grpc.ClientConn)
 		stream, err := conn.NewStream(ctx, kind, path, grpc.MaxCallRecvMsgSize(service.ReplyLimit))
 		if err == nil {
 			failure := use(&call{stream, channel.Release})
-			return failure != nil && failure.Fate != resolvers.Refused, failure
+			return failure != nil && failure.Delivery != resolvers.Refused, failure
 		}
 		defer channel.Release()
 		failure := q.failure(err)
-		switch failure.Fate = resolvers.Unsent; status.Code(err) {
+		switch failure.Delivery = resolvers.Unsent; status.Code(err) {
 		case codes.Internal: // a forwarded header that metadata cannot hold
 			failure.Code = resolvers.BadUserInput
 			return false, failure

@@ -16,9 +16,9 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Resolver fills one @grpc field.
@@ -47,8 +47,6 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.source.Body.Uses()&expr.Dot == 0 && (r.source.Body.Uses()|r.source.Select.Uses())&expr.Parent == 0,
-		Confined:      true,
-		Brief:         r.service.PassesOnBriefly(),
 		SnakeCase:     snakeCase(r.service.Settings),
 	}
 }
@@ -213,7 +211,7 @@ func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Er
 	if errors.Is(err, errTooLarge) {
 		failure = upstream.TooLarge(limit)
 	}
-	failure.Fate = resolvers.Accepted
+	failure.Delivery = resolvers.Accepted
 	return value.Value{}, failure
 }
 

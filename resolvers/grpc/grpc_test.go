@@ -20,9 +20,9 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/internal/protoserve"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const stockProto = `syntax = "proto3";

@@ -38,14 +38,14 @@ func (q *request) method(ctx context.Context) (*method, *resolvers.Error) {
 	case lazy.turn <- struct{}{}:
 		defer func() { <-lazy.turn }()
 	case <-ctx.Done():
-		return nil, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: errors.New("waiting for reflection")}
+		return nil, &resolvers.Error{Code: resolvers.Timeout, Delivery: resolvers.Unsent, Cause: errors.New("waiting for reflection")}
 	}
 	if m := lazy.known.Load(); m != nil {
 		return m, nil
 	}
 	m, failure := q.reflect(ctx)
 	if failure != nil {
-		failure.Fate, failure.Cause = resolvers.Unsent, fmt.Errorf("reflection, which `proto` files would replace: %w", failure.Cause)
+		failure.Delivery, failure.Cause = resolvers.Unsent, fmt.Errorf("reflection, which `proto` files would replace: %w", failure.Cause)
 		return nil, failure
 	}
 	lazy.known.Store(m)

@@ -13,10 +13,10 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/rest"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // BenchmarkCall has a service that allocates nothing, so the counts are the gateway's.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/route"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -86,7 +86,7 @@ func (r *Resolver) unfilled(err *route.Error) error {
 	uses := err.Hole.Expr.Uses()
 	switch {
 	case null && uses&expr.Claims != 0:
-		return &resolvers.Error{Code: resolvers.Unauthenticated, Fate: resolvers.Unsent, Cause: err}
+		return &resolvers.Error{Code: resolvers.Unauthenticated, Delivery: resolvers.Unsent, Cause: err}
 	case null && !r.field.IsWrite():
 		return nil
 	case empty && !r.field.IsWrite():

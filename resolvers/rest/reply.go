@@ -12,9 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // judge turns an answer into a reply or an error. unread is why the answer, or
@@ -50,7 +50,7 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 	case unread != nil:
 		// Where the body has the last word, an HTTP 200 does not say that a write was done.
 		if unread.Status = reply.Status; r.source.Status == nil {
-			unread.Fate = resolvers.Accepted
+			unread.Delivery = resolvers.Accepted
 		}
 		return nil, unread
 	case r.onePage && response.Header != nil && links(response.Header.Values("Link")).Get("next").Exists():

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // request is a prepared @http call.

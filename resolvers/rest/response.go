@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // responseValue returns $response: {status, headers, links}.

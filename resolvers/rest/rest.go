@@ -34,7 +34,7 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 	source, _ := field.Source.(*schema.HTTP)
 	r := &Resolver{
 		field: field, source: source, service: service,
-		sends: field.RequestInputs(), judges: expr.Uses(source.Status, source.Error), personal: upstream.NewPersonal(field.RequestExpressions()...),
+		sends: field.RequestInputs(), judges: expr.Uses(source.Status, source.Error), personal: upstream.NewPersonal(field.Expressions().Request...),
 	}
 	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
@@ -85,8 +85,6 @@ func sourceOf(e *expr.Expr) string {
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.sends&expr.Dot == 0 && (r.sends|r.judges|r.source.Select.Uses())&expr.Parent == 0,
-		Confined:      true,
-		Brief:         expr.Brief(r.source.Status, r.source.Error),
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 	}
 }

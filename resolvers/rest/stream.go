@@ -10,9 +10,9 @@ import (
 	"iter"
 	"mime"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Subscribe opens a stream of server-sent events or of JSON lines. Each event is

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
 
 type handler = http.HandlerFunc

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/gateway"
-	"github.com/mainstay/mainstay/internal/gatewaytest"
 	"github.com/mainstay/mainstay/resolvers/storefront"
 )
 

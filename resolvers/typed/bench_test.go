@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/gateway"
-	"github.com/mainstay/mainstay/internal/gatewaytest"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/library"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/library/stock"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // gqlgenContexts answers gqlgen's context helpers: graphql.GetFieldContext,
@@ -78,7 +78,7 @@ func (g *gqlgenContexts) keep(ctx context.Context, err error) *gqlerror.Error {
 
 // position describes the operation and the field, with arguments of the types that resolvers take.
 func (in *invocation) position() (*graphql.OperationContext, *graphql.FieldContext) {
-	site := in.input.Site
+	site := in.input.Info
 	if site == nil {
 		return in.queuedPosition()
 	}
@@ -132,12 +132,12 @@ func (in *invocation) queuedPosition() (*graphql.OperationContext, *graphql.Fiel
 // flush passes on the extensions that the resolver registered, and returns the errors that it added.
 func (in *invocation) flush() []*gqlerror.Error {
 	g := in.gqlgen.Load()
-	if g == nil || in.input.Site == nil {
+	if g == nil || in.input.Info == nil {
 		return nil
 	}
 	extensions := graphql.GetExtensions(g)
 	for _, key := range slices.Sorted(maps.Keys(extensions)) {
-		in.input.Site.Extend(key, value.Marshal(extensions[key]))
+		in.input.Info.Extend(key, value.Marshal(extensions[key]))
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // invocation is one resolver running for one parent. It is also the resolver's context.
@@ -117,8 +117,8 @@ func (in *invocation) locals() *sync.Map {
 	switch {
 	case in.field.events != nil:
 		return new(sync.Map)
-	case in.input.Site == nil:
+	case in.input.Info == nil:
 		return &in.ownLocals
 	}
-	return in.input.Site.Locals()
+	return in.input.Info.Locals()
 }

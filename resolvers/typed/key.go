@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Key is the field, its arguments and its parents. Without @cache nothing is shared, since Go code may do anything.
@@ -25,7 +25,7 @@ func (r *request) Key() string {
 		return ""
 	}
 	// A resolver that looks at the query may fetch only what that selects.
-	if site := r.input.Site; site != nil && r.readsQuery.Load() {
+	if site := r.input.Info; site != nil && r.readsQuery.Load() {
 		key = value.AppendString(key, site.OperationContext().RawQuery)
 		key = site.Variables().AppendJSON(key)
 		key = strconv.AppendInt(key, int64(site.Selection().Nodes[0].Position.Start), 10)

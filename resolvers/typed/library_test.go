@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/gateway"
-	"github.com/mainstay/mainstay/internal/gatewaytest"
 	"github.com/mainstay/mainstay/resolvers/typed"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/library"
 )

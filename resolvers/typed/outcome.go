@@ -8,9 +8,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // concluded is a failure whose message and fate are settled.
@@ -52,12 +52,12 @@ func (in *invocation) failure(err error) *Error {
 		return early.failure
 	}
 	failure := in.present(err, resolvers.UpstreamError)
-	failure.Status, failure.RetryAfter, failure.Fate = 0, 0, in.fate(failure.Code)
+	failure.Status, failure.RetryAfter, failure.Delivery = 0, 0, in.fate(failure.Code)
 	return failure
 }
 
 // fate says whether a mutation that failed with code is known to have changed nothing.
-func (in *invocation) fate(code Code) resolvers.Fate {
+func (in *invocation) fate(code Code) resolvers.DeliveryState {
 	if in.wrote.Load() {
 		return resolvers.Unclear
 	}
@@ -100,7 +100,7 @@ func unwrapAdded(added *gqlerror.Error) error {
 
 // report adds an error to the response, beside the field's value.
 func (in *invocation) report(added *gqlerror.Error) {
-	if in.input.Site == nil || added == nil {
+	if in.input.Info == nil || added == nil {
 		return
 	}
 	failure := in.present(unwrapAdded(added), resolvers.UpstreamError)
@@ -116,7 +116,7 @@ func (in *invocation) report(added *gqlerror.Error) {
 		shown.Path = graphql.GetPath(in)
 	}
 	in.reported.Store(true)
-	in.input.Site.Report(shown)
+	in.input.Info.Report(shown)
 }
 
 // badArgument is the failure of a scalar's unmarshaler, or of a directive on an argument.
@@ -129,7 +129,7 @@ func (in *invocation) badArgument(err error) error {
 	if failure.Message == "" && failure.Code == resolvers.BadUserInput {
 		failure.Message = message
 	}
-	failure.Fate = resolvers.Unsent
+	failure.Delivery = resolvers.Unsent
 	return concluded{failure}
 }
 
@@ -151,7 +151,7 @@ func (in *invocation) recovered(ctx context.Context, recovered any) (err error) 
 	if in.recoverer != nil {
 		// Whatever the function calls it, a panic says nothing of what was done before it.
 		failure := in.present(in.recoverer(ctx, recovered), resolvers.UpstreamError)
-		failure.Cause, failure.Fate = panicked.Cause, resolvers.Unclear
+		failure.Cause, failure.Delivery = panicked.Cause, resolvers.Unclear
 		if failure.Code == resolvers.Internal {
 			failure.Code = resolvers.UpstreamError
 		}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // maxOverdue is how many resolvers of one field may still be running after their
@@ -72,7 +72,7 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 func (r *request) admit() error {
 	if overdue := r.overdue.Load(); overdue >= maxOverdue {
 		cause := fmt.Errorf("%d calls of the resolver of %s ignore their context and have not returned", overdue, r.def.Coordinate)
-		return &resolvers.Error{Code: resolvers.Overloaded, Fate: resolvers.Unsent, Cause: cause}
+		return &resolvers.Error{Code: resolvers.Overloaded, Delivery: resolvers.Unsent, Cause: cause}
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // linger is how long a result waits for its siblings. Those that leave together
@@ -127,8 +127,8 @@ func (r *run) deliver() {
 	r.mu.Unlock()
 	for _, i := range fresh {
 		// A hedged call's other copy may yet succeed.
-		if r.input.Site != nil && (r.def.Hedge == 0 || r.results[i].Err() == nil) {
-			r.input.Site.Deliver(r.input.Places[i], r.results[i])
+		if r.input.Info != nil && (r.def.Hedge == 0 || r.results[i].Err() == nil) {
+			r.input.Info.Deliver(r.input.ParentIndexes[i], r.results[i])
 		}
 	}
 }

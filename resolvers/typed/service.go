@@ -14,8 +14,8 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/route"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // constant is a string that only a constant converts to, so no caller's text can become part of a template.
@@ -90,7 +90,7 @@ func mayHaveHappened(err error) bool {
 	if err == nil {
 		return true
 	}
-	fate := resolvers.AsError(err).Fate
+	fate := resolvers.AsError(err).Delivery
 	return fate != resolvers.Unsent && fate != resolvers.Refused
 }
 

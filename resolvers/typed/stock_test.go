@@ -16,7 +16,7 @@ import (
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/resolvers/typed"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/library"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/library/stock"

@@ -34,8 +34,8 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 	}
 	// Were a directive's "access denied" an outage, a stale value would get past it, and anyone could open the breaker.
 	failure := in.present(err, resolvers.Forbidden)
-	if failure.Fate = resolvers.Unsent; called.Load() {
-		failure.Fate = resolvers.Unclear
+	if failure.Delivery = resolvers.Unsent; called.Load() {
+		failure.Delivery = resolvers.Unclear
 	}
 	return nil, concluded{failure}
 }
@@ -45,7 +45,7 @@ type bequest string
 
 // bequeath keeps the values that directives added to ctx. As in gqlgen, the resolvers beneath the field see them too.
 func (in *invocation) bequeath(ctx context.Context) {
-	if ctx != context.Context(in) && in.input.Site != nil {
+	if ctx != context.Context(in) && in.input.Info != nil {
 		in.locals().Store(bequest(in.place().Path().String()), context.WithoutCancel(ctx))
 		in.bequeathed.Store(true)
 	}
@@ -53,7 +53,7 @@ func (in *invocation) bequeath(ctx context.Context) {
 
 // inherited returns the key's value in the nearest context that a field above has bequeathed.
 func (in *invocation) inherited(key any) any {
-	if !in.bequeathed.Load() || in.input.Site == nil {
+	if !in.bequeathed.Load() || in.input.Info == nil {
 		return nil
 	}
 	in.ancestor.once.Do(func() {
@@ -72,5 +72,5 @@ func (in *invocation) inherited(key any) any {
 }
 
 func (in *invocation) place() *graphql.FieldContext {
-	return in.input.Site.FieldContext(in.input.Places[in.item])
+	return in.input.Info.FieldContext(in.input.ParentIndexes[in.item])
 }

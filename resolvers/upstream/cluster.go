@@ -132,7 +132,7 @@ func (c *cluster) report(in *Instance, failure *resolvers.Error, failed bool) {
 		if in.failures.Load() != 0 {
 			in.failures.Store(0)
 		}
-	case failure != nil && failure.Fate == resolvers.Unsent && failure.Code == resolvers.Unavailable:
+	case failure != nil && failure.Delivery == resolvers.Unsent && failure.Code == resolvers.Unavailable:
 		c.eject(in)
 	case in.failures.Add(1) >= ejectAfter:
 		all, ejected := c.all(), 0
@@ -175,13 +175,13 @@ func (c *cluster) try(ctx context.Context, attempt Attempt) *resolvers.Error {
 			return err
 		}
 		c.report(in, err, failed)
-		if err == nil || err.Fate != resolvers.Unsent || err.Code != resolvers.Unavailable {
+		if err == nil || err.Delivery != resolvers.Unsent || err.Code != resolvers.Unavailable {
 			return err
 		}
 		tried = append(tried, in)
 	}
 	if err == nil {
-		err = &resolvers.Error{Code: resolvers.Unavailable, Fate: resolvers.Unsent, Cause: errors.New("discovery has found no instance")}
+		err = &resolvers.Error{Code: resolvers.Unavailable, Delivery: resolvers.Unsent, Cause: errors.New("discovery has found no instance")}
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const (

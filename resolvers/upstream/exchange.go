@@ -14,8 +14,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // maxHead bounds an answer's status line and headers.
@@ -33,7 +33,7 @@ var scratches = sync.Pool{New: func() any { return &scratch{reader: bufio.NewRea
 // exchange sends the request to one instance.
 func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Response, *resolvers.Error) {
 	if err := ctx.Err(); err != nil {
-		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Fate: resolvers.Unsent, Cause: err}
+		return Response{}, &resolvers.Error{Code: resolvers.Timeout, Delivery: resolvers.Unsent, Cause: err}
 	}
 	m, _ := scratches.Get().(*scratch)
 	defer func() {
@@ -72,7 +72,7 @@ func (s *Service) exchange(ctx context.Context, r *Request, in *Instance) (Respo
 		// The service closed an idle connection, silently or with a 408. A read
 		// goes again on a new one, and so may a write of which no byte left.
 		closed := err != nil && err.Code == resolvers.Unavailable || m.status() == http.StatusRequestTimeout
-		if !reused || !closed || r.Write && (err == nil || err.Fate != resolvers.Unsent) {
+		if !reused || !closed || r.Write && (err == nil || err.Delivery != resolvers.Unsent) {
 			return m.result(r, s.ReplyLimit, err)
 		}
 	}
@@ -88,10 +88,8 @@ func (c *conn) roundTrip(ctx context.Context, m *scratch, limit int) (reusable b
 	m.response.Header.SetStatusCode(noStatus)
 	deadline, _ := ctx.Deadline()
 	_ = c.SetDeadline(deadline) // it fails only on a closed connection, and then so does the write
-	if interrupter, ok := ctx.(resolvers.Interrupter); ok {
-		interrupter.Interrupt(c)
-		defer interrupter.Interrupt(nil)
-	}
+	stop := context.AfterFunc(ctx, func() { _ = c.SetDeadline(time.Unix(1, 0)) })
+	defer func() { reusable = stop() && reusable }()
 	sent, writeErr := c.Write(m.request)
 	if sent == 0 {
 		return false, broken(resolvers.Unavailable, resolvers.Unsent, writeErr)
@@ -175,9 +173,9 @@ func TooLarge(limit int) *resolvers.Error {
 }
 
 // broken returns the error of a connection, which is TIMEOUT when its deadline ended it.
-func broken(code resolvers.Code, fate resolvers.Fate, cause error) *resolvers.Error {
+func broken(code resolvers.Code, fate resolvers.DeliveryState, cause error) *resolvers.Error {
 	if errors.Is(cause, os.ErrDeadlineExceeded) || errors.Is(cause, fasthttp.ErrTimeout) {
 		code = resolvers.Timeout
 	}
-	return &resolvers.Error{Code: code, Fate: fate, Cause: cause}
+	return &resolvers.Error{Code: code, Delivery: fate, Cause: cause}
 }

@@ -33,8 +33,8 @@ func TestAConnectionThatClosesUnderARequest(t *testing.T) {
 			sent := int32(0)
 			eventually(t, "a write meets the closing connection", func() bool {
 				response, err := do(t, s, write)
-				if sent++; err != nil && err.Fate != resolvers.Unclear {
-					t.Errorf("the write may have happened, but its fate is %v", err.Fate)
+				if sent++; err != nil && err.Delivery != resolvers.Unclear {
+					t.Errorf("the write may have happened, but its fate is %v", err.Delivery)
 				}
 				return response.Status != http.StatusOK
 			})
@@ -72,7 +72,7 @@ func TestFates(t *testing.T) {
 		name, url string
 		timeout   time.Duration
 		code      resolvers.Code
-		fate      resolvers.Fate
+		fate      resolvers.DeliveryState
 	}{
 		{"refused connection", nowhere(), time.Minute, resolvers.Unavailable, resolvers.Unsent},
 		{"no TLS there", strings.Replace(serve(t, says("")).URL, "http", "https", 1), time.Minute, resolvers.Unavailable, resolvers.Unsent},
@@ -81,7 +81,7 @@ func TestFates(t *testing.T) {
 	} {
 		s := serviceAt(t, c.url)
 		ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
-		if _, err := s.Do(ctx, write); err == nil || err.Code != c.code || err.Fate != c.fate {
+		if _, err := s.Do(ctx, write); err == nil || err.Code != c.code || err.Delivery != c.fate {
 			t.Errorf("%s: got %#v", c.name, err)
 		}
 		cancel()

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // BadInput returns the error for a request that could not be made from what some
@@ -18,7 +18,7 @@ func BadInput(cause error, from ...*expr.Expr) *resolvers.Error {
 	if coded, ok := errors.AsType[*resolvers.Error](cause); ok {
 		return coded // the expression read a failed value
 	}
-	err := &resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Unsent, Cause: cause}
+	err := &resolvers.Error{Code: resolvers.BadUpstreamData, Delivery: resolvers.Unsent, Cause: cause}
 	if expr.Uses(from...)&(expr.Dot|expr.Parent|expr.Keys) != 0 {
 		return err
 	}
@@ -49,7 +49,7 @@ func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value
 	env.Response = response
 	selected, err := selector.Eval(body, env)
 	if err != nil && !body.IsNull() { // no body is a success, though it has nothing to select from
-		return value.Fail(&resolvers.Error{Code: resolvers.BadUpstreamData, Fate: resolvers.Accepted, Cause: fmt.Errorf("select: %w", err)})
+		return value.Fail(&resolvers.Error{Code: resolvers.BadUpstreamData, Delivery: resolvers.Accepted, Cause: fmt.Errorf("select: %w", err)})
 	}
 	return selected
 }
@@ -111,7 +111,7 @@ func Unfiltered(e *expr.Expr, message value.Value) (bool, error) {
 	for _, copied := range e.Copies() {
 		switch v := At(message, copied.At); {
 		case copied.Input == expr.Claims && v.IsNull():
-			return true, &resolvers.Error{Code: resolvers.Unauthenticated, Fate: resolvers.Unsent}
+			return true, &resolvers.Error{Code: resolvers.Unauthenticated, Delivery: resolvers.Unsent}
 		case copied.Input != expr.Dot && copied.Input != expr.Parent:
 		case v.IsNull():
 			return true, nil

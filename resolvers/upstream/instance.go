@@ -92,7 +92,7 @@ func (in *Instance) dial(ctx context.Context) (net.Conn, *resolvers.Error) {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
 		code = resolvers.Timeout
 	}
-	return nil, &resolvers.Error{Code: code, Fate: resolvers.Unsent, Cause: err}
+	return nil, &resolvers.Error{Code: code, Delivery: resolvers.Unsent, Cause: err}
 }
 
 // retire closes the instance's connections as they fall idle.

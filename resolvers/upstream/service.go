@@ -8,8 +8,8 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/expr"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Service is one service under one version of the settings. It is safe for concurrent use.
@@ -60,9 +60,6 @@ func (s *Service) PassOn(failure *resolvers.Error, said value.Value) {
 		PassOn(failure, s.errorRule, said, expr.Env{})
 	}
 }
-
-// PassesOnBriefly reports whether [Service.PassOn] is sure to be quick.
-func (s *Service) PassesOnBriefly() bool { return expr.Brief(s.errorRule) }
 
 // Try makes an attempt at one of the service's instances, and goes on to the next
 // for as long as the error is UNAVAILABLE and surely unsent.

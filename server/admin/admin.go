@@ -10,11 +10,11 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/telemetry"
-	"github.com/mainstay/mainstay/resolvers/operation"
-	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/server/telemetry"
 )
 
 //go:embed dashboard
@@ -23,15 +23,15 @@ var embedded embed.FS
 // Options are what a [Handler] keeps for life.
 type Options struct {
 	Telemetry  *telemetry.Telemetry
-	Switches   *policy.Switches
-	Operations *operation.Operations
+	Switches   *resilience.Switches
+	Operations *writes.Operations
 }
 
 // Project is one loaded pair of settings and schema.
 type Project struct {
 	Config *config.Config
 	Schema *schema.Schema
-	Guard  *policy.Guard
+	Guard  *resilience.Guard
 }
 
 // Handler serves the admin port for whichever project was loaded last.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mainstay/mainstay/internal/gatewaytest"
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/server/admin"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/guard/resilience"
 )
 
 // storeTime bounds what a scrape waits for the store.
@@ -50,7 +50,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
 	}
 	for _, state := range g.project.Load().Guard.Snapshot() {
-		for core, lane := range map[string]policy.LaneState{"true": state.Core, "false": state.NonCore} {
+		for core, lane := range map[string]resilience.LaneState{"true": state.Core, "false": state.NonCore} {
 			set(g.breaker, oneIf(lane.Breaker != "closed"), state.Name, core)
 			set(g.inFlight, lane.InFlight, state.Name, core)
 		}

@@ -9,13 +9,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mainstay/mainstay/resolvers/operation"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/guard/writes"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	status := operation.Status(strings.ToUpper(query.Get("status")))
+	status := writes.Status(strings.ToUpper(query.Get("status")))
 	if status != "" && !status.Valid() {
 		refuse(w, http.StatusBadRequest, `"status" must be QUEUED, RUNNING, DONE, FAILED or UNKNOWN.`)
 		return
@@ -25,7 +25,7 @@ func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, `"limit" must be a whole number above zero.`)
 		return
 	}
-	list, err := h.Operations.List(r.Context(), operation.Filter{Status: status, Field: query.Get("field"), Before: query.Get("before"), Limit: limit})
+	list, err := h.Operations.List(r.Context(), writes.Filter{Status: status, Field: query.Get("field"), Before: query.Get("before"), Limit: limit})
 	if err != nil {
 		h.storeFailed(w, err)
 		return
@@ -56,22 +56,22 @@ func (h *Handler) settleDone(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	h.settle(w, r, operation.Done, result)
+	h.settle(w, r, writes.Done, result)
 }
 
 func (h *Handler) settleFailed(w http.ResponseWriter, r *http.Request) {
-	h.settle(w, r, operation.Failed, value.Value{})
+	h.settle(w, r, writes.Failed, value.Value{})
 }
 
-func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status operation.Status, result value.Value) {
+func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status writes.Status, result value.Value) {
 	switch err := h.Operations.Settle(r.Context(), r.PathValue("id"), status, result); {
-	case errors.Is(err, operation.ErrNotFound):
+	case errors.Is(err, writes.ErrNotFound):
 		refuse(w, http.StatusNotFound, "There is no such operation.")
-	case errors.Is(err, operation.ErrNotUnknown):
+	case errors.Is(err, writes.ErrNotUnknown):
 		refuse(w, http.StatusConflict, err.Error())
 	case err != nil:
 		h.storeFailed(w, err)
 	default:
-		reply(w, http.StatusOK, map[string]operation.Status{"status": status})
+		reply(w, http.StatusOK, map[string]writes.Status{"status": status})
 	}
 }

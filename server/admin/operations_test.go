@@ -6,24 +6,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mainstay/mainstay/resolvers/operation"
+	"github.com/mainstay/mainstay/guard/writes"
 )
 
-const writes = `type Mutation { order: String! @http(service: "catalog", post: "/fail") @idempotent }`
+const writesSchema = `type Mutation { order: String! @http(service: "catalog", post: "/fail") @idempotent }`
 
 func TestSettlingUnknownWrites(t *testing.T) {
-	f := start(t, "", writes)
+	f := start(t, "", writesSchema)
 	order := func(key string) string {
 		response := f.Query("mutation { order }", "Idempotency-Key", "a-key-that-is-long-enough-"+key)
 		return response.Data() + " " + response.Errors()
 	}
 	order("a")
 	order("b")
-	unknown := decode[[]operation.Summary](f, "GET /api/operations?status=unknown")
+	unknown := decode[[]writes.Summary](f, "GET /api/operations?status=unknown")
 	if counts := decode[map[string]int](f, "GET /api/operations/counts"); len(unknown) != 2 || counts["UNKNOWN"] != 2 {
 		t.Fatal(unknown, counts)
 	}
-	if older := decode[[]operation.Summary](f, "GET /api/operations?limit=1&before="+unknown[0].ID); len(older) != 1 || older[0].ID != unknown[1].ID {
+	if older := decode[[]writes.Summary](f, "GET /api/operations?limit=1&before="+unknown[0].ID); len(older) != 1 || older[0].ID != unknown[1].ID {
 		t.Error(older)
 	}
 	if metrics := f.ask("GET /metrics", "").Body.String(); !strings.Contains(metrics, `mainstay_unfinished_writes{status="UNKNOWN"} 2`) {
@@ -57,7 +57,7 @@ func TestSettlingUnknownWrites(t *testing.T) {
 
 func TestLookingCreatesNoStore(t *testing.T) {
 	f := start(t, "", "")
-	decode[[]operation.Summary](f, "GET /api/operations")
+	decode[[]writes.Summary](f, "GET /api/operations")
 	decode[map[string]int](f, "GET /api/operations/counts")
 	if _, err := os.Stat(filepath.Join(f.Dir, "mainstay.db")); err == nil {
 		t.Error("the dashboard created the store")

@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/telemetry"
-	"github.com/mainstay/mainstay/resolvers/policy"
+	"github.com/mainstay/mainstay/server/telemetry"
 )
 
 // Status is all that the dashboard shows of one instance. It holds names from
@@ -81,7 +81,7 @@ func (p *Project) services(report telemetry.Report) []Service {
 		}
 	}
 	activity := func(name string, traffic telemetry.Traffic) Activity {
-		return Activity{traffic, policy.CheckTarget(p.Config, p.Schema, name) == nil, protections[name]}
+		return Activity{traffic, resilience.CheckTarget(p.Config, p.Schema, name) == nil, protections[name]}
 	}
 
 	fields := map[string][]Field{}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Identity is what a verified token says. The zero Identity is an anonymous caller.

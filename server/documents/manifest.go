@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mainstay/mainstay/internal/textfile"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // readManifest gives add each document of a manifest: Apollo's, which lists

@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mainstay/mainstay/guard/store/storetest"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
-	"github.com/mainstay/mainstay/internal/store/storetest"
 	"github.com/mainstay/mainstay/server/ratelimit"
 )
 

@@ -3,7 +3,7 @@ package codec
 import (
 	"fmt"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 const typenameKey = "__typename"

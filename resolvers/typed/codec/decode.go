@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // Origins remembers the JSON that models were decoded from. A resolver can then

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mainstay/mainstay/resolvers/value"
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 // extras are the parts of a model that the schema does not name, such as the

@@ -16,8 +16,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // Type converts between a Go type and the GraphQL type that it is bound to.

@@ -11,8 +11,8 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/shape"
-	"github.com/mainstay/mainstay/resolvers/value"
 )
 
 // running returns those of the uses that the program must run.

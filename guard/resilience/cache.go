@@ -1,0 +1,122 @@
+package resilience
+
+import (
+	"math"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+const (
+	// revalidateFor is how long past its ttl an answer is kept for the sake of its ETag.
+	revalidateFor = 10 * time.Minute
+	// entryOverhead is about what an entry costs beside its key and its answer.
+	entryOverhead = 512
+)
+
+// entry is a kept answer: a whole reply, or one with a single item.
+type entry struct {
+	reply  *resolvers.Reply
+	stored time.Time
+	keep   time.Duration
+	bytes  int
+}
+
+func (e *entry) isFresh(rule *schema.Cache, now time.Time) bool {
+	return e != nil && now.Sub(e.stored) < rule.TTL
+}
+
+// cache keeps the answers of fields with @cache, within a bound in bytes.
+type cache struct {
+	// entries is an interface, and newCache not inlined, to spare importers the
+	// seconds that it takes to compile otter's types again.
+	entries interface {
+		GetIfPresent(key entryKey) (*entry, bool)
+		Set(key entryKey, e *entry) (*entry, bool)
+		Invalidate(key entryKey) (*entry, bool)
+		SetMaximum(bytes uint64)
+		StopAllGoroutines() bool
+	}
+}
+
+//go:noinline
+func newCache() *cache {
+	return &cache{otter.Must(&otter.Options[entryKey, *entry]{
+		MaximumWeight: uint64(config.DefaultLimits().Cache),
+		Weigher: func(key entryKey, e *entry) uint32 {
+			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
+		},
+		ExpiryCalculator: otter.ExpiryWritingFunc(func(e otter.Entry[entryKey, *entry]) time.Duration { return e.Value.keep }),
+	})}
+}
+
+func (c *cache) resize(limit config.Bytes) { c.entries.SetMaximum(uint64(limit)) }
+
+func (c *cache) close() { c.entries.StopAllGoroutines() }
+
+func (c *cache) get(key cacheKey, rule *schema.Cache) *entry {
+	e, _ := c.entries.GetIfPresent(key.under(rule))
+	return e
+}
+
+// put keeps the answer that a call got for one of its items. An outage leaves the
+// last good answer in place. Any other failure removes it: what the service has since
+// refused, or said to be gone, must not come back in the next outage.
+func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
+	rule := call.Field.Cache
+	keep := rule.TTL + rule.StaleIfError
+	if r.err == nil && r.reply.Items == nil && r.reply.ETag != "" {
+		keep = max(keep, rule.TTL+revalidateFor)
+	}
+	if keep == 0 || key.isZero() || r.err == nil && r.reply.Partial {
+		return
+	}
+	var v value.Value
+	if r.err != nil {
+		v = value.Fail(r.err)
+	} else {
+		v = call.Item(r.reply, item)
+	}
+	if err := v.Err(); err != nil {
+		if !resolvers.AsError(err).Code.IsOutage() {
+			c.entries.Invalidate(key.under(rule))
+		}
+		return
+	}
+	e := &entry{reply: r.reply, stored: time.Now(), keep: keep}
+	if r.reply.Items == nil {
+		e.bytes = r.reply.Body.Retained() + r.reply.Response.Retained() + len(r.reply.ETag)
+	} else {
+		v = detach(call.Field, v)
+		e.reply, e.bytes = &resolvers.Reply{Items: []value.Value{v}}, v.Retained()
+	}
+	c.entries.Set(key.under(rule), e)
+}
+
+// detach copies an item out of its batch's reply, so that it weighs what it keeps
+// alive. Go values, and those that know the client's aliases, must stay as they are.
+func detach(field *schema.Field, v value.Value) value.Value {
+	if field.Capabilities().NativeValues {
+		return v.Detach()
+	}
+	return value.FromJSON(v.AppendJSON(nil))
+}
+
+// Stale returns the kept value of one item of a call that met an outage.
+func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
+	rule := call.Field.Cache
+	if rule == nil || !isShareable(call) {
+		return value.Value{}, false
+	}
+	e := g.policies.cache.get(keyer(call)(item), rule)
+	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
+		return value.Value{}, false
+	}
+	v := call.Item(e.reply, 0)
+	return v, v.Err() == nil
+}

@@ -1,0 +1,126 @@
+package resilience_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
+	"github.com/mainstay/mainstay/gateway"
+)
+
+// These tests run a whole gateway before a real HTTP service.
+
+func startGateway(t *testing.T, settings, fields string, service http.HandlerFunc) *gatewaytest.Gateway {
+	t.Helper()
+	server := httptest.NewServer(service)
+	t.Cleanup(server.Close)
+	return gatewaytest.Start(t, map[string]string{
+		"mainstay.yaml":   fmt.Sprintf("deadline: 1m\nservices: {shop: {url: %q, timeout: 1m, forward: [authorization], %s}}", server.URL, settings),
+		"schema.graphqls": fmt.Sprintf("type Query { %s } type Row { id: ID! }", fields),
+	}, gateway.Dev())
+}
+
+func same(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestStaleAnswerOverHTTP(t *testing.T) {
+	var down atomic.Bool
+	var confirmed atomic.Int64
+	g := startGateway(t, "retries: 0", `me: String @http(service: "shop", get: "/me") @cache(staleIfError: "1h")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("ETag", `"v1"`)
+			switch {
+			case down.Load():
+				w.WriteHeader(http.StatusBadGateway)
+			case r.Header.Get("If-None-Match") == `"v1"`:
+				confirmed.Add(1)
+				w.WriteHeader(http.StatusNotModified)
+			default:
+				_ = json.NewEncoder(w).Encode(r.Header.Get("Authorization"))
+			}
+		})
+	for range 2 {
+		same(t, g.Query(`{me}`, "Authorization", "a").Body, `{"data":{"me":"a"}}`)
+	}
+	same(t, fmt.Sprint(confirmed.Load()), "1")
+	same(t, g.Query(`{me}`, "Authorization", "a", "Mainstay-Drill", "shop=fail").Degraded(), "me UPSTREAM_ERROR STALE")
+
+	down.Store(true)
+	if err := g.Reload(); err != nil {
+		t.Fatal(err)
+	}
+	stale := g.Query(`{me}`, "Authorization", "a")
+	same(t, stale.Data()+stale.Degraded(), `{"me":"a"}me UPSTREAM_ERROR STALE`)
+	same(t, g.Query(`{me}`, "Authorization", "b").Errors(), "me UPSTREAM_ERROR")
+	for range 20 {
+		g.Query(`{me}`)
+	}
+	same(t, g.Query(`{me}`, "Authorization", "a").Degraded(), "me CIRCUIT_OPEN STALE")
+}
+
+func TestHedgeHangsUpOnTheLoser(t *testing.T) {
+	var calls atomic.Int64
+	hungUp := make(chan struct{})
+	g := startGateway(t, "", `n: Int! @http(service: "shop", get: "/n") @hedge(after: "200ms")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			if calls.Add(1) == 1 {
+				<-r.Context().Done()
+				close(hungUp)
+			}
+			fmt.Fprint(w, 7)
+		})
+	same(t, g.Query(`{n}`).Data(), `{"n":7}`)
+	<-hungUp
+}
+
+func TestWindowOverHTTP(t *testing.T) {
+	var calls atomic.Int64
+	g := startGateway(t, "", `row(id: ID!): Row @http(service: "shop", get: "/rows?id={$keys}")
+		@batch(key: "$args.id", match: ".id", window: "500ms") @cache(ttl: "1h")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			calls.Add(1)
+			var rows []map[string]string
+			for _, id := range r.URL.Query()["id"] {
+				rows = append(rows, map[string]string{"id": id})
+			}
+			_ = json.NewEncoder(w).Encode(rows)
+		})
+	askAll := func() int64 {
+		var asking sync.WaitGroup
+		for id := range 20 {
+			asking.Go(func() {
+				same(t, g.Query(fmt.Sprintf(`{row(id: %d){id}}`, id)).Body, fmt.Sprintf(`{"data":{"row":{"id":"%d"}}}`, id))
+			})
+		}
+		asking.Wait()
+		return calls.Swap(0)
+	}
+	if merged, cached := askAll(), askAll(); merged > 10 || cached != 0 {
+		t.Errorf("20 requests made %d calls, and then %d", merged, cached)
+	}
+}
+
+func TestCachedRowsDependOnAllThatPickedThem(t *testing.T) {
+	const field = `row(id: ID!): Row @http(service: "shop", get: "/rows?id={$keys}", select: %q)
+		@batch(key: "$args.id", match: ".key") @cache(ttl: "1h")`
+	g := startGateway(t, "", fmt.Sprintf(field, `map(select(.id == $headers["x-user"]))`),
+		func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `[{"key":1,"id":"a"},{"key":1,"id":"b"}]`) })
+	ask := func(user string) string { return g.Query(`{row(id: 1){id}}`, "X-User", user).Data() }
+	same(t, ask("a"), `{"row":{"id":"a"}}`)
+	same(t, ask("b"), `{"row":{"id":"b"}}`)
+
+	g.Write("schema.graphqls", "type Row { id: ID! } type Query { "+fmt.Sprintf(field, `map(select(.id != $headers["x-user"]))`)+" }")
+	if err := g.Reload(); err != nil {
+		t.Fatal(err)
+	}
+	same(t, ask("a"), `{"row":{"id":"b"}}`)
+}

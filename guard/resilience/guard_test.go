@@ -1,0 +1,218 @@
+package resilience_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+func TestTimeout(t *testing.T) {
+	run(t, func(r *rig) {
+		r.serve(answerAfter(time.Minute))
+		o := r.send(r.call(nonCore))
+		expect(r, "code", o.code, resolvers.Timeout)
+		expect(r, "time", o.took, time.Second)
+		expect(r, "hits", r.hits.Load(), 1)
+	})
+}
+
+func TestSourceGetsAnOrdinaryContext(t *testing.T) {
+	run(t, func(r *rig) {
+		type key struct{}
+		var kept context.Context
+		r.serve(func(ctx context.Context, _ resolvers.Input) (*resolvers.Reply, error) {
+			kept = ctx
+			deadline, _ := ctx.Deadline()
+			expect(r, "time left", time.Until(deadline), time.Second)
+			child, cancel := context.WithCancel(ctx)
+			defer cancel()
+			expect(r, "value", child.Value(key{}), "v")
+			<-child.Done()
+			expect(r, "error", child.Err(), context.DeadlineExceeded)
+			return nil, child.Err()
+		})
+		_, err := r.guard.Send(context.WithValue(context.Background(), key{}, "v"), r.call(nonCore))
+		expect(r, "code", resolvers.AsError(err).Code, resolvers.Timeout)
+
+		r.serve(func(ctx context.Context, _ resolvers.Input) (*resolvers.Reply, error) {
+			kept = ctx
+			return &resolvers.Reply{}, nil
+		})
+		r.send(r.call(core))
+		expect(r, "after the call", kept.Err(), context.Canceled)
+	})
+}
+
+func TestPanicCostsOneCall(t *testing.T) {
+	for _, hedge := range []time.Duration{0, 10 * ms} {
+		run(t, func(r *rig) {
+			r.reload(func(s *config.Service) { s.MaxConcurrent = 1 })
+			r.field.Hedge = hedge
+			r.serve(inTurn(panics, answerAfter(0)))
+			o := r.send(r.call(core))
+			expect(r, "code", o.code, resolvers.Internal)
+			expect(r, "leak", strings.Contains(o.err.Public(), "secret"), false)
+			expect(r, "next call", r.send(r.call(core)).code, ok)
+		})
+	}
+}
+
+func TestWriteIsSentOnceAndNeverShared(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Root, r.field.Hedge, r.field.Cache = ast.Mutation, ms, &schema.Cache{TTL: time.Hour, StaleIfError: time.Hour}
+		r.serve(answerAfter(100 * ms))
+		first, second := r.start(r.call(core)), r.start(r.call(core))
+		first()
+		second()
+		r.serve(status(http.StatusServiceUnavailable))
+		call := r.call(core)
+		o := r.send(call)
+		expect(r, "fate", o.err.Delivery, resolvers.Unclear)
+		expect(r, "hits", r.hits.Load(), 3)
+		_, stale := r.guard.Stale(call, 0)
+		expect(r, "stale", stale, false)
+
+		r.repeat(20, core)
+		o = r.send(r.call(core))
+		expect(r, "code", o.code, resolvers.CircuitOpen)
+		expect(r, "fate when rejected", o.err.Delivery, resolvers.Unsent)
+	})
+}
+
+func TestLateAnswerStandsOnlyForAWrite(t *testing.T) {
+	run(t, func(r *rig) {
+		r.serve(ignoreDeadline(11 * time.Second))
+		expect(r, "read", r.send(r.call(core)).code, resolvers.Timeout)
+		r.field.Root = ast.Mutation
+		expect(r, "write", r.send(r.call(core)).code, ok)
+	})
+}
+
+func TestDrillsTouchNobodyElse(t *testing.T) {
+	drill := func(target string, stall time.Duration) func(*resolvers.Input) {
+		return func(in *resolvers.Input) { in.Caller.Drills = []resolvers.Drill{{Target: target, Stall: stall}} }
+	}
+	run(t, func(r *rig) {
+		r.field.Cache = &schema.Cache{TTL: time.Minute, StaleIfError: time.Hour}
+		expect(r, "another target", r.send(r.call(nonCore, drill("other", 0))).code, ok)
+		for range 30 {
+			call := r.call(nonCore, drill("shop", 0))
+			expect(r, "failed", r.send(call).code, resolvers.UpstreamError)
+			_, stale := r.guard.Stale(call, 0)
+			expect(r, "stale", stale, true)
+		}
+		stalled := r.start(r.call(nonCore, drill("Product.reviews", time.Hour)))
+		expect(r, "bystander", r.send(r.call(nonCore)), outcome{text: `""`})
+		expect(r, "stalled", stalled().code, resolvers.Timeout)
+		expect(r, "stalled for", stalled().took, time.Second)
+		expect(r, "delayed", r.send(r.call(nonCore, drill("shop", 300*ms))), outcome{text: `""`, took: 300 * ms})
+		expect(r, "breaker", r.state().NonCore.Breaker, "closed")
+		expect(r, "hits", r.hits.Load(), 1)
+	})
+}
+
+type recorder struct{ outcomes []resilience.Outcome }
+
+type spanKey struct{}
+
+func (*recorder) Begin(ctx context.Context, _ *resolvers.Call) context.Context {
+	return context.WithValue(ctx, spanKey{}, true)
+}
+
+func (o *recorder) End(ctx context.Context, _ *resolvers.Call, outcome resilience.Outcome) {
+	if ctx.Value(spanKey{}) != nil {
+		o.outcomes = append(o.outcomes, outcome)
+	}
+}
+
+func TestObserver(t *testing.T) {
+	seen := &recorder{}
+	runWith(t, resilience.Options{Observer: seen}, func(r *rig) {
+		r.field.Cache = &schema.Cache{TTL: time.Minute}
+		r.serve(inTurn(status(500), func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
+			expect(r, "span", ctx.Value(spanKey{}), true)
+			return answerAfter(0)(ctx, in)
+		}, status(404)))
+		took := r.send(r.call(core)).took
+		r.send(r.call(core))
+		refused := r.send(r.call(core, as("b")))
+		expect(r, "outcomes", [3]resilience.Outcome(seen.outcomes),
+			[3]resilience.Outcome{{Latency: took, Attempts: 2}, {}, {Err: refused.err, Attempts: 1}})
+	})
+}
+
+func TestSubscribe(t *testing.T) {
+	run(t, func(r *rig) {
+		open := func() (resolvers.Events, resolvers.Code) {
+			events, err := r.guard.Subscribe(context.Background(), r.call(core))
+			if coded, failed := errors.AsType[*resolvers.Error](err); failed {
+				return nil, coded.Code
+			}
+			return events, ok
+		}
+		events, _ := open()
+		n := 0
+		for range events {
+			if n++; n == 30 {
+				break
+			}
+		}
+		expect(r, "events, long past the timeout", n, 30)
+
+		for _, step := range []struct {
+			service handler
+			times   int
+			want    resolvers.Code
+		}{
+			{panics, 1, resolvers.Internal},
+			{answerAfter(time.Minute), 1, resolvers.Timeout},
+			{status(500), 19, resolvers.UpstreamError},
+			{answerAfter(0), 1, resolvers.CircuitOpen},
+		} {
+			r.serve(step.service)
+			for range step.times {
+				_, code := open()
+				expect(r, "code", code, step.want)
+			}
+		}
+		synctest.Wait()
+	})
+}
+
+func benchmark(b *testing.B, prepare func(r *rig)) {
+	r := newRig(b, resilience.Options{})
+	reply := &resolvers.Reply{}
+	r.serve(func(context.Context, resolvers.Input) (*resolvers.Reply, error) { return reply, nil })
+	prepare(r)
+	call := r.call(nonCore, as("Bearer 0123456789abcdef0123456789abcdef"))
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := r.guard.Admit(call.Input.Caller, call.Field, call.Core); err != nil {
+			b.Fatal(err)
+		}
+		if _, err := r.guard.Send(context.Background(), call); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkHealthyCall(b *testing.B) { benchmark(b, func(*rig) {}) }
+
+func BenchmarkCacheHit(b *testing.B) {
+	benchmark(b, func(r *rig) { r.field.Cache = &schema.Cache{TTL: time.Hour} })
+}
+
+func BenchmarkSharableCall(b *testing.B) {
+	benchmark(b, func(r *rig) { r.field.Cache = &schema.Cache{} })
+}

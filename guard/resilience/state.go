@@ -1,0 +1,49 @@
+package resilience
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// ServiceState is one service at one moment.
+type ServiceState struct {
+	// Name is a service's name, or the "Type.field" of a field that calls none.
+	Name          string
+	Core, NonCore LaneState
+	// MaxConcurrent is the service's setting.
+	MaxConcurrent int
+	// Shedding is set while the service is overloaded. Non-core calls are then
+	// sent only while fewer than Limit calls are in flight.
+	Shedding bool
+	Limit    int
+}
+
+// LaneState describes a service's core calls, or its non-core ones.
+type LaneState struct {
+	// Breaker is "closed", "open" or "half-open".
+	Breaker  string
+	InFlight int
+}
+
+// Snapshot returns, by name, the state of every service, and of every field without one that has been called.
+func (g *Guard) Snapshot() []ServiceState {
+	services := slices.Collect(maps.Values(g.services))
+	for _, s := range g.own.Range {
+		services = append(services, s.(*service))
+	}
+	states := make([]ServiceState, len(services))
+	for i, s := range services {
+		limit := s.shedder.limit()
+		states[i] = ServiceState{
+			Name:          s.name,
+			Core:          LaneState{Breaker: s.core.breaker.state(), InFlight: int(s.shedder.core.Load())},
+			NonCore:       LaneState{Breaker: s.nonCore.breaker.state(), InFlight: int(s.shedder.nonCore.Load())},
+			MaxConcurrent: s.settings.MaxConcurrent,
+			Shedding:      limit > 0,
+			Limit:         limit,
+		}
+	}
+	slices.SortFunc(states, func(a, b ServiceState) int { return strings.Compare(a.Name, b.Name) })
+	return states
+}

@@ -1,0 +1,160 @@
+package resilience
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/wait"
+)
+
+const (
+	// switchPoll is how soon one instance learns of a switch that another set.
+	switchPoll = time.Second
+	// switchReadTimeout bounds one reading of the store.
+	switchReadTimeout = 2 * time.Second
+)
+
+// SwitchStore keeps switches for every instance that shares it. A switch is a
+// target and the time at which it expires, which is zero for never.
+type SwitchStore interface {
+	// Switches is called every second. It must not create a store that does not exist yet.
+	Switches(ctx context.Context) (map[string]time.Time, error)
+	PutSwitch(ctx context.Context, target string, until time.Time) error
+	DeleteSwitch(ctx context.Context, target string) error
+}
+
+// Switch says that a target's non-core data is off.
+type Switch struct {
+	// Target is a service's name or "Type.field".
+	Target string
+	// Until is zero for a switch that never expires.
+	Until time.Time
+}
+
+// Switches turn the non-core data of services and fields off and on.
+type Switches struct {
+	store SwitchStore
+	log   *slog.Logger
+	// off is replaced whole, so that calls read it without a lock.
+	off atomic.Pointer[switchSet]
+	// changing orders changes and readings of the store, so that an old reading never undoes a change.
+	changing sync.Mutex
+	stop     context.CancelFunc
+	polling  sync.WaitGroup
+}
+
+type switchSet map[string]time.Time
+
+func (set switchSet) holds(target string) bool {
+	until, ok := set[target]
+	return ok && (until.IsZero() || time.Now().Before(until))
+}
+
+func newSwitches(store SwitchStore, log *slog.Logger) *Switches {
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Switches{store: store, log: log, stop: stop}
+	s.off.Store(&switchSet{})
+	if store != nil {
+		// The first reading comes before the first request, so a restart turns nothing back on.
+		failing := s.read(ctx, false)
+		s.polling.Go(func() { wait.Every(ctx, switchPoll, func() { failing = s.read(ctx, failing) }) })
+	}
+	return s
+}
+
+// Off turns a target's non-core data off until the given time, or for good when
+// that is zero. See [CheckTarget]. When the store fails, nothing changes.
+func (s *Switches) Off(ctx context.Context, target string, until time.Time) error {
+	return s.change(
+		func() error { return s.store.PutSwitch(ctx, target, until) },
+		func(set switchSet) { set[target] = until })
+}
+
+// On turns a target's data back on. When the store fails, nothing changes.
+func (s *Switches) On(ctx context.Context, target string) error {
+	return s.change(
+		func() error { return s.store.DeleteSwitch(ctx, target) },
+		func(set switchSet) { delete(set, target) })
+}
+
+// List returns what is off now, by target.
+func (s *Switches) List() []Switch {
+	set := *s.off.Load()
+	var list []Switch
+	for _, target := range slices.Sorted(maps.Keys(set)) {
+		if set.holds(target) {
+			list = append(list, Switch{Target: target, Until: set[target]})
+		}
+	}
+	return list
+}
+
+func (s *Switches) isOff(field *schema.Field) bool {
+	set := *s.off.Load()
+	return len(set) > 0 && (set.holds(field.Coordinate) || set.holds(field.Service))
+}
+
+func (s *Switches) change(save func() error, apply func(switchSet)) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.store != nil {
+		if err := save(); err != nil {
+			return fmt.Errorf("saving the switch: %w", err)
+		}
+	}
+	set := switchSet{}
+	maps.Copy(set, *s.off.Load())
+	apply(set)
+	s.off.Store(&set)
+	return nil
+}
+
+// read takes the store's switches, and reports whether that failed. A failure
+// leaves the last ones in force, and is logged only when it begins.
+func (s *Switches) read(ctx context.Context, wasFailing bool) (failing bool) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	timed, cancel := context.WithTimeout(ctx, switchReadTimeout)
+	defer cancel()
+	set, err := s.store.Switches(timed)
+	if err == nil {
+		s.off.Store((*switchSet)(&set))
+	} else if !wasFailing && ctx.Err() == nil {
+		s.log.Warn("cannot read the switches; keeping the last ones", "error", err)
+	}
+	return err != nil
+}
+
+func (s *Switches) close() {
+	s.stop()
+	s.polling.Wait()
+}
+
+// CheckTarget says why a switch on target would do nothing, or returns nil.
+func CheckTarget(cfg *config.Config, s *schema.Schema, target string) error {
+	if cfg.Services[target] != nil {
+		return nil
+	}
+	typeName, fieldName, _ := strings.Cut(target, ".")
+	object := s.Objects[typeName]
+	if object == nil || object.Fields[fieldName] == nil {
+		return fmt.Errorf("%q is neither a Type.field of the schema nor a service (%s)",
+			target, strings.Join(slices.Sorted(maps.Keys(cfg.Services)), ", "))
+	}
+	switch field := object.Fields[fieldName]; {
+	case field.Source == nil:
+		return fmt.Errorf("%s makes no call of its own: switch off the field that fetches its parent", target)
+	case field.Root != "" && field.IsCore():
+		return fmt.Errorf("%s is always core, and only non-core data can be switched off", target)
+	}
+	return nil
+}

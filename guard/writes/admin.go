@@ -1,0 +1,148 @@
+package writes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// Status is how far an operation has come.
+type Status = store.Status
+
+// The statuses.
+const (
+	Queued  = store.Queued
+	Running = store.Running
+	Done    = store.Done
+	Failed  = store.Failed
+	Unknown = store.Unknown
+)
+
+// Why an operation cannot be settled.
+var (
+	ErrNotFound   = store.ErrNotFound
+	ErrNotUnknown = errors.New("only an UNKNOWN operation can be settled")
+)
+
+const defaultLimit, maxLimit = 50, 10_000
+
+// Filter selects operations. What is left out selects all.
+type Filter struct {
+	Status Status
+	// Field is a mutation field's name.
+	Field string
+	// Key finds the operation of Field that holds a key or a token. A verified caller's own key needs its Subject too.
+	Key, Subject string
+	// Before is the id of the last operation on the page before.
+	Before string
+	// Limit defaults to 50.
+	Limit int
+}
+
+// Summary is what an operator sees of an operation: neither its arguments nor its result.
+type Summary struct {
+	ID        string `json:"id"`
+	Field     string `json:"field"`
+	Service   string `json:"service"`
+	Status    Status `json:"status"`
+	RequestID string `json:"requestId"`
+	Attempts  int    `json:"attempts"`
+	// Code is that of the error, or for an UNKNOWN operation of its cause.
+	Code    resolvers.Code `json:"code,omitempty"`
+	Created time.Time      `json:"created"`
+	Updated time.Time      `json:"updated"`
+}
+
+// List returns operations, the newest first.
+func (o *Operations) List(ctx context.Context, filter Filter) ([]Summary, error) {
+	if err := o.lapseOverdue(ctx); err != nil {
+		return nil, err
+	}
+	keys := [][]byte{nil}
+	if filter.Key != "" {
+		keys = [][]byte{
+			keyHash(businessKey, filter.Field, "", filter.Key),
+			keyHash(tokenKey, filter.Field, "", filter.Key),
+			keyHash(clientKey, filter.Field, filter.Subject, filter.Key),
+		}
+	}
+	summaries := []Summary{}
+	for _, key := range keys {
+		found, err := o.store.List(ctx, store.Filter{
+			Status: filter.Status, Field: filter.Field, KeyHash: key, Before: filter.Before,
+			Limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit),
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, op := range found {
+			summaries = append(summaries, summarize(op))
+		}
+	}
+	return summaries, nil
+}
+
+func summarize(op *store.Operation) Summary {
+	summary := Summary{
+		ID: op.ID, Field: op.Field, Service: op.Service, Status: op.Status, RequestID: op.RequestID,
+		Attempts: op.Attempts, Created: op.Created, Updated: op.Updated,
+	}
+	if failure := decodeFailure(op.Failure); failure != nil {
+		summary.Code = failure.Code
+		if cause := failure.Extensions.Get("cause"); op.Status == Unknown && cause.Exists() {
+			summary.Code = resolvers.Code(cause.Text())
+		}
+	}
+	return summary
+}
+
+// Counts returns the number of QUEUED, RUNNING and UNKNOWN operations.
+func (o *Operations) Counts(ctx context.Context) (map[Status]int, error) {
+	counts := map[Status]int{}
+	for _, status := range []Status{Queued, Running, Unknown} {
+		n, err := o.store.Count(ctx, status)
+		if err != nil {
+			return nil, err
+		}
+		counts[status] = n
+	}
+	return counts, nil
+}
+
+// Settle records what an operator found out about an UNKNOWN operation. DONE keeps its
+// key and replays result, which may be left out; FAILED frees the key.
+func (o *Operations) Settle(ctx context.Context, id string, status Status, result value.Value) error {
+	var move edit
+	switch {
+	case status == Done && result.Exists():
+		move = done(result)
+	case status == Done:
+		move = finish(Done, nil, unusable(nil))
+	case status == Failed && result.IsNull():
+		move = failed(resolvers.Errorf(resolvers.UpstreamError, "The write did not happen."))
+	default:
+		return errors.New("an operation is settled as DONE, with or without a result, or as FAILED without one")
+	}
+	op, err := o.store.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	var found Status
+	if _, err := o.store.Change(ctx, op, func(op *store.Operation) bool {
+		found = standing(op).Status
+		return found == Unknown && move(op)
+	}); err != nil {
+		return err
+	}
+	if found != Unknown {
+		return fmt.Errorf("%w, and this one is %s", ErrNotUnknown, found)
+	}
+	o.log.Info("an operator settled a write", "operation", id, "field", op.Field, "status", status)
+	return nil
+}

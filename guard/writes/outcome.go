@@ -1,0 +1,126 @@
+package writes
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// outcome is an attempt's answer, and what it made of the operation.
+type outcome struct {
+	answer
+	// result is the source's own value, which may hold more than its stored JSON.
+	result value.Value
+	op     *store.Operation
+	// saved is false while the store has not confirmed op.
+	saved bool
+}
+
+// reply answers the request that sent the write.
+func (o outcome) reply() (*resolvers.Reply, error) {
+	if o.result.Exists() && o.result.Err() == nil {
+		return replyOf(o.result), nil
+	}
+	failure := decodeFailure(o.op.Failure)
+	if failure == nil {
+		return replay(o.op)
+	}
+	if failure.Cause = o.result.Err(); o.err != nil {
+		failure.Cause, failure.Status, failure.RetryAfter = o.err, o.err.Status, o.err.RetryAfter
+	}
+	return nil, failure
+}
+
+// conclude returns the move that an answer calls for, and the result if it is one.
+func (a *attempt) conclude(got answer) (value.Value, edit) {
+	switch {
+	case got.err != nil && got.err.Delivery == resolvers.Unclear:
+		return value.Value{}, a.unclear(got.err)
+	case got.err != nil && got.err.Delivery != resolvers.Accepted:
+		return value.Value{}, a.notTaken(got.err)
+	case got.err == nil && got.reply.Status >= http.StatusMultipleChoices:
+		// A status in nullOn. The field is null, but the write's fate is that of the status.
+		if err := resolvers.FromStatus(got.reply.Status, true); err.Delivery == resolvers.Unclear {
+			return value.Value{}, a.unclear(err)
+		}
+		return value.Value{}, a.notTaken(nil)
+	}
+	switch a.async.Finish {
+	case schema.FinishCallback, schema.FinishWebhook:
+		return value.Value{}, a.accepted(got.reply)
+	case schema.FinishPoll:
+		return value.Value{}, a.polled(a.op, got)
+	}
+	if got.err != nil {
+		return value.Value{}, done(value.Fail(got.err))
+	}
+	result := a.call.Item(got.reply, 0)
+	return result, done(result)
+}
+
+// owns reports whether an operation still hangs on this attempt's answer.
+func (a *attempt) owns(op *store.Operation) bool {
+	return op.Sender == a.sender && !op.Status.Final() && !op.Accepted
+}
+
+// unclear is the move for a write that may have happened.
+func (a *attempt) unclear(cause *resolvers.Error) edit {
+	return func(op *store.Operation) bool {
+		if !a.owns(op) || op.Status == store.Unknown {
+			return false
+		}
+		giveUp(op, cause)
+		return true
+	}
+}
+
+// notTaken is the move for an attempt that surely had no effect. why is nil for a status in nullOn.
+func (a *attempt) notTaken(why *resolvers.Error) edit {
+	return func(op *store.Operation) bool {
+		if !a.owns(op) {
+			return false
+		}
+		isResend := op.Attempts > 1
+		op.Sender = ""
+		if why != nil && why.Delivery == resolvers.Unsent {
+			op.Attempts--
+		}
+		switch {
+		case isResend: // an earlier attempt may have happened, so the key is never freed
+			giveUp(op, cmp.Or(why, &resolvers.Error{Code: resolvers.UpstreamError}))
+		case a.async.Queue && why != nil && why.Code.IsOutage() && hasJob(op):
+			op.Status, op.Attempts, op.Failure, op.Due = store.Queued, 0, nil, op.Created.Add(a.async.Expires)
+		default:
+			failed(why)(op)
+		}
+		return true
+	}
+}
+
+// hasJob reports whether the queue will surely look at an operation again.
+func hasJob(op *store.Operation) bool {
+	return op.Status == store.Running || time.Since(op.Updated) < jobAfterlife/2
+}
+
+// accepted is the move for a write whose result will be delivered. reply is nil if it could not be read.
+func (a *attempt) accepted(reply *resolvers.Reply) edit {
+	var reference []byte
+	if a.async.Finish == schema.FinishWebhook && reply != nil {
+		reference = a.guard.webhooks[a.field.Service].referenceIn(reply.Body, a.call.Input.Args)
+	}
+	return func(op *store.Operation) bool {
+		if op.Status.Final() {
+			return false
+		}
+		a.accept(op)
+		if op.ReferenceHash == nil {
+			op.ReferenceHash = reference
+		}
+		return true
+	}
+}

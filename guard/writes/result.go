@@ -1,0 +1,125 @@
+package writes
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// handle shows operations as the value of an @async or @result field.
+type handle struct {
+	// plainError is set when the field's type declares `error` as a String.
+	plainError bool
+}
+
+func handleOf(s *schema.Schema, field *schema.Field) handle {
+	object := s.Objects[field.Def.Type.Name()]
+	if object == nil {
+		return handle{}
+	}
+	failure := object.Fields["error"]
+	return handle{plainError: failure != nil && failure.Value == nil && failure.Def.Type.Name() == "String"}
+}
+
+func (h handle) show(op *store.Operation) value.Value {
+	var shown value.Value
+	if failure := decodeFailure(op.Failure); failure != nil {
+		if shown = value.NewString(failure.Message); !h.plainError {
+			shown = with(failure.Extensions,
+				value.Pair{Name: "code", Value: value.NewString(string(failure.Code))},
+				value.Pair{Name: "message", Value: shown})
+		}
+	}
+	return value.NewObject(
+		value.Pair{Name: "id", Value: value.NewString(op.ID)},
+		value.Pair{Name: "status", Value: value.NewString(string(op.Status))},
+		value.Pair{Name: "result", Value: decode(op.Result)},
+		value.Pair{Name: "error", Value: shown},
+		value.Pair{Name: "progress", Value: decode(op.Progress)},
+	)
+}
+
+// resultResolver fills a @result field.
+type resultResolver struct {
+	of     *write
+	handle handle
+}
+
+func (r *resultResolver) Traits() resolvers.Traits {
+	return resolvers.Traits{SnakeCase: r.of.resolver.Traits().SnakeCase}
+}
+
+func (r *resultResolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
+	if err := r.of.authorize(in.Caller); err != nil {
+		return nil, err
+	}
+	return &resultRequest{resultResolver: r, caller: in.Caller, id: in.Args.Get("id").Text()}, nil
+}
+
+type resultRequest struct {
+	unshared
+	*resultResolver
+	caller *resolvers.Caller
+	id     string
+}
+
+// find answers for another caller's operation as for one that does not exist.
+func (r *resultRequest) find(ctx context.Context) (*store.Operation, error) {
+	w := r.of
+	op, err := w.store.Get(ctx, r.id)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return nil, resolvers.Wrap(resolvers.Unavailable, err)
+	}
+	if err != nil || op.Field != w.field.Def.Name || !belongsTo(op, w.credentials.identify(r.caller)) {
+		return nil, &resolvers.Error{Code: resolvers.NotFound, Delivery: resolvers.Refused}
+	}
+	w.adoptPoll(op, r.caller)
+	return standing(op), nil
+}
+
+func (r *resultRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
+	op, err := r.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return replyOf(r.handle.show(op)), nil
+}
+
+// Subscribe yields the operation now and whenever it looks different, until it is DONE
+// or FAILED. A slow reader skips to the latest.
+func (r *resultRequest) Subscribe(ctx context.Context) (resolvers.Events, error) {
+	op, err := r.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(value.Value) bool) {
+		for last := ""; ctx.Err() == nil; op = r.next(ctx, op) {
+			shown := r.handle.show(op)
+			if text := shown.String(); text != last {
+				if last = text; !yield(shown) {
+					return
+				}
+			}
+			if op.Status.Final() {
+				return
+			}
+		}
+	}, nil
+}
+
+// next also wakes when the write's poller is overdue, as only a caller can take its place.
+func (r *resultRequest) next(ctx context.Context, op *store.Operation) *store.Operation {
+	if !op.PollBy.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, max(time.Until(op.PollBy), time.Second))
+		defer cancel()
+	}
+	op = r.of.next(ctx, op)
+	r.of.adoptPoll(op, r.caller)
+	return op
+}

@@ -1,0 +1,44 @@
+package resolvers
+
+import (
+	"sync"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"github.com/mainstay/mainstay/internal/value"
+)
+
+// ResolveInfo describes a field in a running operation, for sources that need more than
+// parents and arguments. Its methods are safe for concurrent use. Where one
+// takes a parent, that is one of [Input.ParentIndexes].
+type ResolveInfo interface {
+	// Selection returns what the client selected of the field.
+	Selection() *Selection
+	// Variables returns the operation's coerced variables.
+	Variables() value.Value
+	// Locals is storage that lasts for one query, one mutation field or one subscription event.
+	Locals() *sync.Map
+
+	// OperationContext and FieldContext describe the operation and one parent's field in gqlgen's terms.
+	OperationContext() *graphql.OperationContext
+	FieldContext(parent int) *graphql.FieldContext
+
+	// Deliver hands over one parent's value before the call returns, so that it
+	// does not wait for slow siblings. The first value for a parent stands.
+	Deliver(parent int, v value.Value)
+	// Report adds an error to the response as it is, and Extend a member to its extensions.
+	Report(err *gqlerror.Error)
+	Extend(key string, v value.Value)
+}
+
+// Selection is one field of a plan. A plan fixes the outcome of every @skip and
+// @include, so whatever is derived from a Selection holds for all its requests.
+type Selection struct {
+	// Nodes are the client's fields that merged into this one. They are validated, and shared: never change them.
+	Nodes    []*ast.Field
+	Document *ast.QueryDocument
+	// Derived keeps what a source has worked out from the selection.
+	Derived sync.Map
+}
