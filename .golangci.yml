@@ -33,52 +33,45 @@ linters:
     - wastedassign
 
   settings:
-    # A request goes server → graph → operation → policy → adapter, and so do
-    # imports. Tests may wire any layers together.
+    # Imports run one way: cli > gateway > server > graph > guard > resolvers > internal.
+    # Each rule names the folders below a layer, which may not import it. Tests and e2e/ may import anything.
     depguard:
       rules:
-        graph:
-          files: ["**/graph/**", "!$test"]
+        below-cli:
+          files: ["${base-path}/{gateway,server,graph,guard,resolvers,internal}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/cli, desc: &down imports run downwards }]
+        below-gateway:
+          files: ["${base-path}/{server,graph,guard,resolvers,internal}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/gateway, desc: *down }]
+        below-server:
+          files: ["${base-path}/{graph,guard,resolvers,internal}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/server, desc: *down }]
+        below-graph:
+          files: ["${base-path}/{guard,resolvers,internal}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/graph, desc: *down }]
+        below-guard:
+          files: ["${base-path}/{resolvers,internal}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/guard, desc: *down }]
+        below-resolvers:
+          files: ["${base-path}/internal/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/resolvers, desc: *down }]
+        below-writes:
+          files: ["${base-path}/guard/{cache,resilience,store}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/guard/writes, desc: &order "the guards run in the order writes > cache > resilience" }]
+        below-cache:
+          files: ["${base-path}/guard/{resilience,store}/**", "!$test"]
+          deny: [{ pkg: github.com/mainstay/mainstay/guard/cache, desc: *order }]
+        no-network:
+          files: ["${base-path}/graph/**", "!$test"]
           deny:
-            - { pkg: net$, desc: graph makes no network call }
-            - { pkg: net/http, desc: graph makes no network call }
-            - { pkg: database/sql, desc: graph makes no network call }
-            - { pkg: github.com/valyala/fasthttp, desc: graph makes no network call }
-            - { pkg: google.golang.org/grpc, desc: graph makes no network call }
-            - { pkg: github.com/redis, desc: graph makes no network call }
-            - { pkg: github.com/mainstay/mainstay/guard/store, desc: graph makes no network call }
-            - { pkg: github.com/mainstay/mainstay/resolvers/upstream, desc: graph makes no network call }
-            - { pkg: github.com/mainstay/mainstay/resolvers/rest, desc: graph knows only the resolver interface }
-            - { pkg: github.com/mainstay/mainstay/resolvers/graphql, desc: graph knows only the resolver interface }
-            - { pkg: github.com/mainstay/mainstay/resolvers/grpc, desc: graph knows only the resolver interface }
-            - { pkg: github.com/mainstay/mainstay/resolvers/typed, desc: graph knows only the resolver interface }
-            - { pkg: github.com/mainstay/mainstay/server, desc: "server imports graph, never the reverse" }
-        resolvers:
-          files: ["**/resolvers/**", "!$test"]
-          deny:
-            - { pkg: github.com/mainstay/mainstay/server, desc: imports go from server down to resolvers }
-            - { pkg: github.com/mainstay/mainstay/graph, desc: imports go from graph down to resolvers }
-        policy:
-          files: ["**/guard/resilience/**", "!$test"]
-          deny:
-            - { pkg: github.com/mainstay/mainstay/guard/writes, desc: "operation imports policy, never the reverse" }
-        adapters:
-          files:
-            - "**/resolvers/rest/**"
-            - "**/resolvers/graphql/**"
-            - "**/resolvers/grpc/**"
-            - "**/resolvers/typed/**"
-            - "**/resolvers/upstream/**"
-            - "!$test"
-          deny:
-            - { pkg: github.com/mainstay/mainstay/guard/writes, desc: an adapter knows nothing of the layers above it }
-            - { pkg: github.com/mainstay/mainstay/guard/resilience, desc: an adapter knows nothing of the layers above it }
-        wiring:
-          files: ["**/server/**", "**/graph/**", "**/resolvers/**", "!$test"]
-          deny:
-            - { pkg: github.com/mainstay/mainstay/gateway, desc: "gateway wires the layers, which know nothing of it" }
-            - { pkg: github.com/mainstay/mainstay/cli, desc: only main imports the commands }
-            - { pkg: github.com/mainstay/mainstay/cli/demo, desc: the gateway knows nothing of the demo }
+            - { pkg: net$, desc: &offline graph makes no network call }
+            - { pkg: net/http, desc: *offline }
+            - { pkg: database/sql, desc: *offline }
+            - { pkg: github.com/valyala/fasthttp, desc: *offline }
+            - { pkg: google.golang.org/grpc, desc: *offline }
+            - { pkg: github.com/mainstay/mainstay/internal/redis, desc: *offline }
+            - { pkg: github.com/mainstay/mainstay/guard, desc: &contracts graph knows only the interfaces in package resolvers }
+            - { pkg: github.com/mainstay/mainstay/resolvers/, desc: *contracts }
     gocritic:
       disabled-checks: [ifElseChain]
     gosec:
