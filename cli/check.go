@@ -19,7 +19,7 @@ func newCheck() *cobra.Command {
 		Use:   "check",
 		Short: "Report every mistake in the settings and the schema",
 		Long: `Check reports every mistake in the settings and the schema, each with its file,
-line and cure, and exits with 1 if there is any. It calls no service.`,
+line and a hint, and exits with 1 if there is any. It calls no service.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, s, problems := p.inspect()

@@ -97,7 +97,7 @@ func (c *explainCommand) checkSurvival(reports []explain.Report) error {
 				problems = append(problems, problem.Problem{
 					File:    report.File,
 					Message: fmt.Sprintf("%s does not survive an outage of %s", report.Title(), outage.Service),
-					Cure:    "Make the fields that call it nullable and not @core, or defer them.",
+					Hint:    "Make the fields that call it nullable and not @core, or defer them.",
 				})
 			}
 		}

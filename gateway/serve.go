@@ -89,8 +89,8 @@ func logRefusal(log *slog.Logger, err error) {
 		log.Error(refused, "error", err)
 	}
 	for _, mistake := range mistakes {
-		what, cure, _ := strings.Cut(mistake.String(), "\n")
-		log.Error(refused, "error", what, "cure", strings.TrimSpace(cure))
+		what, hint, _ := strings.Cut(mistake.String(), "\n")
+		log.Error(refused, "error", what, "hint", strings.TrimSpace(hint))
 	}
 }
 

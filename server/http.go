@@ -82,9 +82,9 @@ func (x *exchange) read() (params value.Value, wrong *refusal) {
 	return readParams(x.r, &x.Config.Limits)
 }
 
-func (x *exchange) wrongMethod(allowed, cure string) *refusal {
+func (x *exchange) wrongMethod(allowed, hint string) *refusal {
 	x.w.Header().Set("Allow", allowed)
-	return refuse(http.StatusMethodNotAllowed, badRequest, "%s", cure)
+	return refuse(http.StatusMethodNotAllowed, badRequest, "%s", hint)
 }
 
 func notAcceptable(one, other string) *refusal {

@@ -100,16 +100,16 @@ func (l *loader) address(path, address string) (host, port string, ok bool) {
 
 func (l *loader) checkStores() {
 	c := l.cfg
-	const cure = "Write sqlite:mainstay.db, or postgres://user:password@host/database." //nolint:gosec // an example
+	const hint = "Write sqlite:mainstay.db, or postgres://user:password@host/database." //nolint:gosec // an example
 	switch scheme, file, _ := strings.Cut(c.Store, ":"); {
 	case scheme == "postgres" || scheme == "postgresql":
 		if !strings.HasPrefix(file, "//") {
-			l.fail("store", cure, "is not a valid URL")
+			l.fail("store", hint, "is not a valid URL")
 		}
 	case scheme != "sqlite":
-		l.fail("store", cure, "names neither SQLite nor PostgreSQL")
+		l.fail("store", hint, "names neither SQLite nor PostgreSQL")
 	case file == "" || file == ":memory:":
-		l.fail("store", cure, "must name a file, or a restart would forget which writes were sent")
+		l.fail("store", hint, "must name a file, or a restart would forget which writes were sent")
 	default:
 		c.Store = "sqlite:" + c.abs(strings.TrimPrefix(file, "//"))
 	}

@@ -114,11 +114,11 @@ func (l *loader) checkForwarding(path string, s *Service) {
 		at := item(path+".forward", i)
 		name = http.CanonicalHeaderKey(name)
 		s.Forward[i] = name
-		switch cure, owned := neverForwarded[name]; {
+		switch hint, owned := neverForwarded[name]; {
 		case !httpguts.ValidHeaderFieldName(name) || strings.Contains(name, "*"):
 			l.fail(at, "Name each header in full, as in [authorization, accept-language].", "is not a header's name")
 		case owned:
-			l.fail(at, cure, "names %s, which the gateway owns", name)
+			l.fail(at, hint, "names %s, which the gateway owns", name)
 		case IsTransportHeader(name):
 			l.fail(at, "Remove it.", "names %s, which the gateway owns", name)
 		}

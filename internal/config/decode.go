@@ -157,7 +157,7 @@ func (l *loader) addAnchor(anchor *ast.AnchorNode) {
 		at := anchor.GetToken().Position
 		l.problems = append(l.problems, problem.Problem{
 			File: l.cfg.File, Line: at.Line, Column: at.Column,
-			Message: "this anchor's name is already taken", Cure: "Give each anchor a name of its own.",
+			Message: "this anchor's name is already taken", Hint: "Give each anchor a name of its own.",
 		})
 	}
 	l.anchors[name] = anchor.Value

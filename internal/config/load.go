@@ -82,7 +82,7 @@ func parse(file string) (ast.Node, problem.List) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, problem.List{{
 			File: file, Message: "there is no such file",
-			Cure: "Name the settings with --config, or start a project with `mainstay init`.",
+			Hint: "Name the settings with --config, or start a project with `mainstay init`.",
 		}}
 	} else if err != nil {
 		return nil, problem.List{{File: file, Message: err.Error()}}
@@ -100,7 +100,7 @@ func parse(file string) (ast.Node, problem.List) {
 			at := doc.Body.GetToken().Position
 			return nil, problem.List{{
 				File: file, Line: at.Line, Column: at.Column,
-				Message: "the settings go on in a second YAML document", Cure: "Remove the --- above this line.",
+				Message: "the settings go on in a second YAML document", Hint: "Remove the --- above this line.",
 			}}
 		}
 		root = doc.Body
@@ -112,7 +112,7 @@ var bareVariable = regexp.MustCompile(`([^$]\{|\[).*\$\{`)
 
 // syntaxProblem leaves out the excerpt that the parser's error would print, since it may hold a secret.
 func syntaxProblem(file, text string, err error) problem.Problem {
-	p := problem.Problem{File: file, Message: "this is not valid YAML", Cure: "Check the indentation, quotes and brackets."}
+	p := problem.Problem{File: file, Message: "this is not valid YAML", Hint: "Check the indentation, quotes and brackets."}
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntax.GetToken() == nil {
 		return p
@@ -123,11 +123,11 @@ func syntaxProblem(file, text string, err error) problem.Problem {
 	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) {
 		switch line := lines[at.Line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			p.Cure = "Indent with spaces: YAML allows no tabs."
+			p.Hint = "Indent with spaces: YAML allows no tabs."
 		case bareVariable.MatchString(line):
-			p.Cure = `Inside {…} or […], put a variable in quotes: "${NAME}".`
+			p.Hint = `Inside {…} or […], put a variable in quotes: "${NAME}".`
 		default:
-			p.Cure = problem.OddCharacter(line, p.Cure)
+			p.Hint = problem.OddCharacter(line, p.Hint)
 		}
 	}
 	return p

@@ -19,8 +19,8 @@ type place struct {
 
 // Problem returns a problem located at a setting, such as "services.catalog.url.0",
 // or at the nearest enclosing one that the file mentions.
-func (c *Config) Problem(path, message, cure string) problem.Problem {
-	p := problem.Problem{File: c.File, Message: message, Cure: cure}
+func (c *Config) Problem(path, message, hint string) problem.Problem {
+	p := problem.Problem{File: c.File, Message: message, Hint: hint}
 	if at := c.placeOf(path); at != nil {
 		p.Line, p.Column = at.line, at.column
 	}
@@ -54,7 +54,7 @@ func (l *loader) mark(path string, node ast.Node) {
 
 // fail reports the first mistake in a setting. The message follows the setting's name.
 // It must not quote a value that could be a secret, which a URL can.
-func (l *loader) fail(path, cure, format string, args ...any) {
+func (l *loader) fail(path, hint, format string, args ...any) {
 	if !l.cfg.Knows(path) {
 		return
 	}
@@ -62,7 +62,7 @@ func (l *loader) fail(path, cure, format string, args ...any) {
 	if name == "" {
 		name = "the file"
 	}
-	l.problems = append(l.problems, l.cfg.Problem(path, name+" "+fmt.Sprintf(format, args...), cure))
+	l.problems = append(l.problems, l.cfg.Problem(path, name+" "+fmt.Sprintf(format, args...), hint))
 	l.giveUp(path)
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/goccy/go-yaml/ast"
 )
 
-// DurationCure says how a duration is written, in the settings and in the schema alike.
-const DurationCure = `Write a number and a unit, such as "300ms", "1.5s", "10m" or "24h".`
+// DurationHint says how a duration is written, in the settings and in the schema alike.
+const DurationHint = `Write a number and a unit, such as "300ms", "1.5s", "10m" or "24h".`
 
 // decodeScalar parses a value by the type of its setting, not by YAML's guess: 007
 // stays "007" in a header, and a variable's text can be a number.
@@ -35,7 +35,7 @@ func (l *loader) decodeScalar(path string, node ast.Node, into reflect.Value) {
 	switch target := into.Addr().Interface().(type) {
 	case *time.Duration:
 		if d, err := time.ParseDuration(text); err != nil || d < 0 {
-			l.fail(path, DurationCure, "is %q, which is not a duration", written)
+			l.fail(path, DurationHint, "is %q, which is not a duration", written)
 		} else {
 			*target = d
 		}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// OddCharacter returns a cure for a syntax error on a line that holds a character
+// OddCharacter returns a hint for a syntax error on a line that holds a character
 // which hides or passes for another, as text pasted from a document may. For any other line it returns usual.
 func OddCharacter(line, usual string) string {
 	for _, r := range line {

@@ -1,5 +1,5 @@
 // Package problem describes mistakes in a user's files: where each one is, what
-// is wrong, and how to cure it.
+// is wrong, and a hint on how to fix it.
 package problem
 
 import (
@@ -17,7 +17,7 @@ type Problem struct {
 	Line    int    `json:"line,omitempty"`
 	Column  int    `json:"column,omitempty"`
 	Message string `json:"message"`
-	Cure    string `json:"cure,omitempty"`
+	Hint    string `json:"hint,omitempty"`
 	// Warning marks something that is probably a mistake, but does not stop the gateway.
 	Warning bool `json:"warning,omitempty"`
 }
@@ -28,8 +28,8 @@ func (p Problem) String() string {
 	if p.Warning {
 		text = "warning: " + text
 	}
-	if p.Cure != "" {
-		text += "\n    " + p.Cure
+	if p.Hint != "" {
+		text += "\n    " + p.Hint
 	}
 	switch {
 	case p.Line > 0:

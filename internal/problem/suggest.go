@@ -9,10 +9,10 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxListed is the longest list of names that is worth reading in a cure.
+// maxListed is the longest list of names that is worth reading in a hint.
 const maxListed = 24
 
-// DidYouMean returns a cure that offers the known name nearest to a misspelt one,
+// DidYouMean returns a hint that offers the known name nearest to a misspelt one,
 // or otherwise when none is near.
 func DidYouMean(name string, known iter.Seq[string], otherwise string) string {
 	folded := fold(name)

@@ -62,7 +62,7 @@ func (l *loader) compile(source string, allowed expr.Inputs) (*expr.Expr, error)
 	return c.expr, c.err
 }
 
-const jqCure = "Write one jq expression, such as .items or {id: $args.id}."
+const jqHint = "Write one jq expression, such as .items or {id: $args.id}."
 
 // expr compiles an argument. It returns nil when the argument is absent or wrong.
 func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
@@ -71,15 +71,15 @@ func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
 	}
 	e, err := u.l.compile(u.text(arg), allowed)
 	if err != nil {
-		u.fail(arg, compileCure(err, f.Def.Arguments, jqCure), "cannot be compiled: %v", err)
+		u.fail(arg, compileHint(err, f.Def.Arguments, jqHint), "cannot be compiled: %v", err)
 		return nil
 	}
 	u.checkReads(f, arg, e, allowed)
 	return e
 }
 
-// compileCure says how to mend a wrong name in an expression, and gives otherwise for any other error.
-func compileCure(err error, args ast.ArgumentDefinitionList, otherwise string) string {
+// compileHint says how to mend a wrong name in an expression, and gives otherwise for any other error.
+func compileHint(err error, args ast.ArgumentDefinitionList, otherwise string) string {
 	name, ok := expr.UnknownName(err)
 	switch {
 	case !ok:
@@ -103,11 +103,11 @@ func (u *use) checkReads(f *Field, arg string, e *expr.Expr, allowed expr.Inputs
 				u.checkInputReads(arg, "$args."+name, def.Type, reads.Members[name])
 				continue
 			}
-			cure := "Add the argument to " + f.Coordinate + "."
+			hint := "Add the argument to " + f.Coordinate + "."
 			if len(f.Def.Arguments) > 0 {
-				cure = problem.Choose(name, argumentNames(f.Def.Arguments))
+				hint = problem.Choose(name, argumentNames(f.Def.Arguments))
 			}
-			u.fail(arg, cure, "reads $args.%s, which is not an argument of %s", name, f.Coordinate)
+			u.fail(arg, hint, "reads $args.%s, which is not an argument of %s", name, f.Coordinate)
 		}
 	}
 	for _, parent := range []expr.Inputs{expr.Dot, expr.Parent} {
@@ -146,7 +146,7 @@ func (l *loader) checkServices() {
 				continue
 			}
 			if _, err := l.compile(source, replyInputs); err != nil {
-				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileCure(err, nil, jqCure)))
+				l.problems = append(l.problems, l.cfg.Problem(path, path+" cannot be compiled: "+err.Error(), compileHint(err, nil, jqHint)))
 			}
 		}
 	}

@@ -72,8 +72,8 @@ func (l *loader) service(f *Field, u *use) *config.Service {
 		return service
 	}
 	if u.has("service") && l.cfg.Knows("services") {
-		cure := "Add it under `services` in " + problem.ShortPath(l.cfg.File) + "."
-		l.fail(u.at("service"), problem.DidYouMean(f.Service, maps.Keys(l.cfg.Services), cure), "there is no service %q", f.Service)
+		hint := "Add it under `services` in " + problem.ShortPath(l.cfg.File) + "."
+		l.fail(u.at("service"), problem.DidYouMean(f.Service, maps.Keys(l.cfg.Services), hint), "there is no service %q", f.Service)
 	}
 	return config.DefaultService(f.Service)
 }

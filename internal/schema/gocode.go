@@ -64,13 +64,13 @@ func (l *loader) checkSomethingRuns(d *ast.Directive) {
 	if code.bound["@"+d.Name] || code.trusted && code.project || slices.Contains(l.cfg.IgnoreDirectives, d.Name) {
 		return
 	}
-	cure := "Remove it, or implement it in Go. If it is only an annotation, list it under ignoreDirectives in the settings."
+	hint := "Remove it, or implement it in Go. If it is only an annotation, list it under ignoreDirectives in the settings."
 	if code.bound != nil {
-		cure = regenerate
+		hint = regenerate
 	} else if code.project {
-		cure = runProgram
+		hint = runProgram
 	}
-	l.fail(d.Position, cure, "nothing would run @%s", d.Name)
+	l.fail(d.Position, hint, "nothing would run @%s", d.Name)
 }
 
 func isGo(source Source) bool {

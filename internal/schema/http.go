@@ -78,7 +78,7 @@ func checkMethod(f *Field, u *use, method string) {
 	}
 }
 
-const urlCure = `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`
+const urlHint = `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`
 
 // unbraced finds what was surely meant as a hole: a router's /:id, or a variable with no braces.
 var unbraced = regexp.MustCompile(`/:[A-Za-z_]\w*|[/=]\$(args|parent|claims|headers)\.\w+|[/=]\$keys\b`)
@@ -86,7 +86,7 @@ var unbraced = regexp.MustCompile(`/:[A-Za-z_]\w*|[/=]\$(args|parent|claims|head
 func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) *route.Template {
 	template, err := route.Parse(u.text(method), allowed&^expr.Dot)
 	if err != nil {
-		u.fail(method, compileCure(err, f.Def.Arguments, urlCure), "is not a URL template: %v", err)
+		u.fail(method, compileHint(err, f.Def.Arguments, urlHint), "is not a URL template: %v", err)
 		return nil
 	}
 	literal := template.String()
@@ -104,7 +104,7 @@ func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) 
 		}
 	}
 	if found := unbraced.FindString(literal); found != "" {
-		u.warn(method, urlCure, "sends %q as it stands", found[1:])
+		u.warn(method, urlHint, "sends %q as it stands", found[1:])
 	}
 	return template
 }

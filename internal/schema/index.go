@@ -167,12 +167,12 @@ const maxSuggestions = 100
 // as a scalar, which fits everywhere and takes any value.
 func (l *loader) lookUp(name string, at *ast.Position) *ast.Definition {
 	if l.index.Types[name] == nil {
-		cure := "Define it, or declare it with `scalar " + name + "`."
+		hint := "Define it, or declare it with `scalar " + name + "`."
 		if len(l.unknown) < maxSuggestions {
 			defined := slices.DeleteFunc(slices.Collect(maps.Keys(l.index.Types)), l.isUnknown)
-			cure = problem.DidYouMean(name, slices.Values(defined), cure)
+			hint = problem.DidYouMean(name, slices.Values(defined), hint)
 		}
-		l.unknown[name] = cure
+		l.unknown[name] = hint
 		l.index.Types[name] = &ast.Definition{Kind: ast.Scalar, Name: name, Position: at}
 	}
 	if l.isUnknown(name) {

@@ -56,7 +56,7 @@ type loader struct {
 	// index has every type and directive, the hidden ones too.
 	index   *ast.Schema
 	origins map[string]origin
-	// unknown holds the cure for each type that is named but never defined.
+	// unknown holds the hint for each type that is named but never defined.
 	unknown map[string]string
 
 	onType  map[*ast.Definition]uses
@@ -113,9 +113,9 @@ func (l *loader) parse() *ast.SchemaDocument {
 		doc, err := parser.ParseSchema(&ast.Source{Name: file, Input: text})
 		if err != nil {
 			p := l.parserProblem(err)
-			p.Cure = `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`
+			p.Hint = `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`
 			if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) {
-				p.Cure = problem.OddCharacter(lines[p.Line-1], p.Cure)
+				p.Hint = problem.OddCharacter(lines[p.Line-1], p.Hint)
 			}
 			l.problems = append(l.problems, p)
 			continue
@@ -126,18 +126,18 @@ func (l *loader) parse() *ast.SchemaDocument {
 }
 
 // fail reports a mistake at a position.
-func (l *loader) fail(at *ast.Position, cure, format string, args ...any) {
-	l.problems = append(l.problems, problemAt(at, cure, fmt.Sprintf(format, args...)))
+func (l *loader) fail(at *ast.Position, hint, format string, args ...any) {
+	l.problems = append(l.problems, problemAt(at, hint, fmt.Sprintf(format, args...)))
 }
 
-func (l *loader) warn(at *ast.Position, cure, format string, args ...any) {
-	p := problemAt(at, cure, fmt.Sprintf(format, args...))
+func (l *loader) warn(at *ast.Position, hint, format string, args ...any) {
+	p := problemAt(at, hint, fmt.Sprintf(format, args...))
 	p.Warning = true
 	l.problems = append(l.problems, p)
 }
 
-func problemAt(at *ast.Position, cure, message string) problem.Problem {
-	return problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Cure: cure}
+func problemAt(at *ast.Position, hint, message string) problem.Problem {
+	return problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Hint: hint}
 }
 
 // parserProblem converts an error of gqlparser's.

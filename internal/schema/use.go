@@ -109,13 +109,13 @@ func argumentNames(args ast.ArgumentDefinitionList) iter.Seq[string] {
 }
 
 // fail reports a mistake in an argument, or in the whole use when arg is "". The message follows its name.
-func (u *use) fail(arg, cure, format string, args ...any) {
+func (u *use) fail(arg, hint, format string, args ...any) {
 	u.flawed = true
-	u.l.fail(u.at(arg), cure, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
+	u.l.fail(u.at(arg), hint, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
 }
 
-func (u *use) warn(arg, cure, format string, args ...any) {
-	u.l.warn(u.at(arg), cure, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
+func (u *use) warn(arg, hint, format string, args ...any) {
+	u.l.warn(u.at(arg), hint, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
 }
 
 func (u *use) label(arg string) string {
@@ -158,7 +158,7 @@ func (u *use) duration(arg string) time.Duration {
 	}
 	d, err := time.ParseDuration(u.text(arg))
 	if err != nil || d < 0 {
-		u.fail(arg, config.DurationCure, "is %q, which is not a duration", u.text(arg))
+		u.fail(arg, config.DurationHint, "is %q, which is not a duration", u.text(arg))
 		return 0
 	}
 	return d
@@ -167,7 +167,7 @@ func (u *use) duration(arg string) time.Duration {
 // delay is a duration that makes no sense at zero.
 func (u *use) delay(arg string) time.Duration {
 	if d, err := time.ParseDuration(u.text(arg)); err == nil && d == 0 {
-		u.fail(arg, config.DurationCure, "must be above zero")
+		u.fail(arg, config.DurationHint, "must be above zero")
 	}
 	return u.duration(arg)
 }

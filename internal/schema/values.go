@@ -59,12 +59,12 @@ func (l *loader) literal(subject string, t *ast.Type, literal *ast.Value) (value
 	}
 	v, err := coerce.Literal(l.index, t, literal, value.Value{})
 	if err != nil {
-		l.fail(literal.Position, l.literalCure(t), "%s does not fit its type: %v", subject, err)
+		l.fail(literal.Position, l.literalHint(t), "%s does not fit its type: %v", subject, err)
 	}
 	return v, err == nil
 }
 
-func (l *loader) literalCure(t *ast.Type) string {
+func (l *loader) literalHint(t *ast.Type) string {
 	def := l.typeOf(t)
 	switch {
 	case def.Kind == ast.Enum && len(def.EnumValues) > 0:

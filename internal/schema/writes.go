@@ -189,11 +189,11 @@ func (l *loader) mutation(u *use, arg string) *Field {
 	name := u.text(arg)
 	f := l.mutations()[name]
 	if f == nil && u.has(arg) {
-		cure := "Name a field of Mutation."
+		hint := "Name a field of Mutation."
 		if l.index.Mutation != nil {
-			cure = problem.DidYouMean(name, fieldNames(l.index.Mutation), cure)
+			hint = problem.DidYouMean(name, fieldNames(l.index.Mutation), hint)
 		}
-		u.fail(arg, cure, "names %q, which is not a mutation", name)
+		u.fail(arg, hint, "names %q, which is not a mutation", name)
 	}
 	return f
 }

@@ -52,7 +52,7 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 			} else if at, ok := errors.AsType[reporter.ErrorWithPos](err); ok {
 				problems = append(problems, problem.Problem{
 					File: locate(at.GetPosition().Filename, file, filepath.Dir(cfg.File)), Line: at.GetPosition().Line, Column: at.GetPosition().Col,
-					Message: at.Unwrap().Error(), Cure: "Correct the file. Its imports are looked for in its own folder and those above, up to the project's.",
+					Message: at.Unwrap().Error(), Hint: "Correct the file. Its imports are looked for in its own folder and those above, up to the project's.",
 				})
 			} else {
 				problems = append(problems, cfg.Problem("services."+name+".proto", problem.ShortPath(file)+": "+err.Error(),
@@ -69,10 +69,10 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 			if _, ok := field.Source.(*schema.GRPC); !ok || described[field.Service] == nil {
 				continue
 			}
-			m, wrong, cure := findMethod(field, snakeCase(cfg.Services[field.Service]), described[field.Service]...)
+			m, wrong, hint := findMethod(field, snakeCase(cfg.Services[field.Service]), described[field.Service]...)
 			if protos.methods[field] = m; m == nil {
 				at := field.Def.Position
-				problems = append(problems, problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: field.Coordinate + ": " + wrong, Cure: cure})
+				problems = append(problems, problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: field.Coordinate + ": " + wrong, Hint: hint})
 			}
 		}
 	}
@@ -81,8 +81,8 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 
 func snakeCase(service *config.Service) bool { return service.Keys == "snake_case" }
 
-// findMethod returns a field's method, or else what is wrong and its cure.
-func findMethod(field *schema.Field, protoNames bool, described ...*protoregistry.Files) (_ *method, wrong, cure string) {
+// findMethod returns a field's method, or else what is wrong and its hint.
+func findMethod(field *schema.Field, protoNames bool, described ...*protoregistry.Files) (_ *method, wrong, hint string) {
 	source, _ := field.Source.(*schema.GRPC)
 	names := map[string]bool{}
 	for _, files := range described {
@@ -90,8 +90,8 @@ func findMethod(field *schema.Field, protoNames bool, described ...*protoregistr
 			if names[name] = true; name != source.Method {
 				continue
 			}
-			if wrong, cure = misfit(field, source, m); wrong != "" {
-				return nil, wrong, cure
+			if wrong, hint = misfit(field, source, m); wrong != "" {
+				return nil, wrong, hint
 			}
 			return &method{"/" + name, m.Input(), newMessage(m.Output(), protoNames, map[protoreflect.FullName]*message{}), dynamicpb.NewTypes(files)}, "", ""
 		}
@@ -117,7 +117,7 @@ func methods(files *protoregistry.Files) map[string]protoreflect.MethodDescripto
 }
 
 // misfit says why a method cannot fill a field, or returns "".
-func misfit(field *schema.Field, source *schema.GRPC, m protoreflect.MethodDescriptor) (wrong, cure string) {
+func misfit(field *schema.Field, source *schema.GRPC, m protoreflect.MethodDescriptor) (wrong, hint string) {
 	switch subscription := field.Root == ast.Subscription; {
 	case m.IsStreamingClient():
 		return source.Method + " takes a stream", "Use a method that takes one message."

@@ -77,9 +77,9 @@ func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
 	if err != nil {
 		return nil, resolvers.Wrap(resolvers.BadUpstreamData, err)
 	}
-	m, wrong, cure := findMethod(q.resolver.field, snakeCase(q.resolver.service.Settings), files)
+	m, wrong, hint := findMethod(q.resolver.field, snakeCase(q.resolver.service.Settings), files)
 	if m == nil {
-		return nil, resolvers.Wrap(resolvers.Internal, errors.New(wrong+". "+cure))
+		return nil, resolvers.Wrap(resolvers.Internal, errors.New(wrong+". "+hint))
 	}
 	return m, nil
 }

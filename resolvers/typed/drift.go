@@ -31,7 +31,7 @@ func (b *Bindings) drift(s *schema.Schema) problem.List {
 	}
 	for name := range b.shape {
 		if _, kept := current[name]; !kept {
-			problems = append(problems, problem.Problem{Message: name + " is in the generated code, but not in the schema", Cure: regenerate})
+			problems = append(problems, problem.Problem{Message: name + " is in the generated code, but not in the schema", Hint: regenerate})
 		}
 	}
 	return problems

@@ -49,7 +49,7 @@ func Load(settings config.Documents, registered *Registry) (*Set, problem.List) 
 		if err := readManifest(file, set.add); err != nil {
 			problems = append(problems, problem.Problem{
 				File: file, Message: err.Error(),
-				Cure: "Give documents.manifests the files that Apollo, graphql-codegen or Relay wrote.",
+				Hint: "Give documents.manifests the files that Apollo, graphql-codegen or Relay wrote.",
 			})
 		}
 	}

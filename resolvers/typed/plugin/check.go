@@ -47,8 +47,8 @@ func (p *project) check() problem.List {
 	return c.problems
 }
 
-func (c *checker) fail(at *ast.Position, cure, format string, args ...any) {
-	c.problems = append(c.problems, shape.Problem(at, fmt.Sprintf(format, args...), cure))
+func (c *checker) fail(at *ast.Position, hint, format string, args ...any) {
+	c.problems = append(c.problems, shape.Problem(at, fmt.Sprintf(format, args...), hint))
 }
 
 func (c *checker) run(uses ast.DirectiveList) {
@@ -60,10 +60,10 @@ func (c *checker) run(uses ast.DirectiveList) {
 	}
 }
 
-func (c *checker) refuse(uses ast.DirectiveList, where, cure string) {
+func (c *checker) refuse(uses ast.DirectiveList, where, hint string) {
 	for _, d := range uses {
 		c.judged[d] = true
-		c.fail(d.Position, cure+orSkip, "@%s would not run on %s", d.Name, where)
+		c.fail(d.Position, hint+orSkip, "@%s would not run on %s", d.Name, where)
 	}
 }
 
@@ -107,8 +107,8 @@ func (c *checker) checkLeftovers(def *ast.Definition) {
 	if def.Kind == ast.InputObject {
 		c.run(c.running(def.Directives))
 	}
-	leftover := func(uses ast.DirectiveList, where, cure string) {
-		c.refuse(slices.DeleteFunc(c.running(uses), func(d *ast.Directive) bool { return c.judged[d] }), where, cure)
+	leftover := func(uses ast.DirectiveList, where, hint string) {
+		c.refuse(slices.DeleteFunc(c.running(uses), func(d *ast.Directive) bool { return c.judged[d] }), where, hint)
 	}
 	// One on an object type has been looked for on every field that can return it.
 	if def.Kind != ast.Object || shape.IsRoot(c.Schema, def) {

@@ -147,8 +147,8 @@ func IsRoot(s *ast.Schema, def *ast.Definition) bool {
 }
 
 // Problem places a problem in the schema.
-func Problem(at *ast.Position, message, cure string) problem.Problem {
-	p := problem.Problem{Message: message, Cure: cure}
+func Problem(at *ast.Position, message, hint string) problem.Problem {
+	p := problem.Problem{Message: message, Hint: hint}
 	if at != nil && at.Src != nil {
 		p.File, p.Line, p.Column = at.Src.Name, at.Line, at.Column
 	}
