@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -169,6 +170,28 @@ func AsError(err error) *Error {
 		return Wrap(Timeout, err)
 	}
 	return Wrap(Internal, err)
+}
+
+// ApplyErrorExpr sets the message and the extensions from an `error` expression, which
+// may be nil. Given the service's reply, it yields a string or {message, extensions}.
+// If it fails, the standard message stays and the reason joins the cause.
+func (e *Error) ApplyErrorExpr(errorExpr *expr.Expr, reply value.Value, env expr.Env) {
+	if errorExpr == nil {
+		return
+	}
+	message, err := errorExpr.Eval(reply, env)
+	if err != nil {
+		e.Cause = errors.Join(e.Cause, fmt.Errorf("error: %w", err))
+	}
+	if extensions := message.Get("extensions"); extensions.Kind() == value.Object {
+		e.Extensions = extensions
+	}
+	if message.Kind() == value.Object {
+		message = message.Get("message")
+	}
+	if message.Kind() == value.String {
+		e.Message = message.Text()
+	}
 }
 
 // Public returns the message that the client sees.

@@ -20,11 +20,14 @@ const maxPages = 100
 // New wraps the resolver of a field with @batch. Its replies hold one item for
 // each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
 func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
-	r := &resolver{field: field, rows: rows, picking: field.Coordinate + ":" + field.Def.Type.String()}
-	for _, e := range []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Expressions().Select} {
+	expressions := []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Expressions().Select}
+	r := &resolver{
+		field: field, rows: rows, keyPrefix: field.Coordinate + ":" + field.Def.Type.String(),
+		reads: expr.DependenciesOf(expr.Args|expr.Claims|expr.Headers, expressions...),
+	}
+	for _, e := range expressions {
 		if e != nil {
-			r.picking += strconv.Quote(e.String())
-			r.reads |= e.Uses()
+			r.keyPrefix += strconv.Quote(e.String())
 		}
 	}
 	return r
@@ -33,9 +36,9 @@ func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
 type resolver struct {
 	field *schema.Field
 	rows  resolvers.Resolver
-	// picking is the text of the expressions that make items of a reply, and reads is what they use.
-	picking string
-	reads   expr.Inputs
+	// keyPrefix holds the text of the expressions that turn a reply into items, and reads is what they read.
+	keyPrefix string
+	reads     expr.Dependencies
 }
 
 func (r *resolver) Traits() resolvers.Traits {
@@ -65,17 +68,10 @@ func (r *request) Key() string {
 	if key == "" {
 		return ""
 	}
-	text := value.NewList(r.in.Keys).AppendJSON([]byte(r.resolver.picking))
-	reads := r.resolver.reads
-	env := r.in.Caller.Env(r.in.Args, value.Value{}, reads)
-	if reads&expr.Args != 0 {
-		text = env.Args.AppendJSON(text)
-	}
-	if reads&expr.Claims != 0 {
-		text = env.Claims.AppendJSON(text)
-	}
-	if reads&expr.Headers != 0 {
-		text = env.Headers.AppendJSON(text)
+	text := value.NewList(r.in.Keys).AppendJSON([]byte(r.resolver.keyPrefix))
+	if reads := r.resolver.reads; reads != nil {
+		env := r.in.Env(value.Value{}, expr.Headers)
+		text = reads.AppendKey(text, &env)
 	}
 	return string(append(text, key...))
 }

@@ -20,17 +20,16 @@ import (
 
 // Resolver fills one @graphql field.
 type Resolver struct {
-	schema   *schema.Schema
-	field    *schema.Field
-	source   *schema.GraphQL
-	service  *upstream.Service
-	personal upstream.Personal
+	schema  *schema.Schema
+	field   *schema.Field
+	source  *schema.GraphQL
+	service *upstream.Client
 }
 
 // New returns the resolver of a field whose source is a [*schema.GraphQL].
 func New(s *schema.Schema, field *schema.Field, service *upstream.Service) *Resolver {
 	source, _ := field.Source.(*schema.GraphQL)
-	return &Resolver{schema: s, field: field, source: source, service: service, personal: upstream.NewPersonal(source.Args)}
+	return &Resolver{schema: s, field: field, source: source, service: service.Client(source.Args)}
 }
 
 // Traits implements [resolvers.Resolver].

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
@@ -48,7 +49,7 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	inBody := errs.Len() > 0 && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	switch {
 	case !upstream.OK(status) && !inBody:
-		failure = resolvers.FromStatus(status, a.takesCredentials())
+		failure = resolvers.FromStatus(status, a.resolver.service.TakesCredentials)
 		failure.RetryAfter, failure.Cause = a.response.RetryAfter(), fmt.Errorf("status %d: %s", status, a.excerpt(string(a.response.Body)))
 		return failure
 	case err != nil:
@@ -105,7 +106,7 @@ func (a *answer) failure(e value.Value) *resolvers.Error {
 	failure := &resolvers.Error{Code: resolvers.UpstreamError}
 	for _, key := range [...]string{"errorType", "classification", "code"} {
 		if status, ok := statuses[e.Get("extensions").Get(key).Text()]; ok {
-			failure = resolvers.FromStatus(status, a.takesCredentials())
+			failure = resolvers.FromStatus(status, a.resolver.service.TakesCredentials)
 		}
 	}
 	if e.Get("path").Len() > 1 {
@@ -115,15 +116,11 @@ func (a *answer) failure(e value.Value) *resolvers.Error {
 	if a.told++; a.told <= maxErrors {
 		failure.Cause = errors.New("the service says " + a.excerpt(e.Get("message").Text()))
 	}
-	a.resolver.service.PassOn(failure, e)
+	failure.ApplyErrorExpr(a.resolver.service.ErrorExpr, e, expr.Env{})
 	return failure
 }
 
 var errMore = errors.New("one of many errors in the service's reply")
-
-func (a *answer) takesCredentials() bool {
-	return a.resolver.service.TakesCredentials() || a.resolver.personal.Identifies
-}
 
 // excerpt keeps the names in the document, which a service's complaint is likely to be about, and hides the values.
 func (a *answer) excerpt(said string) string {

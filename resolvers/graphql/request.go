@@ -122,7 +122,7 @@ func (q *request) Key() string {
 }
 
 func (q *request) Credentials() string {
-	return q.resolver.service.Credentials(q.caller) + q.resolver.personal.Of(q.caller)
+	return q.resolver.service.Credentials(q.caller)
 }
 
 func (q *request) Read(reply *resolvers.Reply) value.Value { return reply.Items[0] }

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
@@ -106,7 +107,7 @@ func (q *request) failure(err error) *resolvers.Error {
 	failure := &resolvers.Error{Code: resolvers.UpstreamError}
 	switch refusal, refused := refusals[s.Code()]; {
 	case refused:
-		failure = resolvers.FromStatus(refusal, r.service.TakesCredentials() || r.personal.Identifies)
+		failure = resolvers.FromStatus(refusal, r.service.TakesCredentials)
 	case s.Code() == codes.Unavailable:
 		failure.Code = resolvers.Unavailable
 	case s.Code() == codes.DeadlineExceeded:
@@ -118,8 +119,8 @@ func (q *request) failure(err error) *resolvers.Error {
 	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))
 	// gRPC writes the messages of the other statuses itself, and they hold addresses.
 	if failure.Code != resolvers.Unavailable && failure.Code != resolvers.Timeout && failure.Message == "" {
-		r.service.PassOn(failure, value.NewObject(
-			value.Pair{Name: "code", Value: value.NewString(name)}, value.Pair{Name: "message", Value: value.NewString(s.Message())}))
+		failure.ApplyErrorExpr(r.service.ErrorExpr, value.NewObject(
+			value.Pair{Name: "code", Value: value.NewString(name)}, value.Pair{Name: "message", Value: value.NewString(s.Message())}), expr.Env{})
 	}
 	return failure
 }

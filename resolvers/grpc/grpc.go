@@ -23,11 +23,10 @@ import (
 
 // Resolver fills one @grpc field.
 type Resolver struct {
-	field    *schema.Field
-	source   *schema.GRPC
-	service  *upstream.Service
-	personal upstream.Personal
-	method   *lazyMethod
+	field   *schema.Field
+	source  *schema.GRPC
+	service *upstream.Client
+	method  *lazyMethod
 	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
 	keyPrefix string
 }
@@ -36,7 +35,7 @@ type Resolver struct {
 func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolver {
 	source, _ := field.Source.(*schema.GRPC)
 	r := &Resolver{
-		field: field, source: source, service: service, personal: upstream.NewPersonal(source.Body),
+		field: field, source: source, service: service.Client(source.Body),
 		method: &lazyMethod{turn: make(chan struct{}, 1)}, keyPrefix: upstream.Fingerprint(service.ID, source.Method, source.NullOn),
 	}
 	r.method.known.Store(protos.methods[field])
@@ -85,7 +84,7 @@ func (q *request) Key() string {
 }
 
 func (q *request) Credentials() string {
-	return q.resolver.service.Credentials(q.in.Caller) + q.resolver.personal.Of(q.in.Caller)
+	return q.resolver.service.Credentials(q.in.Caller)
 }
 
 func (q *request) Read(reply *resolvers.Reply) value.Value {

@@ -20,7 +20,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // writes one string, the key, of which the URL and the body are parts.
 func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	parent := in.Parents[0]
-	env := in.Env(parent, r.sends|r.judges)
+	env := in.Env(parent, r.requestInputs|r.statusInputs)
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 
@@ -50,8 +50,8 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	for _, h := range headers {
 		text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
 	}
-	if r.judges&^(expr.Dot|expr.Response) != 0 {
-		text = appendJudged(append(text, '\r'), r.judges, &env)
+	if r.statusReads != nil {
+		text = r.statusReads.AppendKey(append(text, '\r'), &env)
 	}
 	text = append(text, '\n', '\n')
 	bodyStart := len(text)
@@ -68,16 +68,6 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		KeepHeader: r.keepResponse || r.field.Async != nil || r.source.ReturnHeaders != nil || r.takesText,
 		KeepETag:   r.field.Cache != nil, KeepLinks: r.onePage,
 	}}, nil
-}
-
-// appendJudged adds to a key the variables that `status` and `error` read, since they shape the reply too.
-func appendJudged(key []byte, uses expr.Inputs, env *expr.Env) []byte {
-	for input, v := range [...]value.Value{env.Args, env.Parent, env.Claims, env.Headers, env.Keys} {
-		if uses&(1<<input) != 0 {
-			key = append(v.AppendJSON(key), ',')
-		}
-	}
-	return key
 }
 
 // unfilled says what becomes of a field whose URL could not be filled. nil leaves it null.

@@ -105,17 +105,17 @@ func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 // refusal returns the error for a status that is not a success, with what `error` passes on.
 func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *resolvers.Error {
 	r := q.resolver
-	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials() || r.personal.Identifies)
+	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials)
 	failure.RetryAfter = response.RetryAfter()
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
 	if applies(r.source.Error, reply) {
-		upstream.PassOn(failure, r.source.Error, reply.Body, q.env(reply))
+		failure.ApplyErrorExpr(r.source.Error, reply.Body, q.env(reply))
 	}
 	return failure
 }
 
 func (q *request) env(reply *resolvers.Reply) expr.Env {
-	env := q.in.Env(q.in.Parents[0], q.resolver.judges)
+	env := q.in.Env(q.in.Parents[0], q.resolver.statusInputs)
 	env.Response = reply.Response
 	return env
 }

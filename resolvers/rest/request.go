@@ -33,7 +33,7 @@ func (q *request) Key() string {
 }
 
 func (q *request) Credentials() string {
-	return q.resolver.service.Credentials(q.in.Caller) + q.resolver.personal.Of(q.in.Caller)
+	return q.resolver.service.Credentials(q.in.Caller)
 }
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {

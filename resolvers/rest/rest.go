@@ -1,5 +1,5 @@
 // Package rest fills @http fields: it makes a request from a parent and the
-// arguments (prepare.go), judges the service's answer (reply.go), and relays
+// arguments (prepare.go), reads the service's response (reply.go), and relays
 // event streams (stream.go).
 package rest
 
@@ -14,11 +14,12 @@ import (
 type Resolver struct {
 	field   *schema.Field
 	source  *schema.HTTP
-	service *upstream.Service
+	service *upstream.Client
 
-	// sends is what the request's expressions read, and judges what `status` and `error` do.
-	sends, judges expr.Inputs
-	personal      upstream.Personal
+	// requestInputs is what the request's expressions read, and statusInputs what `status` and `error` read.
+	requestInputs, statusInputs expr.Inputs
+	// statusReads is part of a request's key, since it shapes the reply too.
+	statusReads expr.Dependencies
 	// keepResponse is set when replies carry $response.
 	keepResponse bool
 	// takesText is set for a String that is the whole reply, which may then be text/plain.
@@ -33,8 +34,9 @@ type Resolver struct {
 func New(field *schema.Field, service *upstream.Service) *Resolver {
 	source, _ := field.Source.(*schema.HTTP)
 	r := &Resolver{
-		field: field, source: source, service: service,
-		sends: field.RequestInputs(), judges: expr.Uses(source.Status, source.Error), personal: upstream.NewPersonal(field.Expressions().Request...),
+		field: field, source: source, service: service.Client(field.Expressions().Request...),
+		requestInputs: field.RequestInputs(), statusInputs: expr.Uses(source.Status, source.Error),
+		statusReads: expr.DependenciesOf(^expr.Response, source.Status, source.Error),
 	}
 	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
@@ -46,7 +48,7 @@ func (r *Resolver) setKeepResponse(keep bool) {
 	source := r.source
 	r.keepResponse = keep
 	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
-		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.personal.Identifies)
+		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.TakesCredentials)
 }
 
 // Align makes the resolvers that ask for one URL agree on $response, so that
@@ -84,7 +86,7 @@ func sourceOf(e *expr.Expr) string {
 // Traits implements [resolvers.Resolver].
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
-		IgnoresParent: r.sends&expr.Dot == 0 && (r.sends|r.judges|r.source.Select.Uses())&expr.Parent == 0,
+		IgnoresParent: r.requestInputs&expr.Dot == 0 && (r.requestInputs|r.statusInputs|r.source.Select.Uses())&expr.Parent == 0,
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 	}
 }

@@ -58,22 +58,7 @@ func NewHeader(name, value string) (Header, error) {
 	return Header{canonical, value}, nil
 }
 
-// Identifies reports whether a client's header could be a credential.
-func Identifies(name string) bool { return !slices.Contains(impersonal, http.CanonicalHeaderKey(name)) }
-
-// TakesCredentials reports whether the service is set up to get the caller's
-// credentials, which makes its 401 a refusal and not an outage. That holds for a
-// caller who sent none too: otherwise signed-out visitors would open its breaker.
-func (s *Service) TakesCredentials() bool {
-	return len(s.cookies) > 0 || slices.ContainsFunc(s.forward, Identifies)
-}
-
-// Credentials returns all that the service is sent of the caller's headers.
-func (s *Service) Credentials(caller *resolvers.Caller) string {
-	text := make([]byte, 0, 512)
-	s.forwarded(caller, func(name, value string) { text = appendLine(text, name, value) })
-	return string(text)
-}
+func identifies(name string) bool { return !slices.Contains(impersonal, http.CanonicalHeaderKey(name)) }
 
 // EachHeader calls add for the settings' headers, those forwarded from the
 // caller, and the trace context.

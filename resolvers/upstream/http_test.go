@@ -161,7 +161,7 @@ func TestWhatTheServiceIsSent(t *testing.T) {
 	if got := fmt.Sprint(r.RequestURI, " ", r.Header); got != want || "http://"+r.Host != server.URL {
 		t.Errorf("host %s got %s", r.Host, got)
 	}
-	if got := s.Credentials(caller); got != "X-User: a\r\nX-User: b\r\n" {
+	if got := s.Client().Credentials(caller); got != "X-User: a\r\nX-User: b\r\n" {
 		t.Errorf("the credentials are %q", got)
 	}
 }

@@ -3,7 +3,6 @@ package upstream
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mainstay/mainstay/internal/expr"
@@ -54,55 +53,6 @@ func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value
 	return selected
 }
 
-// Personal is what a field's expressions take from the caller: credentials that
-// reach a service by another way than `forward`.
-type Personal struct {
-	reads []personalRead
-	// Identifies is set when any of it could say who the caller is.
-	Identifies bool
-}
-
-type personalRead struct {
-	input expr.Inputs
-	name  string // "" for the whole input
-}
-
-// NewPersonal returns what the expressions, some of which may be nil, read of $headers and $claims.
-func NewPersonal(expressions ...*expr.Expr) Personal {
-	var p Personal
-	for _, e := range expressions {
-		for _, input := range []expr.Inputs{expr.Headers, expr.Claims} {
-			names, whole := e.Members(input)
-			if whole {
-				names = []string{""}
-			}
-			for _, name := range names {
-				p.reads = append(p.reads, personalRead{input, name})
-			}
-			p.Identifies = p.Identifies || input == expr.Headers && slices.ContainsFunc(names, Identifies)
-		}
-	}
-	return p
-}
-
-// Of returns the caller's values, or "" when the caller has none of them.
-func (p *Personal) Of(caller *resolvers.Caller) string {
-	var text []byte
-	for _, read := range p.reads {
-		v := caller.Claims
-		if read.input == expr.Headers {
-			v = resolvers.HeaderValue(caller.Header)
-		}
-		if read.name != "" {
-			v = v.Get(read.name)
-		}
-		if !v.IsNull() {
-			text = v.AppendJSON(append(append(text, read.name...), '='))
-		}
-	}
-	return string(text)
-}
-
 // Unfiltered guards a message in which null is the same as leaving a member out.
 // It reports whether e copied null or [] from the parent into it, or a claim that
 // the caller lacks; sent as it is, it would ask for other people's data. The error
@@ -140,20 +90,4 @@ func EvalObject(e *expr.Expr, parent value.Value, env *expr.Env) (value.Value, e
 		return object, BadInput(fmt.Errorf("%s: %w", e, err), e)
 	}
 	return object, nil
-}
-
-// PassOn gives a failure the message, or the {message, extensions}, that an `error` expression makes of what the service said.
-func PassOn(failure *resolvers.Error, e *expr.Expr, said value.Value, env expr.Env) {
-	passed, err := e.Eval(said, env)
-	if err != nil {
-		failure.Cause = errors.Join(failure.Cause, fmt.Errorf("error: %w", err))
-	}
-	if passed.Kind() == value.String {
-		failure.Message = passed.Text()
-	} else if message := passed.Get("message"); message.Kind() == value.String {
-		failure.Message = message.Text()
-	}
-	if extensions := passed.Get("extensions"); extensions.Kind() == value.Object {
-		failure.Extensions = extensions
-	}
 }

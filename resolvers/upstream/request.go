@@ -129,7 +129,8 @@ var word = regexp.MustCompile(`[^\s"'\\,;:=&?/<>(){}\[\]]{6,}`)
 // word that was in the request is left out, since services echo keys and tokens.
 func (s *Service) Excerpt(r *Request, said string) string {
 	const size = 300
-	sent := []string{r.Target, r.Body, s.Credentials(r.Caller)}
+	sent := []string{r.Target, r.Body}
+	s.forwarded(r.Caller, func(_, value string) { sent = append(sent, value) })
 	for _, h := range slices.Concat(r.Headers, s.static) {
 		sent = append(sent, h.Value)
 	}

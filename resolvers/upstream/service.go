@@ -8,7 +8,6 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/expr"
-	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -19,8 +18,9 @@ type Service struct {
 	ID string
 	// ReplyLimit is limits.reply.
 	ReplyLimit int
-	// errorRule is the service's `error`, or nil.
-	errorRule *expr.Expr
+	// ErrorExpr is the service's `error` setting, or nil. For GraphQL and gRPC it
+	// sees no variables, because their failures may be shared between callers.
+	ErrorExpr *expr.Expr
 
 	cluster *cluster
 	static  Headers
@@ -47,18 +47,10 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 		s.cookies = settings.ForwardCookies
 	}
 	if settings.Error != "" {
-		s.errorRule, _ = expr.Compile(settings.Error, ^expr.Inputs(0)) // the schema's checks report its mistakes
+		s.ErrorExpr, _ = expr.Compile(settings.Error, ^expr.Inputs(0)) // the schema's checks report its mistakes
 	}
 	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.Keys)
 	return s
-}
-
-// PassOn applies the service's own `error` to one error of a GraphQL or gRPC
-// service. It sees no variables, because the failure may be shared between callers.
-func (s *Service) PassOn(failure *resolvers.Error, said value.Value) {
-	if s.errorRule != nil {
-		PassOn(failure, s.errorRule, said, expr.Env{})
-	}
 }
 
 // Try makes an attempt at one of the service's instances, and goes on to the next
