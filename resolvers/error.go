@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"runtime/debug"
 	"time"
 
@@ -103,9 +102,13 @@ type Error struct {
 	Delivery   DeliveryState
 	// Beneath continues the error's path, when it arose below the position that it made null.
 	Beneath []value.Value
-	// Status and RetryAfter are what the service answered, if it did.
-	Status     int
+	// Status is the HTTP status that the service's answer amounts to, or 0. Guards
+	// do not read it: they ask [Error.IsRetryable] and the methods beside it.
+	Status int
+	// RetryAfter is the wait that the service asked for, or 0.
 	RetryAfter time.Duration
+	// CallerQuota is set when the service limits this caller, and may be serving the others.
+	CallerQuota bool
 }
 
 // ErrNoRows is how [Resolver.Prepare] says that a filter is empty, so nothing can match.
@@ -135,30 +138,14 @@ func Panicked(recovered any) *Error {
 // ErrPanic is in the cause of every error that [Panicked] returns.
 var ErrPanic = errors.New("panic")
 
-// FromStatus returns the error for an HTTP status that is not a success. A 401
-// is the caller's fault only when the service was sent the caller's credentials.
+// Unhealthy returns the error for a failed health check. The write that waits for it has not been sent.
+func Unhealthy(cause error, retryAfter time.Duration) *Error {
+	return &Error{Code: Unavailable, Delivery: Unsent, RetryAfter: retryAfter, Cause: fmt.Errorf("health check: %w", cause)}
+}
+
+// FromStatus is [Classifier.FromStatus] for a service with default settings.
 func FromStatus(status int, sentCredentials bool) *Error {
-	err := &Error{Code: UpstreamError, Status: status}
-	if status < 400 || status > 499 {
-		return err
-	}
-	err.Delivery = Refused
-	switch status {
-	case http.StatusUnauthorized:
-		if sentCredentials {
-			err.Code = Unauthenticated
-		}
-	case http.StatusForbidden:
-		err.Code = Forbidden
-	case http.StatusNotFound:
-		err.Code = NotFound
-	case http.StatusConflict, http.StatusPreconditionFailed:
-		err.Code = Conflict
-	case http.StatusTooManyRequests:
-	default:
-		err.Code = BadUserInput
-	}
-	return err
+	return (&Classifier{CallerCredentials: sentCredentials}).FromStatus(status, nil)
 }
 
 // AsError returns the coded error in err. One that has no code becomes TIMEOUT or INTERNAL.

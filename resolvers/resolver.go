@@ -26,6 +26,14 @@ type Resolver interface {
 	Prepare(in Input) (Request, error)
 }
 
+// HealthChecker is a [Resolver] that can ask whether its service is up.
+type HealthChecker interface {
+	// CheckHealth asks the service's `health` path, without any caller's credentials, and
+	// returns by ctx's deadline. It returns nil for a healthy service, and for one with no
+	// such setting. Any error is UNAVAILABLE and [Unsent].
+	CheckHealth(ctx context.Context) *Error
+}
+
 // ValueWithoutCall returns a field's value when [Resolver.Prepare] gave err, which may be nil, and no request.
 func ValueWithoutCall(field *schema.Field, err error) value.Value {
 	switch noRows := errors.Is(err, ErrNoRows); {
@@ -149,6 +157,8 @@ type Reply struct {
 	Document value.Value
 	// Status is the HTTP status, or 0 for other sources.
 	Status int
+	// NullCause is the failure that `nullOn` turned into this null reply, or nil.
+	NullCause *Error
 	// Response is $response. A source fills it only when the schema may read it.
 	Response value.Value
 

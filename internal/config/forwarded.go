@@ -1,8 +1,12 @@
 package config
 
-import "slices"
+import (
+	"slices"
 
-// Forwarded names every client header that any service is sent, whole or in part.
+	"github.com/mainstay/mainstay/internal/credential"
+)
+
+// Forwarded names every client header that any service is sent, whole or in part, and that may change its reply.
 func (c *Config) Forwarded() []string {
 	var names []string
 	for _, service := range c.Services {
@@ -11,6 +15,7 @@ func (c *Config) Forwarded() []string {
 			names = append(names, "Cookie")
 		}
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !credential.TellsApart(name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -24,6 +24,8 @@ type Service struct {
 	Status string `yaml:"status"`
 	Select string `yaml:"select"`
 	Error  string `yaml:"error"`
+	// ErrorCodes gives the HTTP status that each of a GraphQL or gRPC service's own error codes amounts to.
+	ErrorCodes map[string]int `yaml:"errorCodes"`
 	// Proto lists .proto files or descriptor sets. Without any, @grpc uses reflection.
 	Proto []string `yaml:"proto"`
 
@@ -34,6 +36,10 @@ type Service struct {
 
 	Deduplicates bool     `yaml:"deduplicates"`
 	Webhook      *Webhook `yaml:"webhook"`
+	// NotTaken lists the statuses that, from this service, mean that a write had no effect.
+	NotTaken []int `yaml:"notTaken"`
+	// Health is a path from the root of the service's host, which answers 2xx while the service is up.
+	Health string `yaml:"health"`
 	// QueueWorkers bounds the queued writes that one gateway sends to the service at once.
 	QueueWorkers int `yaml:"queueWorkers"`
 }

@@ -96,7 +96,7 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			}
 		}
 		if !next.Truthy() || next.Text() == "" {
-			return &resolvers.Reply{Items: join.items(), Document: reply.Document, Status: reply.Status, Partial: reply.Partial}, nil
+			return &resolvers.Reply{Items: join.items(), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}, nil
 		}
 		follower, ok := page.(resolvers.Follower)
 		if !ok {

@@ -49,8 +49,8 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	inBody := errs.Len() > 0 && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	switch {
 	case !upstream.OK(status) && !inBody:
-		failure = resolvers.FromStatus(status, a.resolver.service.TakesCredentials)
-		failure.RetryAfter, failure.Cause = a.response.RetryAfter(), fmt.Errorf("status %d: %s", status, a.excerpt(string(a.response.Body)))
+		failure = q.resolver.service.FromStatus(status, a.response.Header)
+		failure.Cause = fmt.Errorf("status %d: %s", status, a.excerpt(string(a.response.Body)))
 		return failure
 	case err != nil:
 		return resolvers.Wrap(resolvers.BadUpstreamData, err)
@@ -92,23 +92,9 @@ func isInvalid(e value.Value) bool {
 	return e.Get("locations").Len() > 0 || slices.Contains([]string{"GRAPHQL_VALIDATION_FAILED", "GRAPHQL_PARSE_FAILED"}, e.Get("extensions").Get("code").Text())
 }
 
-// statuses maps the codes of Apollo, Spring and DGS onto the HTTP statuses that mean the same.
-var statuses = map[string]int{
-	"UNAUTHENTICATED": http.StatusUnauthorized, "UNAUTHORIZED": http.StatusUnauthorized,
-	"FORBIDDEN": http.StatusForbidden, "PERMISSION_DENIED": http.StatusForbidden,
-	"NOT_FOUND": http.StatusNotFound,
-	"CONFLICT":  http.StatusConflict, "FAILED_PRECONDITION": http.StatusConflict,
-	"BAD_USER_INPUT": http.StatusBadRequest, "BAD_REQUEST": http.StatusBadRequest,
-}
-
 // failure returns the gateway's error for one of the service's.
 func (a *answer) failure(e value.Value) *resolvers.Error {
-	failure := &resolvers.Error{Code: resolvers.UpstreamError}
-	for _, key := range [...]string{"errorType", "classification", "code"} {
-		if status, ok := statuses[e.Get("extensions").Get(key).Text()]; ok {
-			failure = resolvers.FromStatus(status, a.resolver.service.TakesCredentials)
-		}
-	}
+	failure, _ := a.resolver.service.FromGraphQL(e, a.response.Header)
 	if e.Get("path").Len() > 1 {
 		failure.Delivery = resolvers.Accepted // the root field had run by then
 	}

@@ -103,6 +103,11 @@ func (r *Resolver) arguments(dst []byte, w *argumentWriter, in *resolvers.Input,
 	return dst, true, nil
 }
 
+// CheckHealth implements [resolvers.HealthChecker].
+func (r *Resolver) CheckHealth(ctx context.Context) *resolvers.Error {
+	return r.service.CheckHealth(ctx)
+}
+
 func (q *request) Key() string {
 	if q.resolver.field.IsWrite() {
 		return ""

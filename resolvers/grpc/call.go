@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
+	"regexp"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/code"
@@ -90,13 +90,21 @@ func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, u
 	})
 }
 
-// refusals maps the statuses with which a service says that it did nothing.
-var refusals = map[codes.Code]int{
-	codes.InvalidArgument: http.StatusBadRequest, codes.OutOfRange: http.StatusBadRequest,
-	codes.Unauthenticated: http.StatusUnauthorized, codes.PermissionDenied: http.StatusForbidden,
-	codes.NotFound:      http.StatusNotFound,
-	codes.AlreadyExists: http.StatusConflict, codes.Aborted: http.StatusConflict, codes.FailedPrecondition: http.StatusConflict,
+// callUnary sends one message and hands the reply to receive.
+func (q *request) callUnary(ctx context.Context, path string, message []byte, receive borrower) *resolvers.Error {
+	return q.try(ctx, path, unary, func(c *call) *resolvers.Error {
+		defer c.release()
+		err := c.SendMsg(&message)
+		if err == nil {
+			err = c.RecvMsg(receive)
+		}
+		return q.failure(err)
+	})
 }
+
+// notAQuota matches what gRPC's libraries say when they report RESOURCE_EXHAUSTED
+// themselves, for a message that is too large or a stream that was reset. The method may have run by then.
+var notAQuota = regexp.MustCompile(`(?i)\bmessage\b|RST_STREAM`)
 
 // failure returns the gateway's error for a call's, and nil for none.
 func (q *request) failure(err error) *resolvers.Error {
@@ -104,18 +112,14 @@ func (q *request) failure(err error) *resolvers.Error {
 		return nil
 	}
 	r, s := q.resolver, status.Convert(err)
-	failure := &resolvers.Error{Code: resolvers.UpstreamError}
-	switch refusal, refused := refusals[s.Code()]; {
-	case refused:
-		failure = resolvers.FromStatus(refusal, r.service.TakesCredentials)
-	case s.Code() == codes.Unavailable:
-		failure.Code = resolvers.Unavailable
-	case s.Code() == codes.DeadlineExceeded:
-		failure.Code = resolvers.Timeout
-	case s.Code() == codes.ResourceExhausted && strings.Contains(s.Message(), fmt.Sprintf(" %d)", r.service.ReplyLimit)):
-		failure = upstream.TooLarge(r.service.ReplyLimit)
-	}
 	name := code.Code(s.Code()).String()
+	failure := r.service.FromGRPC(name)
+	if s.Code() == codes.ResourceExhausted && notAQuota.MatchString(s.Message()) {
+		failure = &resolvers.Error{Code: resolvers.UpstreamError}
+		if strings.Contains(s.Message(), fmt.Sprintf(" %d)", r.service.ReplyLimit)) {
+			failure = upstream.TooLarge(r.service.ReplyLimit)
+		}
+	}
 	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))
 	// gRPC writes the messages of the other statuses itself, and they hold addresses.
 	if failure.Code != resolvers.Unavailable && failure.Code != resolvers.Timeout && failure.Message == "" {

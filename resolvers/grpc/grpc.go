@@ -36,8 +36,9 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 	source, _ := field.Source.(*schema.GRPC)
 	r := &Resolver{
 		field: field, source: source, service: service.Client(source.Body),
-		method: &lazyMethod{turn: make(chan struct{}, 1)}, keyPrefix: upstream.Fingerprint(service.ID, source.Method, source.NullOn),
+		method: &lazyMethod{turn: make(chan struct{}, 1)},
 	}
+	r.keyPrefix = upstream.Fingerprint(service.ID, source.Method, source.NullOn, r.service.CallerCredentials, r.service.CallerQuota)
 	r.method.known.Store(protos.methods[field])
 	return r
 }
@@ -105,19 +106,12 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	}
 	var body value.Value
 	var unread *resolvers.Error
-	failure = q.try(ctx, m.path, unary, func(c *call) *resolvers.Error {
-		defer c.release()
-		err := c.SendMsg(&message)
-		if err == nil {
-			err = c.RecvMsg(borrower(func(received []byte) { body, unread = q.decode(m, received) }))
-		}
-		return q.failure(err)
-	})
+	failure = q.callUnary(ctx, m.path, message, func(received []byte) { body, unread = q.decode(m, received) })
 	switch failure = cmp.Or(failure, unread); {
 	case failure == nil:
 		return &resolvers.Reply{Body: body, Document: body}, nil
 	case q.meansNull(failure.Status):
-		return &resolvers.Reply{Status: failure.Status}, nil
+		return &resolvers.Reply{Status: failure.Status, NullCause: failure}, nil
 	}
 	return nil, failure
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -48,7 +49,9 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		return nil, upstream.BadInput(fmt.Errorf("headers: %w", err), r.source.Headers)
 	}
 	for _, h := range headers {
-		text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
+		if !slices.Contains(r.tracingHeaders, h.Name) {
+			text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
+		}
 	}
 	if r.statusReads != nil {
 		text = r.statusReads.AppendKey(append(text, '\r'), &env)

@@ -44,7 +44,9 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 	}
 	switch {
 	case slices.Contains(r.source.NullOn, reply.Status):
-		reply.Body = value.Value{}
+		if reply.Body = (value.Value{}); !upstream.OK(reply.Status) {
+			reply.NullCause = r.service.FromStatus(reply.Status, response.Header)
+		}
 	case !upstream.OK(reply.Status):
 		return nil, q.refusal(reply, response)
 	case unread != nil:
@@ -105,8 +107,7 @@ func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 // refusal returns the error for a status that is not a success, with what `error` passes on.
 func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *resolvers.Error {
 	r := q.resolver
-	failure := resolvers.FromStatus(reply.Status, r.service.TakesCredentials)
-	failure.RetryAfter = response.RetryAfter()
+	failure := r.service.FromStatus(reply.Status, response.Header)
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
 	if applies(r.source.Error, reply) {
 		failure.ApplyErrorExpr(r.source.Error, reply.Body, q.env(reply))

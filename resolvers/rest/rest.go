@@ -4,6 +4,9 @@
 package rest
 
 import (
+	"context"
+	"net/http"
+
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -20,6 +23,8 @@ type Resolver struct {
 	requestInputs, statusInputs expr.Inputs
 	// statusReads is part of a request's key, since it shapes the reply too.
 	statusReads expr.Dependencies
+	// tracingHeaders names the members of `headers` that copy a client's tracing header. They stay out of the key.
+	tracingHeaders []string
 	// keepResponse is set when replies carry $response.
 	keepResponse bool
 	// takesText is set for a String that is the whole reply, which may then be text/plain.
@@ -38,6 +43,11 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 		requestInputs: field.RequestInputs(), statusInputs: expr.Uses(source.Status, source.Error),
 		statusReads: expr.DependenciesOf(^expr.Response, source.Status, source.Error),
 	}
+	for _, copied := range source.Headers.Copies() {
+		if copied.Input == expr.Headers && len(copied.At) == 1 && len(copied.From) == 1 && service.IsTracing(copied.From[0]) {
+			r.tracingHeaders = append(r.tracingHeaders, http.CanonicalHeaderKey(copied.At[0]))
+		}
+	}
 	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
 	r.setKeepResponse(readsResponse(field))
@@ -48,7 +58,7 @@ func (r *Resolver) setKeepResponse(keep bool) {
 	source := r.source
 	r.keepResponse = keep
 	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
-		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.TakesCredentials)
+		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
 }
 
 // Align makes the resolvers that ask for one URL agree on $response, so that
@@ -89,4 +99,9 @@ func (r *Resolver) Traits() resolvers.Traits {
 		IgnoresParent: r.requestInputs&expr.Dot == 0 && (r.requestInputs|r.statusInputs|r.source.Select.Uses())&expr.Parent == 0,
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 	}
+}
+
+// CheckHealth implements [resolvers.HealthChecker].
+func (r *Resolver) CheckHealth(ctx context.Context) *resolvers.Error {
+	return r.service.CheckHealth(ctx)
 }

@@ -1,8 +1,10 @@
 package upstream
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/mainstay/mainstay/internal/credential"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -11,26 +13,60 @@ import (
 // more of the caller's headers and claims than the service's settings do.
 type Client struct {
 	*Service
-	// TakesCredentials is set when the calls are set up to carry the caller's credentials.
-	TakesCredentials bool
+	resolvers.Classifier
 
-	fromCaller expr.Dependencies
+	// keyHeaders and keyReads are what a call takes from its caller, less the tracing headers, which never change a reply.
+	keyHeaders []string
+	keyReads   expr.Dependencies
 }
 
 // Client returns the client for a field whose request is made by the given expressions. Some may be nil.
 func (s *Service) Client(request ...*expr.Expr) *Client {
-	c := &Client{Service: s, fromCaller: expr.DependenciesOf(expr.Headers|expr.Claims, request...)}
-	c.TakesCredentials = len(s.cookies) > 0 || slices.ContainsFunc(s.forward, identifies) ||
-		slices.ContainsFunc(c.fromCaller, func(d expr.Dependency) bool { return d.Input == expr.Headers && identifies(d.Member) })
+	c := &Client{Service: s, Classifier: resolvers.Classifier{
+		CallerCredentials: len(s.cookies) > 0, NotTaken: s.Settings.NotTaken, ErrorCodes: s.Settings.ErrorCodes,
+	}}
+	// inKey also notes whether the header is a credential.
+	inKey := func(header string) bool {
+		kind := credential.KindOf(header, s.Settings.Credentials)
+		c.CallerCredentials = c.CallerCredentials || kind == credential.Proof
+		return kind != credential.Tracing
+	}
+	for _, name := range s.forward {
+		if inKey(name) {
+			c.keyHeaders = append(c.keyHeaders, name)
+		}
+	}
+	for _, read := range expr.DependenciesOf(expr.Headers|expr.Claims, request...) {
+		switch {
+		case read.Input == expr.Claims:
+			c.CallerQuota = true
+		case read.Member == "": // any header at all
+			c.CallerCredentials = true
+		case !inKey(read.Member):
+			continue
+		}
+		c.keyReads = append(c.keyReads, read)
+	}
+	c.CallerQuota = c.CallerQuota || c.CallerCredentials
 	return c
 }
 
 // Credentials returns all that a call takes from the caller. See [resolvers.Request].
 func (c *Client) Credentials(caller *resolvers.Caller) string {
 	text := make([]byte, 0, 512)
-	c.forwarded(caller, func(name, value string) { text = appendLine(text, name, value) })
-	if c.fromCaller != nil {
-		text = c.fromCaller.AppendKey(text, &expr.Env{Claims: caller.Claims, Headers: resolvers.HeaderValue(caller.Header)})
+	c.forwarded(caller, c.keyHeaders, func(name, value string) { text = appendLine(text, name, value) })
+	if c.keyReads == nil {
+		return string(text)
 	}
-	return string(text)
+	header := caller.Header
+	if slices.Contains(c.keyReads, expr.Dependency{Input: expr.Headers}) {
+		header = maps.Clone(header)
+		maps.DeleteFunc(header, func(name string, _ []string) bool { return c.IsTracing(name) })
+	}
+	return string(c.keyReads.AppendKey(text, &expr.Env{Claims: caller.Claims, Headers: resolvers.HeaderValue(header)}))
+}
+
+// IsTracing reports whether a header only labels one request, and so belongs in no cache key.
+func (s *Service) IsTracing(header string) bool {
+	return credential.KindOf(header, s.Settings.Credentials) == credential.Tracing
 }

@@ -22,11 +22,6 @@ var (
 	}
 	// negotiated headers choose the form of a message. The project may set them, but a client's are never passed on.
 	negotiated = []string{"Accept", "Accept-Encoding", "Content-Type", "Host", "If-Modified-Since", "If-None-Match", "Range"}
-	// impersonal headers do not say who the caller is.
-	impersonal = []string{
-		"Accept-Language", "Baggage", "Idempotency-Key", "If-Match", "Origin", "Referer", "User-Agent",
-		"X-Correlation-Id", "X-Forwarded-For", "X-Request-Id",
-	}
 )
 
 // Header is one header line. Its name is in canonical form.
@@ -58,15 +53,13 @@ func NewHeader(name, value string) (Header, error) {
 	return Header{canonical, value}, nil
 }
 
-func identifies(name string) bool { return !slices.Contains(impersonal, http.CanonicalHeaderKey(name)) }
-
 // EachHeader calls add for the settings' headers, those forwarded from the
 // caller, and the trace context.
 func (s *Service) EachHeader(ctx context.Context, caller *resolvers.Caller, add func(name, value string)) {
 	for _, h := range s.static {
 		add(h.Name, h.Value)
 	}
-	s.forwarded(caller, add)
+	s.forwarded(caller, s.forward, add)
 	if trace.SpanContextFromContext(ctx).IsValid() {
 		carrier := propagation.MapCarrier{}
 		propagation.TraceContext{}.Inject(ctx, carrier)
@@ -76,11 +69,12 @@ func (s *Service) EachHeader(ctx context.Context, caller *resolvers.Caller, add 
 	}
 }
 
-func (s *Service) forwarded(caller *resolvers.Caller, add func(name, value string)) {
+// forwarded calls add for the caller's headers of the given names, and for the cookies that the service gets.
+func (s *Service) forwarded(caller *resolvers.Caller, names []string, add func(name, value string)) {
 	if caller == nil {
 		return
 	}
-	for _, name := range s.forward {
+	for _, name := range names {
 		for _, value := range caller.Header[name] {
 			// A WebSocket's headers come from JSON, which no HTTP parser has checked.
 			if httpguts.ValidHeaderFieldValue(value) {

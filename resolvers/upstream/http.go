@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -24,18 +22,6 @@ type Response struct {
 
 // OK reports whether a status is 2xx.
 func OK(status int) bool { return status/100 == 2 }
-
-// RetryAfter returns the wait that the Retry-After header asks for, or 0.
-func (r *Response) RetryAfter() time.Duration {
-	text := r.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(text); err == nil {
-		return max(0, time.Until(at))
-	}
-	return 0
-}
 
 // Do sends a request and reads the whole answer by ctx's deadline. When it was
 // the body that failed, the Response beside the error has its Status and Header.

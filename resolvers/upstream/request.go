@@ -130,7 +130,7 @@ var word = regexp.MustCompile(`[^\s"'\\,;:=&?/<>(){}\[\]]{6,}`)
 func (s *Service) Excerpt(r *Request, said string) string {
 	const size = 300
 	sent := []string{r.Target, r.Body}
-	s.forwarded(r.Caller, func(_, value string) { sent = append(sent, value) })
+	s.forwarded(r.Caller, s.forward, func(_, value string) { sent = append(sent, value) })
 	for _, h := range slices.Concat(r.Headers, s.static) {
 		sent = append(sent, h.Value)
 	}

@@ -49,7 +49,7 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	if settings.Error != "" {
 		s.ErrorExpr, _ = expr.Compile(settings.Error, ^expr.Inputs(0)) // the schema's checks report its mistakes
 	}
-	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.Keys)
+	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.ErrorCodes, settings.Keys)
 	return s
 }
 
