@@ -16,12 +16,12 @@ const (
 
 // accept is what a client's Accept header lets it be sent.
 type accept struct {
-	// plain is the media type for an answer in one piece, or "" when it takes only streams.
-	plain string
-	// multipart and events are the formats of @defer and @stream in each kind of
-	// stream, and graph.Whole for a kind that it does not take.
+	// jsonType is the media type for a response in one piece, or "" when the client takes only streams.
+	jsonType string
+	// multipart and events are the formats of @defer and @stream in multipart responses
+	// and server-sent events. Each is graph.Whole when the client does not take it.
 	multipart, events graph.Delivery
-	// apollo is set when it takes Apollo's multipart subscriptions.
+	// apollo is set when the client takes Apollo's multipart subscriptions.
 	apollo bool
 }
 
@@ -29,7 +29,7 @@ type accept struct {
 // A wildcard stands only for JSON: a client that can take a stream says so.
 func parseAccept(lines []string) accept {
 	if len(lines) == 0 || lines[0] == "" {
-		return accept{plain: mediaJSON}
+		return accept{jsonType: mediaJSON}
 	}
 	var a accept
 	var best float64
@@ -58,7 +58,7 @@ func parseAccept(lines []string) accept {
 				}
 			}
 			if plain != "" && quality > best {
-				a.plain, best = plain, quality
+				a.jsonType, best = plain, quality
 			}
 		}
 	}

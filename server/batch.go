@@ -22,17 +22,17 @@ type batch struct {
 }
 
 // serveBatch runs the queries side by side, and the mutations in their order.
-func (x *exchange) serveBatch(list value.Value) *refusal {
+func (x *exchange) serveBatch(list value.Value) *requestError {
 	switch size, limit := list.Len(), x.Config.Limits.Batch; {
 	case size == 0:
-		return malformed("The batch is empty.")
+		return invalidRequest("The batch is empty.")
 	case size > limit:
-		return refuse(http.StatusBadRequest, resolvers.LimitExceeded, "The batch has more than %d operations (limits.batch).", limit)
-	case x.accept.plain == "":
+		return newError(http.StatusBadRequest, resolvers.LimitExceeded, "The batch has more than %d operations (limits.batch).", limit)
+	case x.accept.jsonType == "":
 		return notAcceptable(mediaGraphQL, mediaJSON)
 	}
-	if wrong := x.charge(x.r.Context(), &x.client, list.Len()-1); wrong != nil {
-		return wrong
+	if err := x.charge(x.r.Context(), &x.client, list.Len()-1); err != nil {
+		return err
 	}
 
 	b := batch{exchange: x, answers: make([][]byte, list.Len())}
@@ -57,32 +57,32 @@ func (x *exchange) serveBatch(list value.Value) *refusal {
 // prepareAll returns the operations to run. It answers the others, and leaves their places empty.
 func (b *batch) prepareAll(list value.Value) []operation {
 	ops := make([]operation, list.Len())
-	var borrowers []int
+	var keyedByHeader []int
 	for i, params := range list.Items() {
-		op, wrong := b.prepare(&b.client, params, graph.Whole)
+		op, err := b.prepare(&b.client, params, graph.Whole)
 		switch {
-		case wrong != nil:
-			b.refuseOne(i, wrong)
+		case err != nil:
+			b.reject(i, err)
 		case op.Kind() == ast.Subscription:
-			b.refuseOne(i, malformed("A subscription cannot be part of a batch."))
+			b.reject(i, invalidRequest("A subscription cannot be part of a batch."))
 		default:
-			if ops[i] = op; op.borrowsKey {
-				borrowers = append(borrowers, i)
+			if ops[i] = op; op.keyFromHeader {
+				keyedByHeader = append(keyedByHeader, i)
 			}
 		}
 	}
-	if len(borrowers) > 1 {
-		for _, i := range borrowers {
+	if len(keyedByHeader) > 1 {
+		for _, i := range keyedByHeader {
 			ops[i] = operation{}
-			b.refuseOne(i, sharedKey())
+			b.reject(i, sharedKey())
 		}
 	}
 	return ops
 }
 
-func (b *batch) refuseOne(i int, wrong *refusal) {
-	b.opts.Observer.Refused(wrong.code())
-	b.answers[i] = wrong.json()
+func (b *batch) reject(i int, err *requestError) {
+	b.opts.Observer.Refused(err.code())
+	b.answers[i] = err.json()
 }
 
 func (b *batch) runOne(i int, op operation) {
@@ -94,7 +94,7 @@ func (b *batch) runOne(i int, op operation) {
 	b.run(b.r.Context(), op, func(payload graph.Payload) bool {
 		limit := int64(b.Config.Limits.Response)
 		if b.size.Add(int64(len(payload.JSON))) > limit {
-			b.answers[i] = refuse(wellFormed, resolvers.LimitExceeded, "The batch's answers are larger than %d bytes (limits.response).", limit).json()
+			b.answers[i] = newError(statusByMediaType, resolvers.LimitExceeded, "The batch's answers are larger than %d bytes (limits.response).", limit).json()
 		} else {
 			b.answers[i] = bytes.Clone(payload.JSON)
 		}

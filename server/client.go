@@ -26,92 +26,92 @@ type client struct {
 	identity  auth.Identity
 	drills    []resolvers.Drill
 	shed      bool
-	// account is what the rate limit counts against. It is "" when there is no limit.
-	account string
+	// rateLimitKey is what the rate limit counts against. It is "" when there is no limit.
+	rateLimitKey string
 }
 
 // admit decides whether to take a request, from its headers alone.
-func (v *version) admit(r *http.Request, requestID string) (client, *refusal) {
-	verdict := v.opts.Admit()
+func (h *handler) admit(r *http.Request, requestID string) (client, *requestError) {
+	verdict := h.opts.Admit()
 	if verdict == resilience.Refuse {
-		return client{}, refuse(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(resilience.RetryAfter)
+		return client{}, newError(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(resilience.RetryAfter)
 	}
 	c := client{header: r.Header, requestID: requestID, shed: verdict == resilience.Shed}
 
-	var wrong *refusal
-	c.identity, wrong = v.authenticate(r)
-	if v.limiter != nil {
+	var err *requestError
+	c.identity, err = h.authenticate(r)
+	if h.limiter != nil {
 		// A bad token counts against its address, like no token.
-		if c.account = "subject:" + c.identity.Subject; c.identity.Subject == "" {
-			c.account = "address:" + v.proxies.Client(r)
+		if c.rateLimitKey = "subject:" + c.identity.Subject; c.identity.Subject == "" {
+			c.rateLimitKey = "address:" + h.proxies.Client(r)
 		}
-		if limited := v.charge(r.Context(), &c, 1); limited != nil {
+		if limited := h.charge(r.Context(), &c, 1); limited != nil {
 			return client{}, limited
 		}
 	}
-	if wrong == nil && v.opts.Drills {
-		c.drills, wrong = v.parseDrills(r.Header[drillHeader])
+	if err == nil && h.opts.Drills {
+		c.drills, err = h.parseDrills(r.Header[drillHeader])
 	}
-	return c, wrong
+	return c, err
 }
 
 // authenticate refuses a bad token rather than taking its sender for anonymous,
 // so that an expired session is never hidden.
-func (v *version) authenticate(r *http.Request) (auth.Identity, *refusal) {
-	if v.verifier == nil {
+func (h *handler) authenticate(r *http.Request) (auth.Identity, *requestError) {
+	if h.verifier == nil {
 		return auth.Identity{}, nil
 	}
-	identity, err := v.verifier.Verify(r.Context(), r.Header)
+	identity, err := h.verifier.Verify(r.Context(), r.Header)
 	switch {
 	case err == nil:
 		return identity, nil
 	case errors.Is(err, auth.ErrNoKeys):
-		return identity, refuse(http.StatusServiceUnavailable, resolvers.Unavailable, "Tokens cannot be verified just now.").after(5 * time.Second)
+		return identity, newError(http.StatusServiceUnavailable, resolvers.Unavailable, "Tokens cannot be verified just now.").after(5 * time.Second)
 	default:
 		return identity, unauthenticated(err)
 	}
 }
 
-func unauthenticated(reason error) *refusal {
-	return refuse(http.StatusUnauthorized, resolvers.Unauthenticated, "The token was refused: %v.", reason)
+func unauthenticated(reason error) *requestError {
+	return newError(http.StatusUnauthorized, resolvers.Unauthenticated, "The token was refused: %v.", reason)
 }
 
 // charge counts operations against the client's rate limit.
-func (v *version) charge(ctx context.Context, c *client, operations int) *refusal {
-	if v.limiter == nil || operations == 0 {
+func (h *handler) charge(ctx context.Context, c *client, operations int) *requestError {
+	if h.limiter == nil || operations == 0 {
 		return nil
 	}
-	wait := v.limiter.Take(ctx, c.account, operations)
+	wait := h.limiter.Take(ctx, c.rateLimitKey, operations)
 	if wait == 0 {
 		return nil
 	}
-	rate := v.Config.RateLimit
-	return refuse(http.StatusTooManyRequests, rateLimited, "More than %d requests in %v (rateLimit).", rate.Requests, rate.Per).after(wait)
+	rate := h.Config.RateLimit
+	return newError(http.StatusTooManyRequests, rateLimited, "More than %d requests in %v (rateLimit).", rate.Requests, rate.Per).after(wait)
 }
 
 // caller returns the client as one operation's resolvers see it.
-func (c *client) caller(req *request, kind ast.Operation) (*resolvers.Caller, *refusal) {
+func (c *client) caller(req *request, kind ast.Operation) (*resolvers.Caller, *requestError) {
 	caller := &resolvers.Caller{
 		Header:    c.header,
 		Claims:    c.identity.Claims,
 		Subject:   c.identity.Subject,
 		Scopes:    c.identity.Scopes,
 		RequestID: c.requestID,
-		Shed:      c.shed && kind != ast.Subscription, // which would stay degraded long after the rush
+		Shed:      c.shed && kind != ast.Subscription, // a subscription would stay degraded long after the load has passed
 		Drills:    c.drills,
 	}
-	var wrong *refusal
+	var err *requestError
 	if kind == ast.Mutation {
-		caller.IdempotencyKey, wrong = idempotencyKey(req, c.header)
+		caller.IdempotencyKey, err = idempotencyKey(req, c.header)
 	}
-	return caller, wrong
+	return caller, err
 }
 
-var soundRequestID = regexp.MustCompile(`^[\w.:=-]{1,128}$`)
+var validRequestID = regexp.MustCompile(`^[\w.:=-]{1,128}$`)
 
 // requestID keeps the id that a trusted proxy gave the request, or makes one. It is no secret.
-func (v *version) requestID(r *http.Request) string {
-	if given := first(r.Header, requestIDHeader); given != "" && v.proxies.Sent(r) && soundRequestID.MatchString(given) {
+func (h *handler) requestID(r *http.Request) string {
+	if given := headerValue(r.Header, requestIDHeader); given != "" && h.proxies.Sent(r) && validRequestID.MatchString(given) {
 		return given
 	}
 	var random [8]byte

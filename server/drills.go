@@ -9,12 +9,12 @@ import (
 
 const (
 	drillHeader = "Mainstay-Drill"
-	// longStall outlasts every default timeout.
+	// longStall is longer than every default timeout.
 	longStall = time.Minute
 )
 
 // parseDrills reads a list such as "social=fail, Product.reviews=2s, search=stall".
-func (v *version) parseDrills(lines []string) ([]resolvers.Drill, *refusal) {
+func (h *handler) parseDrills(lines []string) ([]resolvers.Drill, *requestError) {
 	var drills []resolvers.Drill
 	for item := range strings.SplitSeq(strings.Join(lines, ","), ",") {
 		if strings.TrimSpace(item) == "" {
@@ -22,8 +22,8 @@ func (v *version) parseDrills(lines []string) ([]resolvers.Drill, *refusal) {
 		}
 		target, action, _ := strings.Cut(item, "=")
 		drill := resolvers.Drill{Target: strings.TrimSpace(target)}
-		if !v.makesCalls(drill.Target) {
-			return nil, malformed("%s: %q is neither a service nor a Type.field that makes a call.", drillHeader, drill.Target)
+		if !h.makesCalls(drill.Target) {
+			return nil, invalidRequest("%s: %q is neither a service nor a Type.field that makes a call.", drillHeader, drill.Target)
 		}
 		switch action = strings.ToLower(strings.TrimSpace(action)); action {
 		case "", "fail":
@@ -32,7 +32,7 @@ func (v *version) parseDrills(lines []string) ([]resolvers.Drill, *refusal) {
 		default:
 			var err error
 			if drill.Stall, err = time.ParseDuration(action); err != nil || drill.Stall <= 0 {
-				return nil, malformed("%s: %q is not fail, stall or a delay such as 2s.", drillHeader, action)
+				return nil, invalidRequest("%s: %q is not fail, stall or a delay such as 2s.", drillHeader, action)
 			}
 		}
 		drills = append(drills, drill)
@@ -40,10 +40,10 @@ func (v *version) parseDrills(lines []string) ([]resolvers.Drill, *refusal) {
 	return drills, nil
 }
 
-func (v *version) makesCalls(target string) bool {
+func (h *handler) makesCalls(target string) bool {
 	typeName, fieldName, _ := strings.Cut(target, ".")
-	if object := v.Schema.Objects[typeName]; object != nil && object.Fields[fieldName] != nil {
+	if object := h.Schema.Objects[typeName]; object != nil && object.Fields[fieldName] != nil {
 		return object.Fields[fieldName].Source != nil
 	}
-	return v.Config.Services[target] != nil
+	return h.Config.Services[target] != nil
 }

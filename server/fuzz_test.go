@@ -126,17 +126,17 @@ func FuzzAccept(f *testing.F) {
 }
 
 var acceptCases = map[string]accept{
-	"":                                   {plain: mediaJSON},
-	"*/*":                                {plain: mediaJSON},
+	"":                                   {jsonType: mediaJSON},
+	"*/*":                                {jsonType: mediaJSON},
 	"text/html":                          {},
 	"application/json;q=0":               {},
-	"*/*, " + mediaGraphQL:               {plain: mediaGraphQL},
-	mediaJSON + ", " + mediaGraphQL:      {plain: mediaJSON},
-	mediaJSON + ";q=0.9," + mediaGraphQL: {plain: mediaGraphQL},
-	"application/json, multipart/mixed":  {plain: mediaJSON, multipart: graph.Incremental2022},
+	"*/*, " + mediaGraphQL:               {jsonType: mediaGraphQL},
+	mediaJSON + ", " + mediaGraphQL:      {jsonType: mediaJSON},
+	mediaJSON + ";q=0.9," + mediaGraphQL: {jsonType: mediaGraphQL},
+	"application/json, multipart/mixed":  {jsonType: mediaJSON, multipart: graph.Incremental2022},
 	`Multipart/Mixed; IncrementalSpec="v0.2", multipart/mixed;deferSpec=20220824`: {multipart: graph.IncrementalV02},
-	"multipart/mixed;incrementalSpec=v9,application/json":                         {plain: mediaJSON},
-	"multipart/mixed;boundary=graphql;subscriptionSpec=1.0,application/json":      {plain: mediaJSON, apollo: true},
+	"multipart/mixed;incrementalSpec=v9,application/json":                         {jsonType: mediaJSON},
+	"multipart/mixed;boundary=graphql;subscriptionSpec=1.0,application/json":      {jsonType: mediaJSON, apollo: true},
 	"text/event-stream;incrementalSpec=v0.2":                                      {events: graph.IncrementalV02},
 }
 

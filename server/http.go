@@ -12,24 +12,24 @@ import (
 
 // exchange is one HTTP request and its response.
 //
-// It stands in for gqlgen's POST, GET, SSE and multipart transports, which encode
+// It replaces gqlgen's POST, GET, SSE and multipart transports, which encode
 // each payload a second time and cannot give the statuses and formats that clients expect.
 type exchange struct {
-	*version
+	*handler
 	w      http.ResponseWriter
 	r      *http.Request
 	accept accept
 	client client
-	// answered is set with the first payload, and parts if more may follow.
+	// answered is set once the first payload is written. parts is the open stream, if more may follow.
 	answered bool
 	parts    *stream
-	// lines backs the response's own header lines, which saves an allocation for each.
+	// lines is storage for the values of the response's headers, which saves an allocation for each.
 	lines struct{ requestID, contentType, contentLength [1]string }
 }
 
-func (v *version) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{version: v, w: w, r: r, accept: parseAccept(r.Header["Accept"])}
-	x.lines.requestID[0] = v.requestID(r)
+func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
+	x := &exchange{handler: h, w: w, r: r, accept: parseAccept(r.Header["Accept"])}
+	x.lines.requestID[0] = h.requestID(r)
 	w.Header()[requestIDHeader] = x.lines.requestID[:]
 	if r.Method == http.MethodGet {
 		// The answer may be personal or degraded, and some CDNs keep whatever does not forbid it.
@@ -38,33 +38,33 @@ func (v *version) newExchange(w http.ResponseWriter, r *http.Request) *exchange 
 	return x
 }
 
-func (v *version) serveOperations(w http.ResponseWriter, r *http.Request) {
-	x := v.newExchange(w, r)
-	if wrong := x.serve(); wrong != nil {
-		x.refuse(wrong)
+func (h *handler) serveOperations(w http.ResponseWriter, r *http.Request) {
+	x := h.newExchange(w, r)
+	if err := x.serve(); err != nil {
+		x.writeError(err)
 	}
 }
 
-// serve writes the response, or returns a refusal and writes nothing.
-func (x *exchange) serve() *refusal {
-	params, wrong := x.read()
-	if wrong != nil {
-		return wrong
+// serve writes the response, or returns an error and writes nothing.
+func (x *exchange) serve() *requestError {
+	params, err := x.read()
+	if err != nil {
+		return err
 	}
 	if params.Kind() == value.List {
 		return x.serveBatch(params)
 	}
 
 	delivery, parts := x.accept.parts()
-	op, wrong := x.prepare(&x.client, params, delivery)
+	op, err := x.prepare(&x.client, params, delivery)
 	switch {
-	case wrong != nil:
-		return wrong
+	case err != nil:
+		return err
 	case op.Kind() == ast.Subscription:
 		return x.subscribe(op)
 	case op.Kind() == ast.Mutation && x.r.Method == http.MethodGet:
-		return x.wrongMethod("POST", "Send mutations with POST.")
-	case x.accept.plain == "" && parts == nil:
+		return x.methodNotAllowed("POST", "Send mutations with POST.")
+	case x.accept.jsonType == "" && parts == nil:
 		return notAcceptable(mediaGraphQL, mediaJSON)
 	}
 	x.answer(op, parts)
@@ -72,27 +72,27 @@ func (x *exchange) serve() *refusal {
 }
 
 // read admits the request, and returns its parameters.
-func (x *exchange) read() (params value.Value, wrong *refusal) {
+func (x *exchange) read() (params value.Value, err *requestError) {
 	if x.r.Method != http.MethodPost && x.r.Method != http.MethodGet {
-		return params, x.wrongMethod("GET, POST", "Send operations with POST or GET.")
+		return params, x.methodNotAllowed("GET, POST", "Send operations with POST or GET.")
 	}
-	if x.client, wrong = x.admit(x.r, x.lines.requestID[0]); wrong != nil {
-		return params, wrong
+	if x.client, err = x.admit(x.r, x.lines.requestID[0]); err != nil {
+		return params, err
 	}
 	return readParams(x.r, &x.Config.Limits)
 }
 
-func (x *exchange) wrongMethod(allowed, hint string) *refusal {
+func (x *exchange) methodNotAllowed(allowed, hint string) *requestError {
 	x.w.Header().Set("Allow", allowed)
-	return refuse(http.StatusMethodNotAllowed, badRequest, "%s", hint)
+	return newError(http.StatusMethodNotAllowed, badRequest, "%s", hint)
 }
 
-func notAcceptable(one, other string) *refusal {
-	return refuse(http.StatusNotAcceptable, badRequest, "The Accept header must allow %s or %s.", one, other)
+func notAcceptable(one, other string) *requestError {
+	return newError(http.StatusNotAcceptable, badRequest, "The Accept header must allow %s or %s.", one, other)
 }
 
 // answer runs a query or a mutation. One that turns out to have a single payload
-// is answered plainly, if the client allows.
+// is answered as plain JSON, if the client allows.
 func (x *exchange) answer(op operation, parts *framing) {
 	defer func() {
 		// After a panic the heartbeat would write to a finished response, which ends the process.
@@ -104,7 +104,7 @@ func (x *exchange) answer(op operation, parts *framing) {
 		if !x.answered {
 			x.answered = true
 			x.returnHeaders(op.caller)
-			if payload.Last && x.accept.plain != "" {
+			if payload.Last && x.accept.jsonType != "" {
 				x.respond(http.StatusOK, payload.JSON)
 				return false
 			}
@@ -120,12 +120,12 @@ func (x *exchange) answer(op operation, parts *framing) {
 	}
 }
 
-// unanswered stands in for the answer of an operation whose context ended first.
+// unanswered is the error for an operation whose context ended before it had a response.
 // Mostly the client has gone, but a program that embeds the gateway may have set a deadline.
-func unanswered(op operation) *refusal {
+func unanswered(op operation) *requestError {
 	code := resolvers.Timeout
 	if op.Kind() == ast.Mutation {
 		code = resolvers.OutcomeUnknown
 	}
-	return refuse(http.StatusGatewayTimeout, code, "The request was cancelled before it had an answer.")
+	return newError(http.StatusGatewayTimeout, code, "The request was cancelled before it had an answer.")
 }

@@ -18,8 +18,8 @@ const (
 	maxHeaderBytes = 64 << 10
 	// idleTimeout is above that of common load balancers, which must be the side that closes.
 	idleTimeout = 11 * time.Minute
-	// parting is how long open connections may still bring a request once the listener has closed.
-	parting = 250 * time.Millisecond
+	// lastRequestGrace is how long open connections may still bring a request once the listener has closed.
+	lastRequestGrace = 250 * time.Millisecond
 )
 
 // Serve serves on listener. When ctx ends, it fails readiness, stops accepting,
@@ -59,14 +59,14 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 
 	drain := s.current.Load().Config.Shutdown
-	s.unready.Store(true)
+	s.draining.Store(true)
 	time.Sleep(drain.Delay)
 	// Shutdown alone would close an idle connection under a request that is on its
-	// way, so clients are first told, in their responses, to leave.
+	// way, so clients are first sent "Connection: close".
 	_ = listener.Close()
 	<-failed //nolint:errcheck // it says that the listener is closed
 	s.stop()
-	time.Sleep(parting)
+	time.Sleep(lastRequestGrace)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain.Timeout)
 	defer cancel()

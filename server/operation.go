@@ -13,37 +13,37 @@ import (
 )
 
 // operation is a valid request with its caller. Every transport makes one with
-// [version.prepare], so none can miss a rule.
+// [handler.prepare], so none can miss a rule.
 type operation struct {
 	*graph.Operation
 	caller *resolvers.Caller
-	// borrowsKey is set when its idempotency key came from the header, which can stand for only one mutation.
-	borrowsKey bool
+	// keyFromHeader is set when its idempotency key came from the header, which can stand for only one mutation.
+	keyFromHeader bool
 }
 
-func (v *version) prepare(c *client, params value.Value, delivery graph.Delivery) (operation, *refusal) {
-	req, wrong := decodeRequest(params)
-	if wrong != nil {
-		return operation{}, wrong
+func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery) (operation, *requestError) {
+	req, err := decodeRequest(params)
+	if err != nil {
+		return operation{}, err
 	}
-	query, err := v.documents.Resolve(req.documentID, req.Query)
+	query, unresolved := h.documents.Resolve(req.documentID, req.Query)
 	switch {
-	case err != nil && err.Code == documents.HashMismatch:
-		return operation{}, refuse(http.StatusBadRequest, err.Code, "%s", err.Message)
-	case err != nil:
-		return operation{}, refuse(wellFormed, err.Code, "%s", err.Message)
+	case unresolved != nil && unresolved.Code == documents.HashMismatch:
+		return operation{}, newError(http.StatusBadRequest, unresolved.Code, "%s", unresolved.Message)
+	case unresolved != nil:
+		return operation{}, newError(statusByMediaType, unresolved.Code, "%s", unresolved.Message)
 	}
 	req.Query, req.Delivery = query, delivery
 
-	op, errs := v.Engine.Prepare(req.Request)
+	op, errs := h.Engine.Prepare(req.Request)
 	if len(errs) > 0 {
-		return operation{}, &refusal{status: wellFormed, errors: errs}
+		return operation{}, &requestError{status: statusByMediaType, errors: errs}
 	}
-	caller, wrong := c.caller(&req, op.Kind())
-	if wrong != nil {
-		return operation{}, wrong
+	caller, err := c.caller(&req, op.Kind())
+	if err != nil {
+		return operation{}, err
 	}
-	return operation{Operation: op, caller: caller, borrowsKey: caller.IdempotencyKey != "" && req.ownKey().IsNull()}, nil
+	return operation{Operation: op, caller: caller, keyFromHeader: caller.IdempotencyKey != "" && req.ownKey().IsNull()}, nil
 }
 
 // run executes an operation, and gives its payloads to send for as long as that returns true.
@@ -53,12 +53,12 @@ func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload)
 	op.Run(ctx, op.caller)(send)
 }
 
-// follow runs a subscription until it ends or its client goes, and returns nil; or
+// runSubscription runs a subscription until it ends or its client goes, and returns nil; or
 // until it has to be cut short, and returns why: the token has expired, or the server is stopping.
-func (s *Server) follow(ctx context.Context, op operation, identity auth.Identity, send func(event []byte) bool) *refusal {
+func (s *Server) runSubscription(ctx context.Context, op operation, identity auth.Identity, send func(event []byte) bool) *requestError {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var cut atomic.Pointer[refusal]
+	var cut atomic.Pointer[requestError]
 	defer context.AfterFunc(s.stopping, func() { cut.Store(shuttingDown()); cancel() })()
 	defer identity.OnExpiry(func() { cut.Store(unauthenticated(auth.ErrExpired)); cancel() })()
 
@@ -67,7 +67,7 @@ func (s *Server) follow(ctx context.Context, op operation, identity auth.Identit
 }
 
 // panicked logs a panic outside the handler's own goroutine, and returns what the client is told.
-func (s *Server) panicked(op operation, recovered any) *refusal {
+func (s *Server) panicked(op operation, recovered any) *requestError {
 	s.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
-	return refuse(http.StatusInternalServerError, resolvers.Internal, "Internal error.")
+	return newError(http.StatusInternalServerError, resolvers.Internal, "Internal error.")
 }

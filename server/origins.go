@@ -44,25 +44,25 @@ func newOrigins(list []string) origins {
 	return o
 }
 
-func (o origins) names(r *http.Request) bool { return o.named != nil && o.named.OriginAllowed(r) }
+func (o origins) lists(r *http.Request) bool { return o.named != nil && o.named.OriginAllowed(r) }
 
 // withCORS answers preflights, and marks responses for the origins that may read them.
-func (v *version) withCORS(next http.HandlerFunc) http.HandlerFunc {
+func (h *handler) withCORS(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		fromPage := first(r.Header, "Origin") != ""
-		if fromPage && v.origins.names(r) {
-			v.origins.named.ServeHTTP(w, r, next)
+		fromPage := headerValue(r.Header, "Origin") != ""
+		if fromPage && h.origins.lists(r) {
+			h.origins.named.ServeHTTP(w, r, next)
 			return
 		}
-		if site := first(r.Header, "Sec-Fetch-Site"); r.Method == http.MethodGet && (site == "cross-site" || site == "same-site") {
+		if site := headerValue(r.Header, "Sec-Fetch-Site"); r.Method == http.MethodGet && (site == "cross-site" || site == "same-site") {
 			// Any page can send a GET, and learn from its timing what the visitor's query found.
-			r = without(r, "Cookie")
+			r = withoutHeaders(r, "Cookie")
 		}
 		switch {
-		case fromPage && v.origins.public != nil:
-			v.origins.public.ServeHTTP(w, r, next)
+		case fromPage && h.origins.public != nil:
+			h.origins.public.ServeHTTP(w, r, next)
 		case fromPage && r.Method == http.MethodOptions:
-			v.newExchange(w, r).refuse(foreignOrigin())
+			h.newExchange(w, r).writeError(foreignOrigin())
 		default:
 			next(w, r)
 		}
@@ -70,24 +70,24 @@ func (v *version) withCORS(next http.HandlerFunc) http.HandlerFunc {
 }
 
 // checkHandshake applies the same rules to a WebSocket, for which browsers apply none.
-func (o origins) checkHandshake(r *http.Request) (*http.Request, *refusal) {
-	origin := first(r.Header, "Origin")
+func (o origins) checkHandshake(r *http.Request) (*http.Request, *requestError) {
+	origin := headerValue(r.Header, "Origin")
 	page, err := url.Parse(origin)
 	switch {
-	case origin == "", err == nil && strings.EqualFold(page.Host, r.Host), o.names(r):
+	case origin == "", err == nil && strings.EqualFold(page.Host, r.Host), o.lists(r):
 		return r, nil
 	case o.public != nil:
-		return without(r, "Cookie", "Authorization"), nil
+		return withoutHeaders(r, "Cookie", "Authorization"), nil
 	default:
 		return r, foreignOrigin()
 	}
 }
 
-func foreignOrigin() *refusal {
-	return refuse(http.StatusForbidden, resolvers.Forbidden, "This page's origin is not listed in the gateway's `origins` setting.")
+func foreignOrigin() *requestError {
+	return newError(http.StatusForbidden, resolvers.Forbidden, "This page's origin is not listed in the gateway's `origins` setting.")
 }
 
-func without(r *http.Request, headers ...string) *http.Request {
+func withoutHeaders(r *http.Request, headers ...string) *http.Request {
 	r = r.Clone(r.Context())
 	for _, name := range headers {
 		r.Header.Del(name)

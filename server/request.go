@@ -24,15 +24,15 @@ type request struct {
 }
 
 // decodeRequest reads a request's parameters from a JSON object.
-func decodeRequest(params value.Value) (request, *refusal) {
+func decodeRequest(params value.Value) (request, *requestError) {
 	if params.Kind() != value.Object {
-		return request{}, malformed("A request must be a JSON object, not %s.", params.Kind())
+		return request{}, invalidRequest("A request must be a JSON object, not %s.", params.Kind())
 	}
-	var wrong *refusal
+	var err *requestError
 	member := func(object value.Value, name string, kind value.Kind) value.Value {
 		v := object.Get(name)
-		if got := v.Kind(); got != kind && got != value.Null && wrong == nil {
-			wrong = malformed("%q must be %s, not %s.", name, kind, got)
+		if got := v.Kind(); got != kind && got != value.Null && err == nil {
+			err = invalidRequest("%q must be %s, not %s.", name, kind, got)
 		}
 		return v
 	}
@@ -51,38 +51,38 @@ func decodeRequest(params value.Value) (request, *refusal) {
 	}}
 	hash := text(member(req.Extensions, "persistedQuery", value.Object), "sha256Hash")
 	req.documentID = cmp.Or(hash, text(params, "documentId"), text(params, "doc_id"))
-	if wrong == nil && req.Query == "" && req.documentID == "" {
-		wrong = malformed(`The request has no "query".`)
+	if err == nil && req.Query == "" && req.documentID == "" {
+		err = invalidRequest(`The request has no "query".`)
 	}
-	return req, wrong
+	return req, err
 }
 
 // readParams returns what an HTTP request sent: an object of parameters, or a batch of them.
-func readParams(r *http.Request, limits *config.Limits) (value.Value, *refusal) {
+func readParams(r *http.Request, limits *config.Limits) (value.Value, *requestError) {
 	if r.Method == http.MethodGet {
 		if int64(len(r.URL.RawQuery)) > int64(limits.Body) {
 			return value.Value{}, tooLarge(limits)
 		}
 		return urlParams(r.URL.RawQuery)
 	}
-	if wrong := checkContentType(r.Header); wrong != nil {
-		return value.Value{}, wrong
+	if err := checkContentType(r.Header); err != nil {
+		return value.Value{}, err
 	}
-	body, wrong := readBody(r, limits)
-	if wrong != nil {
-		return value.Value{}, wrong
-	}
-	params, err := value.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body, err := readBody(r, limits)
 	if err != nil {
-		return value.Value{}, malformed("The request's body could not be read: %v.", err)
+		return value.Value{}, err
+	}
+	params, syntaxErr := value.Parse(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if syntaxErr != nil {
+		return value.Value{}, invalidRequest("The request's body could not be read: %v.", syntaxErr)
 	}
 	return params, nil
 }
 
-func urlParams(rawQuery string) (value.Value, *refusal) {
+func urlParams(rawQuery string) (value.Value, *requestError) {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
-		return value.Value{}, malformed("The URL's parameters could not be read: %v.", err)
+		return value.Value{}, invalidRequest("The URL's parameters could not be read: %v.", err)
 	}
 	var members []value.Pair
 	for _, name := range [...]string{"query", "operationName", "documentId", "doc_id"} {
@@ -91,7 +91,7 @@ func urlParams(rawQuery string) (value.Value, *refusal) {
 	for _, name := range [...]string{"variables", "extensions"} {
 		parsed, err := value.Parse([]byte(cmp.Or(query.Get(name), "null")))
 		if err != nil {
-			return value.Value{}, malformed("%q could not be read: %v.", name, err)
+			return value.Value{}, invalidRequest("%q could not be read: %v.", name, err)
 		}
 		members = append(members, value.Pair{Name: name, Value: parsed})
 	}
@@ -99,32 +99,32 @@ func urlParams(rawQuery string) (value.Value, *refusal) {
 }
 
 // checkContentType takes only JSON, which is what keeps forms on other sites out. See [origins].
-func checkContentType(header http.Header) *refusal {
-	media, params, _ := strings.Cut(first(header, "Content-Type"), ";")
+func checkContentType(header http.Header) *requestError {
+	media, params, _ := strings.Cut(headerValue(header, "Content-Type"), ";")
 	charset := parameter(params, "charset", "utf-8")
-	encoding := first(header, "Content-Encoding")
+	encoding := headerValue(header, "Content-Encoding")
 	switch {
 	case !strings.EqualFold(strings.TrimSpace(media), mediaJSON):
-		return refuse(http.StatusUnsupportedMediaType, badRequest, "Send the request with \"Content-Type: application/json\".")
+		return newError(http.StatusUnsupportedMediaType, badRequest, "Send the request with \"Content-Type: application/json\".")
 	case !strings.EqualFold(charset, "utf-8") && !strings.EqualFold(charset, "utf8"):
-		return refuse(http.StatusUnsupportedMediaType, badRequest, "Send the request in UTF-8.")
+		return newError(http.StatusUnsupportedMediaType, badRequest, "Send the request in UTF-8.")
 	case encoding != "" && !strings.EqualFold(encoding, "identity"):
-		return refuse(http.StatusUnsupportedMediaType, badRequest, "Send the request without a Content-Encoding.")
+		return newError(http.StatusUnsupportedMediaType, badRequest, "Send the request without a Content-Encoding.")
 	default:
 		return nil
 	}
 }
 
-// trustedLength is the most that is allocated on the word of Content-Length, before the bytes arrive.
-const trustedLength = 16 << 10
+// maxPreallocation is the largest Content-Length for which a buffer is allocated before the bytes arrive.
+const maxPreallocation = 16 << 10
 
 // readBody returns a buffer of its own: variables refer to it, and calls may outlive the request.
-func readBody(r *http.Request, limits *config.Limits) (body []byte, _ *refusal) {
+func readBody(r *http.Request, limits *config.Limits) (body []byte, _ *requestError) {
 	var err error
 	switch limit := int64(limits.Body); {
 	case r.ContentLength > limit:
 		return nil, tooLarge(limits)
-	case r.ContentLength > 0 && r.ContentLength <= trustedLength:
+	case r.ContentLength > 0 && r.ContentLength <= maxPreallocation:
 		body = make([]byte, r.ContentLength)
 		_, err = io.ReadFull(r.Body, body)
 	default:
@@ -136,14 +136,14 @@ func readBody(r *http.Request, limits *config.Limits) (body []byte, _ *refusal) 
 	case err == nil:
 		return body, nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, refuse(http.StatusRequestTimeout, resolvers.LimitExceeded,
+		return nil, newError(http.StatusRequestTimeout, resolvers.LimitExceeded,
 			"The request took more than %v to arrive (limits.requestTime).", limits.RequestTime)
 	default:
-		return nil, malformed("The request's body was cut off.")
+		return nil, invalidRequest("The request's body was cut off.")
 	}
 }
 
-func tooLarge(limits *config.Limits) *refusal {
-	return refuse(http.StatusRequestEntityTooLarge, resolvers.LimitExceeded,
+func tooLarge(limits *config.Limits) *requestError {
+	return newError(http.StatusRequestEntityTooLarge, resolvers.LimitExceeded,
 		"The request is larger than %d bytes (limits.body).", limits.Body)
 }

@@ -19,7 +19,7 @@ const (
 // respond sends an answer in one piece.
 func (x *exchange) respond(status int, body []byte) {
 	x.lines.contentType[0] = mediaJSON + "; charset=utf-8"
-	if x.accept.plain == mediaGraphQL {
+	if x.accept.jsonType == mediaGraphQL {
 		x.lines.contentType[0] = mediaGraphQL + "; charset=utf-8"
 	}
 	x.lines.contentLength[0] = strconv.Itoa(len(body))
@@ -58,16 +58,16 @@ func (x *exchange) returnHeaders(caller *resolvers.Caller) {
 	}
 }
 
-func (x *exchange) refuse(wrong *refusal) {
-	x.opts.Observer.Refused(wrong.code())
-	status := wrong.status
-	if status == wellFormed {
+func (x *exchange) writeError(err *requestError) {
+	x.opts.Observer.Refused(err.code())
+	status := err.status
+	if status == statusByMediaType {
 		switch {
-		case x.accept.plain == mediaGraphQL:
+		case x.accept.jsonType == mediaGraphQL:
 			status = http.StatusBadRequest
-		case x.accept.plain == "" && x.accept.subscription() == &serverSentEvents:
+		case x.accept.jsonType == "" && x.accept.subscription() == &serverSentEvents:
 			// EventSource shows its page nothing of a response that is not a stream.
-			x.openStream(&serverSentEvents, nil).fail(wrong)
+			x.openStream(&serverSentEvents, nil).fail(err)
 			return
 		default:
 			status = http.StatusOK
@@ -76,8 +76,8 @@ func (x *exchange) refuse(wrong *refusal) {
 	if status == http.StatusUnauthorized {
 		x.w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
 	}
-	if wrong.retryAfter > 0 {
-		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wrong.retryAfter.Seconds()))))
+	if err.retryAfter > 0 {
+		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(err.retryAfter.Seconds()))))
 	}
-	x.respond(status, wrong.json())
+	x.respond(status, err.json())
 }

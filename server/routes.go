@@ -13,7 +13,7 @@ import (
 
 const endpoint = "/graphql"
 
-func (v *version) newRoutes() (http.Handler, error) {
+func (h *handler) newRoutes() (http.Handler, error) {
 	// Streams stay uncompressed: each would hold a compressor for as long as it lasts.
 	compress, err := gzhttp.NewWrapper(
 		gzhttp.CompressionLevel(gzip.BestSpeed),
@@ -26,20 +26,20 @@ func (v *version) newRoutes() (http.Handler, error) {
 
 	others := http.NewServeMux()
 	others.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	others.HandleFunc("GET /readyz", v.serveReadiness)
-	if v.Config.GraphiQL {
-		page := compress(graphiql.Handler(endpoint, v.opts.OpeningQuery))
+	others.HandleFunc("GET /readyz", h.serveReadiness)
+	if h.Config.GraphiQL {
+		page := compress(graphiql.Handler(endpoint, h.opts.OpeningQuery))
 		others.Handle("GET /{$}", page)
 		others.Handle("GET "+graphiql.FilesPath, page)
 	}
-	for pattern, handler := range v.Mounts {
+	for pattern, handler := range h.Mounts {
 		others.Handle(pattern, handler)
 	}
 
-	compressed := compress(http.HandlerFunc(v.serveOperations))
-	operations := v.withCORS(func(w http.ResponseWriter, r *http.Request) {
+	compressed := compress(http.HandlerFunc(h.serveOperations))
+	operations := h.withCORS(func(w http.ResponseWriter, r *http.Request) {
 		if !mayCompress(r) {
-			v.serveOperations(w, r) // no cache keeps an answer, so it needs no Vary
+			h.serveOperations(w, r) // no cache keeps an answer, so it needs no Vary
 		} else {
 			compressed(w, r)
 		}
@@ -48,28 +48,28 @@ func (v *version) newRoutes() (http.Handler, error) {
 		switch {
 		case strings.TrimSuffix(r.URL.Path, "/") != endpoint:
 			others.ServeHTTP(w, r)
-		case r.Method == http.MethodGet && strings.EqualFold(first(r.Header, "Upgrade"), "websocket"):
-			v.serveSocket(w, r)
+		case r.Method == http.MethodGet && strings.EqualFold(headerValue(r.Header, "Upgrade"), "websocket"):
+			h.serveSocket(w, r)
 		default:
 			operations(w, r)
 		}
 	}), nil
 }
 
-func mayCompress(r *http.Request) bool { return first(r.Header, "Accept-Encoding") != "" }
+func mayCompress(r *http.Request) bool { return headerValue(r.Header, "Accept-Encoding") != "" }
 
 // serveReadiness does not depend on any service: a gateway whose services are
 // down still has pages to serve, and its peers are no better off.
 func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
-	if s.unready.Load() {
+	if s.draining.Load() {
 		http.Error(w, "shutting down", http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = io.WriteString(w, "ready\n")
 }
 
-// first is [http.Header.Get] for a name that is in canonical form already.
-func first(header http.Header, name string) string {
+// headerValue is [http.Header.Get] for a name that is in canonical form already.
+func headerValue(header http.Header, name string) string {
 	if lines := header[name]; len(lines) > 0 {
 		return lines[0]
 	}

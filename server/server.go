@@ -1,4 +1,4 @@
-// Package server is the gateway's public face. It turns HTTP requests and
+// Package server serves the gateway's public port. It turns HTTP requests and
 // WebSocket messages into operations for the graph, and their payloads into bytes.
 //
 // A request passes through routes.go, origins.go and http.go, where client.go
@@ -31,7 +31,7 @@ import (
 	"github.com/mainstay/mainstay/server/ratelimit"
 )
 
-// Options are what a [Server] keeps for life. All are optional.
+// Options are the parts of a [Server] that no reload changes. All are optional.
 type Options struct {
 	Logger *slog.Logger
 	// Drills honours the Mainstay-Drill header.
@@ -45,7 +45,7 @@ type Options struct {
 	Redis *redis.Client
 }
 
-// Observer hears of every operation and every refusal. It must not block.
+// Observer is told of every operation and every refused request. It must not block.
 type Observer interface {
 	// Started returns the context for an operation to run in, and a function to call when it has ended.
 	Started(ctx context.Context, caller *resolvers.Caller, kind ast.Operation, name string) (_ context.Context, ended func())
@@ -67,19 +67,19 @@ type Project struct {
 // signing keys and rate counts.
 type Server struct {
 	opts       Options
-	current    atomic.Pointer[version]
+	current    atomic.Pointer[handler]
 	registered *documents.Registry
 
-	unready atomic.Bool
-	// stopping ends when subscriptions must: they would never finish by themselves.
+	draining atomic.Bool
+	// stopping is cancelled to end the subscriptions, which would never finish by themselves.
 	stopping context.Context
 	stop     context.CancelFunc
 	// sockets counts WebSockets, which net/http forgets once they are upgraded.
 	sockets sync.WaitGroup
 }
 
-// version is a project with all that the server derives from it. It never changes.
-type version struct {
+// handler serves one loaded project. It never changes: a reload builds a new one.
+type handler struct {
 	*Server
 	Project
 
@@ -101,7 +101,7 @@ func New(opts Options) *Server {
 		opts.Admit = func() resilience.Verdict { return resilience.Serve }
 	}
 	if opts.Observer == nil {
-		opts.Observer = unobserved{}
+		opts.Observer = noObserver{}
 	}
 	s := &Server{opts: opts, registered: documents.NewRegistry()}
 	s.stopping, s.stop = context.WithCancel(context.Background())
@@ -112,7 +112,7 @@ func New(opts Options) *Server {
 // before. After an error nothing has changed. Calls must not overlap.
 func (s *Server) Load(project Project) error {
 	cfg := project.Config
-	next := &version{Server: s, Project: project, origins: newOrigins(cfg.Origins)}
+	next := &handler{Server: s, Project: project, origins: newOrigins(cfg.Origins)}
 	var problems problem.List
 	if next.documents, problems = documents.Load(cfg.Documents, s.registered); problems != nil {
 		return problems
@@ -127,7 +127,7 @@ func (s *Server) Load(project Project) error {
 
 	previous := s.current.Load()
 	if previous == nil {
-		previous = &version{}
+		previous = &handler{}
 	}
 	if cfg.RateLimit != nil {
 		if next.limiter = previous.limiter; next.limiter == nil || *cfg.RateLimit != *previous.Config.RateLimit {
@@ -151,26 +151,26 @@ func (s *Server) Load(project Project) error {
 
 // Close ends subscriptions and background work.
 func (s *Server) Close() {
-	s.unready.Store(true)
+	s.draining.Store(true)
 	s.stop()
-	if v := s.current.Load(); v != nil && v.verifier != nil {
-		v.verifier.Close()
+	if h := s.current.Load(); h != nil && h.verifier != nil {
+		h.verifier.Close()
 	}
 }
 
 // ServeHTTP serves /graphql, GraphiQL, the probes and the project's mounts.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.unready.Load() && s.stopping.Err() != nil {
-		// Told to go, a client leaves between two requests. Cut off, it may lose one.
+	if s.draining.Load() && s.stopping.Err() != nil {
+		// The client then closes the connection between two requests. If we closed it, a request might be lost.
 		w.Header().Set("Connection", "close")
 	}
 	s.current.Load().routes.ServeHTTP(w, r)
 }
 
-type unobserved struct{}
+type noObserver struct{}
 
-func (unobserved) Refused(resolvers.Code) {}
+func (noObserver) Refused(resolvers.Code) {}
 
-func (unobserved) Started(ctx context.Context, _ *resolvers.Caller, _ ast.Operation, _ string) (context.Context, func()) {
+func (noObserver) Started(ctx context.Context, _ *resolvers.Caller, _ ast.Operation, _ string) (context.Context, func()) {
 	return ctx, func() {}
 }

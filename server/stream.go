@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// heartbeatEvery keeps proxies from closing a quiet stream, and finds clients that have vanished.
-const heartbeatEvery = 5 * time.Second
+// heartbeatInterval keeps proxies from closing a quiet stream, and finds clients that have vanished.
+const heartbeatInterval = 5 * time.Second
 
 // framing is a way to put several payloads in one HTTP response.
 type framing struct {
@@ -56,8 +56,8 @@ var (
 // its own operation, and one that has stopped reading is dropped.
 type stream struct {
 	framing *framing
-	// broken, unless it is nil, is called when a write fails.
-	broken func()
+	// onWriteError may be nil.
+	onWriteError func()
 
 	mu        sync.Mutex
 	w         http.ResponseWriter // nil once the stream has ended
@@ -65,24 +65,24 @@ type stream struct {
 }
 
 // openStream sends the response's header. The stream must be ended before the handler returns.
-func (x *exchange) openStream(f *framing, broken func()) *stream {
+func (x *exchange) openStream(f *framing, onWriteError func()) *stream {
 	header := x.w.Header()
 	header.Set("Content-Type", f.contentType)
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Accel-Buffering", "no") // or nginx holds the parts back
-	s := &stream{framing: f, broken: broken, w: x.w}
+	s := &stream{framing: f, onWriteError: onWriteError, w: x.w}
 	s.write(f.opening, nil, "")
 	if f.heartbeat != "" {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.heartbeat = time.AfterFunc(heartbeatEvery, s.beat)
+		s.heartbeat = time.AfterFunc(heartbeatInterval, s.beat)
 	}
 	return s
 }
 
 func (s *stream) beat() {
 	if s.write(s.framing.heartbeat, nil, "") {
-		s.heartbeat.Reset(heartbeatEvery)
+		s.heartbeat.Reset(heartbeatInterval)
 	}
 }
 
@@ -92,8 +92,8 @@ func (s *stream) send(payload []byte) bool {
 }
 
 // fail ends the stream with errors.
-func (s *stream) fail(wrong *refusal) {
-	s.write(s.framing.beforeErrors, wrong.errorsJSON(), s.framing.afterErrors)
+func (s *stream) fail(err *requestError) {
+	s.write(s.framing.beforeErrors, err.errorsJSON(), s.framing.afterErrors)
 	s.end(s.framing.closing)
 }
 
@@ -122,8 +122,8 @@ func (s *stream) write(before string, body []byte, after string) bool {
 		return true
 	}
 	s.w = nil
-	if s.broken != nil {
-		s.broken()
+	if s.onWriteError != nil {
+		s.onWriteError()
 	}
 	return false
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // subscribe serves a subscription in one HTTP response.
-func (x *exchange) subscribe(op operation) *refusal {
+func (x *exchange) subscribe(op operation) *requestError {
 	events := x.accept.subscription()
 	if events == nil {
 		return notAcceptable(mediaEvents, mediaMultipart+";subscriptionSpec=1.0")
@@ -26,7 +26,7 @@ func (x *exchange) subscribe(op operation) *refusal {
 	out := x.openStream(events, cancel)
 	defer out.end(events.closing)
 
-	switch cut := x.follow(ctx, op, x.client.identity, out.send); {
+	switch cut := x.runSubscription(ctx, op, x.client.identity, out.send); {
 	case cut == nil:
 	case cut.code() == resolvers.Unavailable && events == &serverSentEvents:
 		out.end("") // with no "complete" event, the client connects again by itself
@@ -39,11 +39,11 @@ func (x *exchange) subscribe(op operation) *refusal {
 // subscriptionsKey finds a connection's count of subscriptions, which HTTP/2 lets exceed one.
 type subscriptionsKey struct{}
 
-func (v *version) tooManySubscriptions() *refusal {
-	return refuse(http.StatusTooManyRequests, resolvers.LimitExceeded,
-		"This connection has %d operations open already (limits.subscriptions).", v.Config.Limits.Subscriptions)
+func (h *handler) tooManySubscriptions() *requestError {
+	return newError(http.StatusTooManyRequests, resolvers.LimitExceeded,
+		"This connection has %d operations open already (limits.subscriptions).", h.Config.Limits.Subscriptions)
 }
 
-func shuttingDown() *refusal {
-	return refuse(http.StatusServiceUnavailable, resolvers.Unavailable, "The gateway is shutting down. Connect again.")
+func shuttingDown() *requestError {
+	return newError(http.StatusServiceUnavailable, resolvers.Unavailable, "The gateway is shutting down. Connect again.")
 }

@@ -73,7 +73,7 @@ func TestQuietStreamsHaveHeartbeatsUntilTheClientStopsReading(t *testing.T) {
 			if _, err := io.ReadFull(get(t, client), got); err != nil || string(got) != want {
 				t.Fatalf("got %q, %v", got, err)
 			}
-			expectDropped(t, done, 2*heartbeatEvery+writeTimeout)
+			expectDropped(t, done, 2*heartbeatInterval+writeTimeout)
 		})
 	}
 }

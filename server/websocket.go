@@ -36,30 +36,30 @@ type session struct {
 	answering sync.WaitGroup
 }
 
-func (v *version) serveSocket(w http.ResponseWriter, r *http.Request) {
-	r, wrong := v.origins.checkHandshake(r)
-	if wrong != nil {
-		v.newExchange(w, r).refuse(wrong)
+func (h *handler) serveSocket(w http.ResponseWriter, r *http.Request) {
+	r, err := h.origins.checkHandshake(r)
+	if err != nil {
+		h.newExchange(w, r).writeError(err)
 		return
 	}
-	v.sockets.Add(1)
-	defer v.sockets.Done()
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+	h.sockets.Add(1)
+	defer h.sockets.Done()
+	conn, acceptErr := websocket.Accept(w, r, &websocket.AcceptOptions{
 		Subprotocols:       []string{currentProtocol, "graphql-ws"},
 		InsecureSkipVerify: true, // checkHandshake has checked the origin
 	})
-	if err != nil {
+	if acceptErr != nil {
 		return // Accept has answered
 	}
 	conn.SetReadLimit(-1) // the socket has its own
 	s := &session{
-		Server: v.Server, handshake: r, running: map[string]bool{},
-		socket: &socket{conn: conn, limit: int64(v.Config.Limits.Body)},
+		Server: h.Server, handshake: r, running: map[string]bool{},
+		socket: &socket{conn: conn, limit: int64(h.Config.Limits.Body)},
 	}
 	defer s.socket.Close()
 	go s.socket.watch(r.Context())
 	defer context.AfterFunc(s.stopping, func() { s.leave(shuttingDown()) })()
-	late := time.AfterFunc(v.Config.Limits.RequestTime, func() {
+	late := time.AfterFunc(h.Config.Limits.RequestTime, func() {
 		s.socket.close(closeInitTimeout, "No connection_init came in time (limits.requestTime).")
 	})
 	defer late.Stop()
@@ -90,26 +90,26 @@ func (s *session) open() error {
 			}
 			text := strings.TrimSpace(line.Text())
 			if line.Kind() != value.String || len(text) > maxHeaderBytes || !httpguts.ValidHeaderFieldValue(text) {
-				return s.reject(malformed("%s in connection_init is not a valid header line.", name))
+				return s.reject(invalidRequest("%s in connection_init is not a valid header line.", name))
 			}
 			s.handshake.Header.Set(name, text)
 		}
 	}
-	if _, wrong := s.current.Load().admit(s.handshake, ""); wrong != nil {
-		return s.reject(wrong)
+	if _, err := s.current.Load().admit(s.handshake, ""); err != nil {
+		return s.reject(err)
 	}
 	return nil
 }
 
-func (s *session) reject(wrong *refusal) error {
-	s.opts.Observer.Refused(wrong.code())
-	s.leave(wrong)
-	return wrong.errors
+func (s *session) reject(err *requestError) error {
+	s.opts.Observer.Refused(err.code())
+	s.leave(err)
+	return err.errors
 }
 
 // leave closes the connection once its queries and mutations have their answers.
 // A client would send the unanswered ones again.
-func (s *session) leave(why *refusal) {
+func (s *session) leave(why *requestError) {
 	s.mu.Lock()
 	s.leaving = true
 	s.mu.Unlock()
@@ -138,10 +138,10 @@ const messageKey = "mainstay"
 
 // CreateOperationContext implements [graphql.GraphExecutor] for the message just read.
 func (s *session) CreateOperationContext(context.Context, *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
-	m, wrong := s.begin(s.socket.message.Get("id").Text(), s.socket.message.Get("payload"))
-	if wrong != nil {
-		s.opts.Observer.Refused(wrong.code())
-		return nil, wrong.errors
+	m, err := s.begin(s.socket.message.Get("id").Text(), s.socket.message.Get("payload"))
+	if err != nil {
+		s.opts.Observer.Refused(err.code())
+		return nil, err.errors
 	}
 	opCtx := &graphql.OperationContext{
 		RecoverFunc: func(_ context.Context, recovered any) error { return s.panicked(m.operation, recovered).errors[0] },
@@ -150,18 +150,18 @@ func (s *session) CreateOperationContext(context.Context, *graphql.RawParams) (*
 	return opCtx, nil
 }
 
-func (s *session) begin(id string, params value.Value) (*message, *refusal) {
-	v := s.current.Load()
-	c, wrong := v.admit(s.handshake, v.requestID(s.handshake))
-	if wrong != nil {
-		if wrong.status == http.StatusUnauthorized {
-			s.leave(wrong) // the client then sends the operation again, with a new token
+func (s *session) begin(id string, params value.Value) (*message, *requestError) {
+	h := s.current.Load()
+	c, err := h.admit(s.handshake, h.requestID(s.handshake))
+	if err != nil {
+		if err.status == http.StatusUnauthorized {
+			s.leave(err) // the client then sends the operation again, with a new token
 		}
-		return nil, wrong
+		return nil, err
 	}
-	op, wrong := v.prepare(&c, params, graph.Whole)
-	if wrong != nil {
-		return nil, wrong
+	op, err := h.prepare(&c, params, graph.Whole)
+	if err != nil {
+		return nil, err
 	}
 
 	s.mu.Lock()
@@ -169,13 +169,13 @@ func (s *session) begin(id string, params value.Value) (*message, *refusal) {
 	switch {
 	case s.running[id]:
 		s.socket.close(closeDuplicateID, "Subscriber for "+id+" already exists")
-		return nil, malformed("The id is in use.")
+		return nil, invalidRequest("The id is in use.")
 	case s.leaving:
-		return nil, refuse(http.StatusServiceUnavailable, resolvers.Unavailable, "The connection is closing. Connect again.")
-	case op.borrowsKey:
+		return nil, newError(http.StatusServiceUnavailable, resolvers.Unavailable, "The connection is closing. Connect again.")
+	case op.keyFromHeader:
 		return nil, sharedKey()
-	case len(s.running) >= v.Config.Limits.Subscriptions:
-		return nil, v.tooManySubscriptions()
+	case len(s.running) >= h.Config.Limits.Subscriptions:
+		return nil, h.tooManySubscriptions()
 	}
 	s.running[id] = true
 	if op.Kind() != ast.Subscription {
@@ -198,7 +198,7 @@ func (s *session) DispatchOperation(ctx context.Context, opCtx *graphql.Operatio
 	if m.Kind() != ast.Subscription {
 		defer func() { context.AfterFunc(ctx, s.answering.Done) }() // ctx ends once "complete" is sent
 		s.run(ctx, m.operation, func(payload graph.Payload) bool { return send(payload.JSON) })
-	} else if cut := s.follow(ctx, m.operation, m.identity, send); cut != nil {
+	} else if cut := s.runSubscription(ctx, m.operation, m.identity, send); cut != nil {
 		s.leave(cut) // before the "complete", after which a client would not subscribe again
 	}
 	return graphql.OneShot(nil), ctx

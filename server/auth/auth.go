@@ -1,4 +1,4 @@
-// Package auth verifies the bearer tokens (JWTs) that callers show.
+// Package auth verifies the bearer tokens (JWTs) that callers send.
 package auth
 
 import (
@@ -24,10 +24,10 @@ var (
 )
 
 const (
-	// remembered is how long a verified token is taken on trust, and so how long it outlives its key.
-	remembered = time.Minute
-	// rememberedBytes bounds the memory of the tokens that are.
-	rememberedBytes = 32 << 20
+	// cacheTTL is how long a verified token is not checked again, and so how long it works after its key is gone.
+	cacheTTL = time.Minute
+	// cacheBytes bounds the memory of those tokens.
+	cacheBytes = 32 << 20
 	// clockSkew lets the issuer's clock be ahead of ours. Expiry gets no such grace.
 	clockSkew = time.Minute
 )
@@ -36,11 +36,11 @@ const (
 type Verifier struct {
 	parser *jwt.Parser
 	keys   keys
-	// verified spares all but a token's first request the signature check.
-	verified memo.Table[verdict]
+	// verified caches tokens, so that most requests need no signature check.
+	verified memo.Table[verifiedToken]
 }
 
-type verdict struct {
+type verifiedToken struct {
 	Identity
 	until time.Time
 }
@@ -61,7 +61,7 @@ func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
 			jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
 		),
 		keys:     source,
-		verified: memo.New(rememberedBytes, func(token string, v verdict) int { return len(token) + v.Claims.Retained() + 256 }),
+		verified: memo.New(cacheBytes, func(token string, v verifiedToken) int { return len(token) + v.Claims.Retained() + 256 }),
 	}, nil
 }
 
@@ -69,7 +69,7 @@ func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
 func (v *Verifier) Close() { v.keys.close() }
 
 // Verify returns the identity behind a request's bearer token, which is the zero
-// Identity when it has none. An error's text is fit for the client.
+// Identity when it has none. An error's text is safe to send to the client.
 func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, error) {
 	lines := header["Authorization"]
 	if len(lines) == 0 {
@@ -91,7 +91,7 @@ func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, er
 		if err != nil {
 			return Identity{}, err
 		}
-		known = verdict{Identity: identity, until: now.Add(remembered)}
+		known = verifiedToken{Identity: identity, until: now.Add(cacheTTL)}
 		v.verified.Set(strings.Clone(token), known)
 	}
 	if !now.Before(known.Expires) {
