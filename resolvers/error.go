@@ -122,9 +122,18 @@ func Errorf(code Code, format string, args ...any) *Error {
 // Wrap returns an error with the code's standard message and a private cause.
 func Wrap(code Code, cause error) *Error { return &Error{Code: code, Cause: cause} }
 
+// Coded returns the coded error that err holds or amounts to, or nil if there is none.
+func Coded(err error) *Error {
+	coded, ok := errors.AsType[*Error](err)
+	if !ok && errors.Is(err, expr.ErrMissingClaim) {
+		return &Error{Code: Unauthenticated, Delivery: Unsent, Cause: err}
+	}
+	return coded
+}
+
 // BadData returns the coded error in err, or else blames the service's reply for it.
 func BadData(err error) *Error {
-	if coded, ok := errors.AsType[*Error](err); ok {
+	if coded := Coded(err); coded != nil {
 		return coded
 	}
 	return Wrap(BadUpstreamData, err)
@@ -150,7 +159,7 @@ func FromStatus(status int, sentCredentials bool) *Error {
 
 // AsError returns the coded error in err. One that has no code becomes TIMEOUT or INTERNAL.
 func AsError(err error) *Error {
-	if coded, ok := errors.AsType[*Error](err); ok {
+	if coded := Coded(err); coded != nil {
 		return coded
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

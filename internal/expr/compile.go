@@ -125,7 +125,7 @@ func compileArray(q *gojq.Query) *node {
 	}
 	first, rest := cutPipe(q)
 	t := first.Term
-	if t == nil || first.FuncDefs != nil || t.SuffixList == nil || !t.SuffixList[len(t.SuffixList)-1].Iter {
+	if t == nil || first.FuncDefs != nil || len(t.SuffixList) == 0 || !t.SuffixList[len(t.SuffixList)-1].Iter {
 		return compileOperands(opList, split(q, gojq.OpComma)...)
 	}
 	list := *t

@@ -98,7 +98,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 		return nil, errors.New("the expression is empty")
 	}
 	e := &Expr{source: source}
-	if err := e.analyse(query); err != nil {
+	if _, err := e.analyse(query); err != nil {
 		return nil, err
 	}
 	for i, name := range variables {
@@ -106,11 +106,18 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 			return nil, errors.New(name + notHere + offer(allowed))
 		}
 	}
-	if e.code, err = gojq.Compile(query, gojq.WithVariables(e.uses.variables())); err != nil {
+	if err := e.compile(query); err != nil {
 		return nil, err
 	}
-	e.direct, e.copies = compileQuery(query), findCopies(query, nil)
+	e.copies = findCopies(query, nil)
 	return e, nil
+}
+
+func (e *Expr) compile(query *gojq.Query) (err error) {
+	if e.code, err = gojq.Compile(query, gojq.WithVariables(e.uses.variables()), withRequireClaim); err == nil {
+		e.direct = compileQuery(query)
+	}
+	return err
 }
 
 func offer(allowed Inputs) string {

@@ -51,23 +51,38 @@ func (r *Reads) items() *Reads {
 }
 
 // analyse fills in what the expression reads.
-func (e *Expr) analyse(query *gojq.Query) error {
-	a := analysis{expr: e}
+func (e *Expr) analyse(query *gojq.Query) (claimReads, error) {
+	a := analysis{expr: e, claims: claimReads{positions: map[*Reads]bool{&e.reads[Claims.index()]: true}, tested: map[*gojq.Term]bool{}}}
 	dot := &e.reads[Dot.index()]
 	a.use(query, dot)
 	if dot.Whole || dot.Members != nil || dot.Items != nil {
 		e.uses |= Dot
 	}
-	return a.err
+	return a.claims, a.err
 }
 
 // analysis follows the inputs through a query. Its methods take the position of
 // "." and return the position of the result.
 type analysis struct {
 	expr *Expr
-	// defined holds the names of the query's own variables and functions that are in scope.
-	defined []string
+	// defined holds the query's own variables and functions that are in scope, innermost last.
+	defined []definition
+	claims  claimReads
 	err     error
+}
+
+// definition is a name, with its position if it is a variable that is bound to one.
+type definition struct {
+	name string
+	at   *Reads
+}
+
+func (a *analysis) member(of *Reads, name string) *Reads {
+	at := of.member(name)
+	if a.claims.positions[of] {
+		a.claims.positions[at] = true
+	}
+	return at
 }
 
 // scope returns the function that ends a scope.
@@ -85,10 +100,10 @@ func (a *analysis) use(q *gojq.Query, dot *Reads) {
 func (a *analysis) query(q *gojq.Query, dot *Reads) *Reads {
 	defer a.scope()()
 	for _, def := range q.FuncDefs {
-		a.defined = append(a.defined, def.Name)
+		a.defined = append(a.defined, definition{name: def.Name})
 		end := a.scope()
 		for _, arg := range def.Args {
-			a.defined = append(a.defined, arg, strings.TrimPrefix(arg, "$"))
+			a.defined = append(a.defined, definition{name: arg}, definition{name: strings.TrimPrefix(arg, "$")})
 		}
 		a.use(def.Body, nil)
 		end()
@@ -97,14 +112,18 @@ func (a *analysis) query(q *gojq.Query, dot *Reads) *Reads {
 	case q.Term != nil:
 		return a.term(q.Term, dot)
 	case q.Patterns != nil:
-		a.use(q.Left, dot)
-		a.bind(q.Patterns, dot)
+		bound := a.query(q.Left, dot)
+		if bound.use(); !a.claims.positions[bound] {
+			bound = nil // all of it is read, so only a claim is worth following further
+		}
+		a.bind(q.Patterns, bound, dot)
 		return a.query(q.Right, dot)
 	case q.Op == gojq.OpPipe:
 		return a.query(q.Right, a.query(q.Left, dot))
 	case slices.Contains(updates, q.Op):
 		dot.use()
 	}
+	a.claims.noteTest(q)
 	a.use(q.Left, dot)
 	a.use(q.Right, dot)
 	return nil
@@ -115,26 +134,32 @@ var updates = []gojq.Operator{
 	gojq.OpUpdateMul, gojq.OpUpdateDiv, gojq.OpUpdateMod, gojq.OpUpdateAlt,
 }
 
-func (a *analysis) bind(patterns []*gojq.Pattern, dot *Reads) {
+func (a *analysis) bind(patterns []*gojq.Pattern, bound, dot *Reads) {
 	for _, p := range patterns {
 		if p == nil {
 			continue
 		}
-		a.defined = append(a.defined, p.Name)
-		a.bind(p.Array, dot)
+		a.defined = append(a.defined, definition{p.Name, bound})
+		a.bind(p.Array, nil, dot)
 		for _, member := range p.Object {
 			a.text(member.KeyString, dot)
 			a.use(member.KeyQuery, dot)
-			if strings.HasPrefix(member.Key, "$") {
-				a.defined = append(a.defined, member.Key)
+			name, isVariable := strings.CutPrefix(member.Key, "$")
+			if member.KeyString != nil {
+				name = member.KeyString.Str
 			}
-			a.bind([]*gojq.Pattern{member.Val}, dot)
+			at := a.member(bound, name)
+			if isVariable {
+				a.defined = append(a.defined, definition{member.Key, at})
+			}
+			a.bind([]*gojq.Pattern{member.Val}, at, dot)
 		}
 	}
 }
 
 func (a *analysis) term(t *gojq.Term, dot *Reads) *Reads {
 	at := a.head(t, dot)
+	a.claims.noteTerm(t, at)
 	for _, suffix := range t.SuffixList {
 		if suffix.Iter {
 			at = at.items()
@@ -170,9 +195,7 @@ func (a *analysis) head(t *gojq.Term, dot *Reads) *Reads {
 		}
 		a.text(t.Str, dot)
 	case gojq.TermTypeIf:
-		for _, branch := range branches(t.If) {
-			a.use(branch, dot)
-		}
+		a.choice(branches(t.If), dot)
 	case gojq.TermTypeTry:
 		a.use(t.Try.Body, dot)
 		a.use(t.Try.Catch, nil)
@@ -185,10 +208,24 @@ func (a *analysis) head(t *gojq.Term, dot *Reads) *Reads {
 	return nil
 }
 
+func (a *analysis) choice(branches []*gojq.Query, dot *Reads) {
+	for ; len(branches) > 1; branches = branches[2:] {
+		a.claims.conditions++
+		a.use(branches[0], dot)
+		a.claims.conditions--
+		a.use(branches[1], dot)
+	}
+	if branches[0] == identity { // there is no else; the term is shared, so it must get no check
+		dot.use()
+	} else {
+		a.use(branches[0], dot)
+	}
+}
+
 func (a *analysis) loop(l *gojq.Foreach, dot *Reads) {
 	a.use(l.Query, dot)
 	a.use(l.Start, dot)
-	a.bind(l.Patterns, dot)
+	a.bind(l.Patterns, nil, dot)
 	a.use(l.Update, nil)
 	a.use(l.Extract, nil)
 }
@@ -197,7 +234,7 @@ func (a *analysis) index(index *gojq.Index, of, dot *Reads) *Reads {
 	if s, constant := compileStep(index); constant && s.isIndex {
 		return of.items()
 	} else if constant {
-		return of.member(s.name)
+		return a.member(of, s.name)
 	}
 	of.use()
 	a.text(index.Str, dot)
@@ -218,15 +255,24 @@ func (a *analysis) object(object *gojq.Object, dot *Reads) {
 	for _, member := range object.KeyVals {
 		a.text(member.KeyString, dot)
 		a.use(member.KeyQuery, dot)
+		if member.Val == nil { // {a} and {$a} are spelled out, so that the query has a term for a claim's check
+			member.Val, member.Key = memberValue(member), strings.TrimPrefix(member.Key, "$")
+		}
 		if strings.HasPrefix(member.Key, "$") {
 			a.call(&gojq.Func{Name: member.Key}, dot).use()
 		}
-		a.use(memberValue(member), dot)
+		a.use(member.Val, dot)
 	}
 }
 
 func (a *analysis) call(f *gojq.Func, dot *Reads) *Reads {
-	builtin, variable := !slices.Contains(a.defined, f.Name), slices.Index(variables, f.Name)
+	builtin, variable := true, slices.Index(variables, f.Name)
+	var bound *Reads
+	for _, d := range a.defined {
+		if d.name == f.Name {
+			builtin, bound = false, d.at
+		}
+	}
 	switch {
 	case builtin && variable >= 0:
 		a.expr.uses |= 1 << variable
@@ -235,7 +281,7 @@ func (a *analysis) call(f *gojq.Func, dot *Reads) *Reads {
 		a.err = errors.New("an expression cannot read the environment; use ${NAME} in the settings")
 		return nil
 	case strings.HasPrefix(f.Name, "$"), builtin && (f.Name == "now" || f.Name == "empty"):
-		return nil
+		return bound
 	case builtin && len(f.Args) == 1 && f.Name == "map":
 		a.use(f.Args[0], dot.items())
 		return nil

@@ -45,11 +45,11 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 		return value.Value{}, nil
 	}
 	if err, failed := result.(error); failed {
-		return value.Value{}, e.discreet(err)
+		return value.Value{}, e.runError(err)
 	}
 	if second, more := results.Next(); more {
 		if err, failed := second.(error); failed {
-			return value.Value{}, e.discreet(err)
+			return value.Value{}, e.runError(err)
 		}
 		return value.Value{}, errSeveral
 	}
@@ -65,8 +65,12 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 	return encoded, encoded.Err()
 }
 
-// discreet cuts a message off where gojq starts to quote a value, if that value could be a secret.
-func (e *Expr) discreet(err error) error {
+// runError returns the error for one of gojq's. It cuts the message off where
+// gojq starts to quote a value, if that value could be a secret.
+func (e *Expr) runError(err error) error {
+	if errors.Is(err, haltForClaim) {
+		return ErrMissingClaim
+	}
 	_, raised := errors.AsType[gojq.ValueError](err)
 	if at := strings.IndexAny(err.Error(), `"({[`); at >= 0 && !raised && e.uses&(Args|Claims|Headers|Callback) != 0 {
 		return errors.New(strings.TrimRight(err.Error()[:at], " :"))

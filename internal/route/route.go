@@ -127,6 +127,10 @@ func (p *parser) piece(prefix, ends string, model Hole) (piece, error) {
 		if hole.Expr, err = p.expression(); err != nil {
 			return result, err
 		}
+		// In name?={$claims.x} the question mark says what a missing claim means.
+		if _, _, plain := hole.Expr.Path(); !plain || !hole.Optional {
+			hole.Expr = hole.Expr.RequireClaims()
+		}
 		result.holes = append(result.holes, &hole)
 		p.template.holes = append(p.template.holes, &hole)
 	}

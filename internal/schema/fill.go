@@ -82,7 +82,7 @@ var graphQLName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (l *loader) buildGraphQL(f *Field, u *use) *GraphQL {
 	l.service(f, u)
-	source := &GraphQL{Field: f.Def.Name, Args: u.expr(f, "args", l.requestVariables(f))}
+	source := &GraphQL{Field: f.Def.Name, Args: u.expr(f, "args", l.requestVariables(f)).RequireClaims()}
 	if u.has("field") {
 		if source.Field = u.text("field"); !graphQLName.MatchString(source.Field) {
 			u.fail("field", "Name one root field of the service, and give its arguments in `args`.", "is not a field's name")
@@ -103,7 +103,7 @@ func (l *loader) buildGRPC(f *Field, u *use) *GRPC {
 	}
 	return &GRPC{
 		Method: u.text("method"),
-		Body:   u.expr(f, "body", l.requestVariables(f)),
+		Body:   u.expr(f, "body", l.requestVariables(f)).RequireClaims(),
 		Select: u.expr(f, "select", l.replyVariables(f)),
 		NullOn: nullOn(u, func(status int) bool { return slices.Contains([]int{400, 401, 403, 404, 409}, status) }, "400, 401, 403, 404 or 409"),
 	}

@@ -18,9 +18,9 @@ import (
 func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
 	service, request := l.service(f, u), l.requestVariables(f)
 	source := &HTTP{
-		Body:    u.expr(f, "body", request),
-		Form:    u.expr(f, "form", request),
-		Headers: u.expr(f, "headers", request),
+		Body:    u.expr(f, "body", request).RequireClaims(),
+		Form:    u.expr(f, "form", request).RequireClaims(),
+		Headers: u.expr(f, "headers", request).RequireClaims(),
 		Status:  l.replyExpr(f, u, "status", service.Status),
 		Select:  l.replyExpr(f, u, "select", service.Select),
 		Error:   l.replyExpr(f, u, "error", service.Error),

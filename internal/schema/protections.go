@@ -67,7 +67,7 @@ func (l *loader) needsRead(f *Field, u *use) bool {
 
 func (l *loader) buildBatch(f *Field, u *use) *Batch {
 	b := &Batch{
-		Key:    u.expr(f, "key", fieldInputs),
+		Key:    u.expr(f, "key", fieldInputs).RequireClaims(),
 		Match:  u.expr(f, "match", callerInputs),
 		Next:   u.expr(f, "next", callerInputs|expr.Keys|expr.Response),
 		Window: u.duration("window"),

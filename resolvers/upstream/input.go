@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -14,8 +13,8 @@ import (
 // expressions gave. It is the client's fault when only the client's input was
 // read, and otherwise that of the service that gave the parent.
 func BadInput(cause error, from ...*expr.Expr) *resolvers.Error {
-	if coded, ok := errors.AsType[*resolvers.Error](cause); ok {
-		return coded // the expression read a failed value
+	if coded := resolvers.Coded(cause); coded != nil {
+		return coded // the expression read a failed value, or a missing claim
 	}
 	err := &resolvers.Error{Code: resolvers.BadUpstreamData, Delivery: resolvers.Unsent, Cause: cause}
 	if expr.Uses(from...)&(expr.Dot|expr.Parent|expr.Keys) != 0 {
@@ -54,14 +53,11 @@ func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value
 }
 
 // Unfiltered guards a message in which null is the same as leaving a member out.
-// It reports whether e copied null or [] from the parent into it, or a claim that
-// the caller lacks; sent as it is, it would ask for other people's data. The error
-// is then what [resolvers.Resolver.Prepare] returns beside no request.
+// It reports whether e copied null or [] from the parent into it. Sent as it is, it would
+// ask for other people's data. The error is then what [resolvers.Resolver.Prepare] returns beside no request.
 func Unfiltered(e *expr.Expr, message value.Value) (bool, error) {
 	for _, copied := range e.Copies() {
 		switch v := At(message, copied.At); {
-		case copied.Input == expr.Claims && v.IsNull():
-			return true, &resolvers.Error{Code: resolvers.Unauthenticated, Delivery: resolvers.Unsent}
 		case copied.Input != expr.Dot && copied.Input != expr.Parent:
 		case v.IsNull():
 			return true, nil
