@@ -24,12 +24,12 @@ func (s *step) dispatchBatches() {
 	byRequest := map[string]*batch{}
 	var text []byte
 	for i, n := range s.nodes {
-		key := s.keyOf(i)
-		if !s.x.grow(key.Len()) { // each key of a list is a waiter
+		key := s.batchKey(i)
+		if !s.tree.grow(key.Len()) { // each key of a list is a waiter
 			return
 		}
 		if key.Kind() == value.Null || key.Kind() == value.Failed {
-			s.x.settle(n, key)
+			s.tree.resolve(n, key)
 			continue
 		}
 		shared, ok := s.requestApartFromKeys(i)
@@ -38,22 +38,22 @@ func (s *step) dispatchBatches() {
 		}
 		b := byRequest[shared]
 		if b == nil {
-			b = &batch{first: i, index: map[string]int{}, waiters: s.x.slabs.waiters.take(min(len(s.nodes), spec.Max))[:0]}
+			b = &batch{first: i, index: map[string]int{}, waiters: s.memory.waiters.take(min(len(s.nodes), spec.Max))[:0]}
 			byRequest[shared], batches = b, append(batches, b)
 		}
 		if key.Kind() != value.List {
 			text = b.add(waiter{node: n}, key, text)
 			continue
 		}
-		g := &gathering{}
+		list := &keyList{}
 		for _, one := range key.Items() {
 			if !one.IsNull() {
-				text = b.add(waiter{node: n, gathering: g, turn: g.missing}, one, text)
-				g.missing++
+				text = b.add(waiter{node: n, keyList: list, keyIndex: list.missing}, one, text)
+				list.missing++
 			}
 		}
-		if g.rows = make([]value.Value, g.missing); g.missing == 0 {
-			s.x.settle(n, value.NewList(nil))
+		if list.rows = make([]value.Value, list.missing); list.missing == 0 {
+			s.tree.resolve(n, value.NewList(nil))
 		}
 	}
 	for _, b := range batches {
@@ -61,11 +61,11 @@ func (s *step) dispatchBatches() {
 	}
 }
 
-// keyOf returns a parent's key, or its list of keys.
-func (s *step) keyOf(i int) (key value.Value) {
+// batchKey returns a parent's key, or its list of keys.
+func (s *step) batchKey(i int) (key value.Value) {
 	defer failOnPanic(&key)
 	e := s.field.Def.Batch.Key
-	key, err := e.Eval(s.parents[i], s.x.caller.Env(s.args, s.parents[i], e.Uses()))
+	key, err := e.Eval(s.parents[i], s.tree.caller.Env(s.args, s.parents[i], e.Uses()))
 	if err == nil && key.Kind() == value.List && s.field.Type.Elem == nil {
 		err = errors.New("the field is not a list, but its key is")
 	}
@@ -76,17 +76,17 @@ func (s *step) keyOf(i int) (key value.Value) {
 }
 
 // requestApartFromKeys returns what parents must have in common to share a
-// batch. It settles a parent for which there is nothing to ask.
+// batch. It resolves a parent for which there is nothing to ask.
 func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 	if s.field.Traits.IgnoresParent {
 		return "", true
 	}
 	request, err := s.prepare(s.input(i, i+1).WithoutKeys())
 	if request == nil {
-		s.x.settle(s.nodes[i], resolvers.ValueWithoutCall(s.field.Def, err))
+		s.tree.resolve(s.nodes[i], resolvers.ValueWithoutCall(s.field.Def, err))
 		return "", false
 	}
-	if shared = s.x.keyOf(request); shared == "" {
+	if shared = s.keyOf(request); shared == "" {
 		shared = fmt.Sprint(i)
 	}
 	return shared, true
@@ -121,26 +121,26 @@ func (s *step) askInChunks(b *batch, size int) {
 	}
 }
 
-// gathering collects the rows of a parent that has a list of keys, in the keys' order.
-type gathering struct {
+// keyList collects the rows of a parent that has a list of keys, in the keys' order.
+type keyList struct {
 	rows    []value.Value // a list for each key
 	missing int
 }
 
 // answer gives a waiter its item.
-func (x *execution) answer(w waiter, v value.Value) {
-	if g := w.gathering; g != nil && v.Kind() != value.Failed {
-		g.rows[w.turn] = v
-		if g.missing--; g.missing > 0 {
+func (s *scheduler) answer(w waiter, v value.Value) {
+	if list := w.keyList; list != nil && v.Kind() != value.Failed {
+		list.rows[w.keyIndex] = v
+		if list.missing--; list.missing > 0 {
 			return
 		}
 		var all []value.Value
-		for _, rows := range g.rows {
+		for _, rows := range list.rows {
 			for _, row := range rows.Items() {
 				all = append(all, row)
 			}
 		}
 		v = value.NewList(all)
 	}
-	x.settle(w.node, v)
+	s.tree.resolve(w.node, v)
 }

@@ -18,8 +18,8 @@ const (
 	queryCacheBytes = 32 << 20
 	// The memory that a byte of query text and a planned field take, roughly.
 	bytesPerText, bytesPerField = 40, 500
-	// sightings is how many queries that came only once are remembered, at most.
-	sightings = 1 << 14
+	// seenOnce is how many queries that came only once are remembered, at most.
+	seenOnce = 1 << 14
 	// maxVariants is how many plans one query keeps.
 	maxVariants = 32
 )
@@ -51,14 +51,14 @@ type queryCache struct {
 
 func newQueryCache() queryCache {
 	weigh := func(text string, q *query) int { return len(text)*bytesPerText + int(q.weighed.Load())*bytesPerField }
-	return queryCache{memo.New(queryCacheBytes, weigh), maphash.MakeSeed(), make([]atomic.Uint32, sightings)}
+	return queryCache{memo.New(queryCacheBytes, weigh), maphash.MakeSeed(), make([]atomic.Uint32, seenOnce)}
 }
 
 // seenBefore notes a query, and reports whether it is likely to have been noted already.
 func (c *queryCache) seenBefore(text string) bool {
 	hash := maphash.String(c.seed, text)
 	mark := uint32(hash >> 32)
-	return c.seen[hash%sightings].Swap(mark) == mark
+	return c.seen[hash%seenOnce].Swap(mark) == mark
 }
 
 func (e *Engine) query(text string) (*query, gqlerror.List) {

@@ -5,8 +5,8 @@
 //
 //   - package document parses it, bounds it and validates it;
 //   - package plan works out what does not depend on the data;
-//   - an execution loads it: load.go finds the calls that a value needs, step.go
-//     groups them, flight.go merges them, launch.go starts them, and execution.go waits for them;
+//   - an execution loads it: its tree finds the calls that each value needs, its
+//     scheduler makes them, and its deadlines end the wait;
 //   - render.go writes the response, once, from the services' bytes, and
 //     publish.go any parts that follow it.
 package graph
@@ -58,9 +58,9 @@ type Engine struct {
 	reader  document.Reader
 	planner *plan.Planner
 	queries queryCache
-	crowds  crowds
-	// workspaces holds those that no execution is using.
-	workspaces sync.Pool
+	shared  sharedQueries
+	// memories holds those that no execution is using.
+	memories sync.Pool
 }
 
 // New returns an engine.
@@ -70,7 +70,7 @@ func New(opts Options) *Engine {
 		reader:  document.Reader{Schema: opts.Schema.AST, Limits: opts.Limits, Introspection: opts.Introspection},
 		planner: plan.NewPlanner(opts.Schema, opts.Resolvers),
 		queries: newQueryCache(),
-		crowds:  crowds{open: map[crowdKey]*crowd{}},
+		shared:  sharedQueries{open: map[shareKey]*sharedQuery{}},
 	}
 }
 

@@ -6,28 +6,28 @@ import (
 	"github.com/mainstay/mainstay/internal/value"
 )
 
-// inbox carries news from calls to their execution. Posting never blocks, so a
-// call that ends after its page has left needs nobody to listen.
+// inbox carries completions from calls to their execution. Posting never blocks, so a
+// call that ends after its response has left needs nobody to listen.
 type inbox struct {
 	signal chan struct{}
 
-	mu     sync.Mutex
-	news   []news
-	taken  []news
-	errors []value.Value // what resolvers added to the response
-	extras []value.Pair
+	mu            sync.Mutex
+	posted, taken []completion
+	// errors and extensions are what resolvers have added to the response.
+	errors     []value.Value
+	extensions []value.Pair
 }
 
-// news is a flight that has landed, or else one position's value ahead of its flight.
-type news struct {
-	flight *flight
-	node   *node
-	value  value.Value
+// completion is a call that has ended, or else one position's value ahead of its call.
+type completion struct {
+	call  *pendingCall
+	node  *node
+	value value.Value
 }
 
-func (in *inbox) post(n news) {
+func (in *inbox) post(c completion) {
 	in.mu.Lock()
-	in.news = append(in.news, n)
+	in.posted = append(in.posted, c)
 	in.mu.Unlock()
 	in.wake()
 }
@@ -39,32 +39,25 @@ func (in *inbox) wake() {
 	}
 }
 
-// receive applies all the news that has come.
-func (x *execution) receive() {
-	in := &x.inbox
-	in.mu.Lock()
-	in.news, in.taken = in.taken[:0], in.news
-	in.mu.Unlock()
-	for _, n := range in.taken {
-		if n.flight != nil {
-			x.land(n.flight)
-		} else {
-			x.settle(n.node, n.value)
-		}
-	}
-}
-
-// empty drops all that the inbox holds. No call may be out.
-func (in *inbox) empty() {
-	clear(in.news[:cap(in.news)])
-	clear(in.taken[:cap(in.taken)])
-	in.news, in.taken, in.errors, in.extras = in.news[:0], in.taken[:0], nil, nil
-}
-
-// additions takes the errors and extensions that resolvers have added.
-func (in *inbox) additions() (errors []value.Value, extras []value.Pair) {
+// take returns the completions since the last take. They are valid until the next.
+func (in *inbox) take() []completion {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	errors, extras, in.errors, in.extras = in.errors, in.extras, nil, nil
-	return errors, extras
+	in.posted, in.taken = in.taken[:0], in.posted
+	return in.taken
+}
+
+// takeAdditions returns the errors and extensions that resolvers have added.
+func (in *inbox) takeAdditions() (errors []value.Value, extensions []value.Pair) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	errors, extensions, in.errors, in.extensions = in.errors, in.extensions, nil, nil
+	return errors, extensions
+}
+
+// reset drops all that the inbox holds. No call may be in flight.
+func (in *inbox) reset() {
+	clear(in.posted[:cap(in.posted)])
+	clear(in.taken[:cap(in.taken)])
+	in.posted, in.taken, in.errors, in.extensions = in.posted[:0], in.taken[:0], nil, nil
 }

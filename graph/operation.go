@@ -65,33 +65,33 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 }
 
 func (x *execution) query(yield func(Payload) bool) {
-	x.loadObject(&x.root, x.op.plan.Root)
+	x.tree.loadObject(&x.tree.root, x.tree.op.plan.Root)
 	x.respond(yield)
 }
 
 // mutate runs the root fields one after another, each with all that is beneath it.
 // Each is rendered before the next runs, since that may change a Go value that it holds.
 func (x *execution) mutate(yield func(Payload) bool) {
-	root := x.op.plan.Root
+	root := x.tree.op.plan.Root
 	if err := x.oneKeyOneWrite(root); err != nil {
 		x.refuse(err, nil, yield)
 		return
 	}
-	x.open(&x.root, root)
+	x.tree.open(&x.tree.root, root)
 	r := x.beginResponse()
 	defer r.release()
 	open, whole := len(r.buf), true
 	for _, f := range root.Fields {
 		if f.Slot != plan.Untracked {
-			x.startOver()
-			x.loadField(&x.root, f)
+			x.restart()
+			x.tree.loadField(&x.tree.root, f)
 			if !x.awaitInitial() {
 				return
 			}
 		}
 		r.buf = append(append(r.buf, ','), f.Label...)
 		// Once the whole response is null, a further write would go unreported.
-		if x.fatal != nil || r.field(f, value.Value{}, &x.root) != nil {
+		if x.tree.fatal != nil || r.field(f, value.Value{}, &x.tree.root) != nil {
 			whole = false
 			break
 		}
@@ -99,12 +99,13 @@ func (x *execution) mutate(yield func(Payload) bool) {
 	if !whole || r.enclose(open, '{', '}') != nil {
 		r.withdraw(open)
 	}
-	r.endResponse(yield)
+	x.observe(r.losses)
+	x.endResponse(r, yield)
 }
 
 // oneKeyOneWrite refuses a client's key that would have to stand for two writes of one field.
 func (x *execution) oneKeyOneWrite(root *plan.Object) *resolvers.Error {
-	if x.caller.IdempotencyKey == "" {
+	if x.tree.caller.IdempotencyKey == "" {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -124,7 +125,7 @@ func (x *execution) oneKeyOneWrite(root *plan.Object) *resolvers.Error {
 
 // subscribe opens the root field's stream and runs the selection on each event.
 func (x *execution) subscribe(yield func(Payload) bool) {
-	root := x.op.plan.Root
+	root := x.tree.op.plan.Root
 	if len(root.Fields) != 1 || root.Fields[0].Resolver == nil {
 		x.refuse(resolvers.Errorf(document.ValidationFailed, "A subscription must select exactly one stream."), nil, yield)
 		return
@@ -145,9 +146,9 @@ func (x *execution) subscribe(yield func(Payload) bool) {
 }
 
 func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Events, error) {
-	x.Retain()
-	x.open(&x.root, x.op.plan.Root)
-	s, err := x.newStep(f, []*node{x.root.adopt(f)})
+	x.retain() // for good: the stream keeps its input
+	x.tree.open(&x.tree.root, x.tree.op.plan.Root)
+	s, err := x.scheduler.newStep(f, []*node{x.tree.root.addChild(f)})
 	if err != nil {
 		return nil, err
 	}
@@ -159,14 +160,14 @@ func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Ev
 		}
 		return nil, err
 	}
-	return x.guard.Subscribe(ctx, new(s.call(in, request)))
+	return x.scheduler.guard.Subscribe(ctx, new(s.call(in, request)))
 }
 
 func (x *execution) answerEvent(f *plan.Field, event value.Value, yield func(Payload) bool) (more bool) {
-	e := newExecution(x.ctx, x.op, x.caller)
+	e := newExecution(x.ctx, x.tree.op, x.tree.caller)
 	defer e.close()
-	e.open(&e.root, x.op.plan.Root)
-	e.load(e.root.adopt(f), event)
+	e.tree.open(&e.tree.root, x.tree.op.plan.Root)
+	e.tree.load(e.tree.root.addChild(f), event)
 	e.respond(func(p Payload) bool {
 		p.Last = false
 		more = yield(p)

@@ -39,11 +39,11 @@ type stream struct {
 }
 
 // openList gives each item past a @stream's initialCount a part of its own.
-func (x *execution) openList(list *node) {
-	count, _ := strconv.Atoi(list.field.Stream.InitialCount(x.op.variables).Text()) // null counts as 0
+func (t *tree) openList(list *node) {
+	count, _ := strconv.Atoi(list.field.Stream.InitialCount(t.op.variables).Text()) // null counts as 0
 	if count < 0 {
 		list.children = nil
-		x.load(list, value.Fail(resolvers.Errorf(resolvers.BadUserInput, "The initialCount of @stream cannot be negative.")))
+		t.load(list, value.Fail(resolvers.Errorf(resolvers.BadUserInput, "The initialCount of @stream cannot be negative.")))
 		return
 	}
 	later := list.children[min(count, len(list.children)):]
@@ -73,11 +73,11 @@ func (n *node) initialItems() int {
 	return len(n.children)
 }
 
-// outcome is what the client has been told of a position.
-type outcome uint8
+// sentAs is what the client has been told of a position.
+type sentAs uint8
 
 const (
-	unsent outcome = iota
+	unsent sentAs = iota
 	sentValue
 	sentNull
 	sentFallback
@@ -85,12 +85,12 @@ const (
 
 // visit is a node in a payload that is being rendered.
 type visit struct {
-	node    *node
-	outcome outcome
+	node *node
+	sent sentAs
 }
 
-func (r *renderer) visit(n *node, o outcome) {
-	if n != nil && r.x.op.request.Delivery != Whole {
-		r.trail = append(r.trail, visit{n, o})
+func (r *renderer) visit(n *node, as sentAs) {
+	if n != nil && r.tree.op.request.Delivery != Whole {
+		r.visits = append(r.visits, visit{n, as})
 	}
 }

@@ -13,8 +13,9 @@ import (
 // can come before its parent. A deferred fragment is sent whole, with the fields
 // that it shares with earlier parts, as Relay needs.
 type publisher struct {
+	x       *execution
 	r       *renderer
-	pending []promise
+	pending []pendingPart
 	ids     int
 	// degraded holds every entry of extensions.degraded so far. Clients merge
 	// extensions shallowly, so a payload that adds one repeats the others.
@@ -24,22 +25,22 @@ type publisher struct {
 	announced, completed []byte
 }
 
-// promise is an announced fragment, or else an announced stream.
-type promise struct {
+// pendingPart is an announced fragment, or else an announced stream.
+type pendingPart struct {
 	id       int
 	fragment *part
 	stream   *stream
 }
 
-func (p promise) ready() bool {
+func (p pendingPart) ready() bool {
 	if p.stream != nil {
 		return p.stream.items[0].waiting == 0
 	}
 	return p.fragment.waiting == 0
 }
 
-// about returns where a promise applies, and its label.
-func (p promise) about() (*node, string) {
+// target returns where a pending part applies, and its label.
+func (p pendingPart) target() (*node, string) {
 	if p.stream != nil {
 		return p.stream.list, p.stream.list.field.Stream.Label
 	}
@@ -48,7 +49,7 @@ func (p promise) about() (*node, string) {
 
 // begin announces what follows the initial response, and reports whether anything does.
 func (pub *publisher) begin() bool {
-	pub.commit(&pub.r.x.initial)
+	pub.commit(&pub.x.tree.initial)
 	if len(pub.pending) == 0 {
 		return false
 	}
@@ -57,17 +58,17 @@ func (pub *publisher) begin() bool {
 }
 
 func (pub *publisher) publish(yield func(Payload) bool) {
-	r, x := pub.r, pub.r.x
-	for len(pub.pending) > 0 && x.await(func() bool { return slices.ContainsFunc(pub.pending, promise.ready) }) {
+	r, x := pub.r, pub.x
+	for len(pub.pending) > 0 && x.await(func() bool { return slices.ContainsFunc(pub.pending, pendingPart.ready) }) {
 		r.spent += len(r.buf)
 		r.buf = r.buf[:0]
 		known := len(pub.degraded)
-		added, extras := x.inbox.additions()
+		added, extensions := x.inbox.takeAdditions()
 		pub.appendIncremental(added)
 		if len(pub.degraded) > known {
-			r.appendExtensions(pub.degraded, extras)
+			r.appendExtensions(pub.degraded, extensions)
 		} else {
-			r.appendExtensions(nil, extras)
+			r.appendExtensions(nil, extensions)
 		}
 		pub.appendState()
 		r.enclose(0, '{', '}')
@@ -77,15 +78,15 @@ func (pub *publisher) publish(yield func(Payload) bool) {
 	}
 }
 
-// appendIncremental renders every promise that is ready.
+// appendIncremental renders every pending part that is ready.
 func (pub *publisher) appendIncremental(added []value.Value) {
 	r := pub.r
 	const member = `,"incremental":`
 	r.buf = append(r.buf, member...)
-	promised := pub.pending
+	all := pub.pending
 	pub.pending = nil
-	for _, p := range promised {
-		if !p.ready() && r.x.fatal == nil {
+	for _, p := range all {
+		if !p.ready() && r.tree.fatal == nil {
 			pub.pending = append(pub.pending, p)
 			continue
 		}
@@ -99,19 +100,19 @@ func (pub *publisher) appendIncremental(added []value.Value) {
 	}
 }
 
-// appendPatch writes one entry of `incremental`, and completes the promise unless it has more to send.
-func (pub *publisher) appendPatch(p promise, added []value.Value) {
+// appendPatch writes one entry of `incremental`, and completes the part unless it has more to send.
+func (pub *publisher) appendPatch(p pendingPart, added []value.Value) {
 	r := pub.r
-	at, label := p.about()
-	r.path, r.notes = at.path(r.path[:0]), r.notes[:0]
+	at, label := p.target()
+	r.path, r.losses = at.path(r.path[:0]), r.losses[:0]
 	start := len(r.buf)
 	r.buf = append(r.buf, ",{"...)
 	if pub.v02() {
 		r.buf = appendID(r.buf, p.id)
 	} else if p.stream != nil {
-		r.buf = appendPlace(r.buf, append(r.path, segment{index: p.stream.items[0].node.index}), label)
+		r.buf = appendPathAndLabel(r.buf, append(r.path, segment{index: int(p.stream.items[0].node.index)}), label)
 	} else {
-		r.buf = appendPlace(r.buf, r.path, label)
+		r.buf = appendPathAndLabel(r.buf, r.path, label)
 	}
 
 	member, render := `,"data":`, pub.fragment
@@ -120,12 +121,13 @@ func (pub *publisher) appendPatch(p promise, added []value.Value) {
 	}
 	r.buf = append(r.buf, member...)
 	content := len(r.buf)
-	ok := r.x.fatal == nil && render(p)
+	ok := r.tree.fatal == nil && render(p)
 	if !ok {
 		r.withdraw(content)
 	}
 	errors := len(r.buf)
 	r.appendErrors(added)
+	pub.x.observe(r.losses)
 	r.buf = append(r.buf, '}')
 	pub.degraded = r.appendDegraded(pub.degraded)
 
@@ -141,7 +143,7 @@ func (pub *publisher) appendPatch(p promise, added []value.Value) {
 	}
 }
 
-func (pub *publisher) fragment(p promise) bool {
+func (pub *publisher) fragment(p pendingPart) bool {
 	r, n := pub.r, p.fragment.node
 	r.usage = p.fragment.usage
 	r.visit(n, sentValue)
@@ -154,18 +156,18 @@ func (pub *publisher) fragment(p promise) bool {
 
 // items renders the items that are ready, in order. One that fails ends the
 // stream, in a patch of its own so that those before it arrive.
-func (pub *publisher) items(p promise) bool {
+func (pub *publisher) items(p pendingPart) bool {
 	r, s := pub.r, p.stream
 	r.usage = s.items[0].usage
 	open := len(r.buf)
 	for ; len(s.items) > 0 && s.items[0].waiting == 0; s.items = s.items[1:] {
-		start, notes := len(r.buf), len(r.notes)
+		start, losses := len(r.buf), len(r.losses)
 		r.buf = append(r.buf, ',')
-		if r.item(s.list.typ, s.list.field, s.list.value, s.list, s.items[0].node.index) != nil {
+		if r.item(s.list.typ, s.list.field, s.list.value, s.list, int(s.items[0].node.index)) != nil {
 			if start == open {
 				return false
 			}
-			r.buf, r.notes, r.trail = r.buf[:start], r.notes[:notes], r.trail[:0]
+			r.buf, r.losses, r.visits = r.buf[:start], r.losses[:losses], r.visits[:0]
 			break
 		}
 		pub.commit(&s.items[0])
@@ -176,36 +178,36 @@ func (pub *publisher) items(p promise) bool {
 // commit records what a part has told the client, and announces the parts that begin inside it.
 func (pub *publisher) commit(sent *part) {
 	r := pub.r
-	for _, v := range r.trail {
+	for _, v := range r.visits {
 		n := v.node
-		n.sent = v.outcome
-		if v.outcome != sentValue {
-			r.x.drop(n)
+		n.sent = v.sent
+		if v.sent != sentValue {
+			r.tree.stopWaiting(n)
 			continue
 		}
 		if s := n.streamOf(); s != nil {
-			pub.announce(promise{stream: s})
+			pub.announce(pendingPart{stream: s})
 		}
 		if n.object == nil {
 			continue
 		}
 		for _, usage := range n.object.Defers {
 			if usage.Parent == sent.usage {
-				pub.announce(promise{fragment: n.scope.find(usage)})
+				pub.announce(pendingPart{fragment: n.scope.find(usage)})
 			}
 		}
 	}
-	r.trail = r.trail[:0]
+	r.visits = r.visits[:0]
 }
 
-func (pub *publisher) announce(p promise) {
+func (pub *publisher) announce(p pendingPart) {
 	p.id = pub.ids
 	pub.ids++
 	pub.pending = append(pub.pending, p)
 	if pub.v02() {
-		at, label := p.about()
+		at, label := p.target()
 		entry := append(appendID(append(pub.announced, ",{"...), p.id), ',')
-		pub.announced = append(appendPlace(entry, at.path(nil), label), '}')
+		pub.announced = append(appendPathAndLabel(entry, at.path(nil), label), '}')
 	}
 }
 
@@ -217,7 +219,7 @@ func (pub *publisher) appendState() {
 	pub.announced, pub.completed = pub.announced[:0], pub.completed[:0]
 }
 
-func (pub *publisher) v02() bool { return pub.r.x.op.request.Delivery == IncrementalV02 }
+func (pub *publisher) v02() bool { return pub.r.tree.op.request.Delivery == IncrementalV02 }
 
 // appendEntries writes a member that lists entries, each of which begins with a comma.
 func appendEntries(dst []byte, name string, entries []byte) []byte {
@@ -232,7 +234,7 @@ func appendID(dst []byte, id int) []byte {
 	return append(strconv.AppendInt(append(dst, `"id":"`...), int64(id), 10), '"')
 }
 
-func appendPlace(dst []byte, path []segment, label string) []byte {
+func appendPathAndLabel(dst []byte, path []segment, label string) []byte {
 	dst = appendPath(dst, path)
 	if label != "" {
 		dst = value.AppendString(append(dst, `,"label":`...), label)

@@ -14,23 +14,23 @@ import (
 //
 // Its methods return the error that is on its way up, or nil.
 type renderer struct {
-	x     *execution
-	buf   []byte
-	path  []segment
-	notes []note
+	tree   *tree
+	buf    []byte
+	path   []segment
+	losses []loss
 	// spent counts bytes that are not in buf but count towards limits.response.
 	spent int
 
 	// usage is the deferred fragment being rendered, or nil.
 	usage *plan.Defer
-	// trail lists the nodes in buf, when later parts will need to know.
-	trail []visit
-	// finished is set inside a fallback, which is read by field name and whole.
-	finished bool
+	// visits lists the nodes in buf, when later parts will need to know.
+	visits []visit
+	// inFallback is set inside a fallback, which is read by field name and whole.
+	inFallback bool
 }
 
-// note is a position that did not get its true value.
-type note struct {
+// loss is a position that did not get its true value.
+type loss struct {
 	path   []segment
 	field  *plan.Field
 	err    *resolvers.Error
@@ -40,15 +40,15 @@ type note struct {
 const (
 	servedStale    = "STALE"
 	servedFallback = "FALLBACK"
-	// bytesPerNote is about the size of an entry in `errors`, without its path.
-	bytesPerNote = 200
+	// bytesPerLoss is about the size of an entry in `errors`, without its path.
+	bytesPerLoss = 200
 )
 
 var renderers = sync.Pool{New: func() any { return new(renderer) }}
 
-func (x *execution) newRenderer() *renderer {
+func newRenderer(t *tree) *renderer {
 	r, _ := renderers.Get().(*renderer)
-	r.x = x
+	r.tree = t
 	return r
 }
 
@@ -58,12 +58,12 @@ func (r *renderer) release() {
 }
 
 func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolvers.Error {
-	if n != nil && n.dropped() {
-		if err := r.culprit(object.Fields[n.culprit-1], v, n); err != nil {
+	if n != nil && n.isNulled() {
+		if err := r.failedChild(object.Fields[n.failedChild-1], v, n); err != nil {
 			return err
 		}
 	}
-	open, whole := len(r.buf), r.finished || r.x.op.request.Delivery == Whole
+	open, whole := len(r.buf), r.inFallback || r.tree.op.request.Delivery == Whole
 	for _, f := range object.Fields {
 		if !whole && !slices.Contains(f.Parts, r.usage) {
 			continue
@@ -79,8 +79,8 @@ func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolver
 	return r.enclose(open, '{', '}')
 }
 
-// culprit goes straight to a known failure, past the siblings that were not waited for.
-func (r *renderer) culprit(f *plan.Field, v value.Value, n *node) *resolvers.Error {
+// failedChild goes straight to a known failure, past the siblings that were not waited for.
+func (r *renderer) failedChild(f *plan.Field, v value.Value, n *node) *resolvers.Error {
 	start := len(r.buf)
 	err := r.field(f, v, n)
 	r.buf = r.buf[:start]
@@ -89,7 +89,7 @@ func (r *renderer) culprit(f *plan.Field, v value.Value, n *node) *resolvers.Err
 
 // full reports whether the response has passed limits.response. Loops ask as they
 // go, since many aliases of one large leaf are huge before their object ends.
-func (r *renderer) full() bool { return len(r.buf)+r.spent > int(r.x.opts.Limits.Response) }
+func (r *renderer) full() bool { return len(r.buf)+r.spent > int(r.tree.limits().Response) }
 
 // enclose finishes members or items that were each written after a comma.
 func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
@@ -98,23 +98,23 @@ func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
 	}
 	r.buf[open] = opener
 	r.buf = append(r.buf, closer)
-	if r.full() && r.x.fatal == nil {
-		r.x.fatal = r.x.tooLarge()
+	if r.full() && r.tree.fatal == nil {
+		r.tree.fatal = r.tree.tooLarge()
 	}
-	return r.x.fatal
+	return r.tree.fatal
 }
 
-func (r *renderer) field(f *plan.Field, parent value.Value, holder *node) *resolvers.Error {
+func (r *renderer) field(f *plan.Field, parent value.Value, above *node) *resolvers.Error {
 	var v value.Value
 	var n *node
 	switch {
-	case r.finished:
-		v = r.x.readFinished(f, parent)
+	case r.inFallback:
+		v = r.tree.readFallback(f, parent)
 	case f.Slot != plan.Untracked:
-		n = &holder.children[f.Slot]
+		n = &above.children[f.Slot]
 		v = n.value
 	default:
-		v = r.x.read(f, parent)
+		v = r.tree.read(f, parent)
 	}
 	// Most of a page is leaves that are well, and they need no path.
 	if leaf := f.Type.Leaf; leaf != nil && n == nil {
@@ -132,23 +132,11 @@ func (r *renderer) field(f *plan.Field, parent value.Value, holder *node) *resol
 	return err
 }
 
-func (x *execution) readFinished(f *plan.Field, parent value.Value) value.Value {
-	if f.IsTypename() {
-		return x.compute(f, parent)
-	}
-	if f.Def.Auth != nil {
-		if err := x.authorize(f.Def.Auth); err != nil {
-			return value.Fail(err)
-		}
-	}
-	return parent.Get(f.Name)
-}
-
 func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
 	count := v.Len()
 	if n != nil && len(n.children) > 0 {
-		if n.dropped() {
-			return r.item(t, f, v, n, n.culprit-1)
+		if n.isNulled() {
+			return r.item(t, f, v, n, int(n.failedChild)-1)
 		}
 		count = n.initialItems()
 	}
@@ -165,11 +153,11 @@ func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *re
 	return r.enclose(open, '[', ']')
 }
 
-func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, holder *node, i int) *resolvers.Error {
+func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, above *node, i int) *resolvers.Error {
 	r.path = append(r.path, segment{index: i})
 	var err *resolvers.Error
-	if holder != nil && len(holder.children) > 0 {
-		err = r.position(t.Elem, f, holder.children[i].value, &holder.children[i])
+	if above != nil && len(above.children) > 0 {
+		err = r.position(t.Elem, f, above.children[i].value, &above.children[i])
 	} else {
 		err = r.position(t.Elem, f, list.Index(i), nil)
 	}
@@ -180,30 +168,30 @@ func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, holder *n
 // position renders a field or an item. If it is nullable, a failure stops here.
 func (r *renderer) position(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
 	if n != nil && n.sent >= sentNull {
-		r.resend(t, f, n)
+		r.resend(f, n)
 		return nil
 	}
-	start, notes, trail := len(r.buf), len(r.notes), len(r.trail)
+	start, losses, visits := len(r.buf), len(r.losses), len(r.visits)
 	if n != nil {
 		r.visit(n, sentValue)
 		if n.stale != nil && n.sent == unsent {
-			r.note(f, n.stale, servedStale)
+			r.lose(f, n.stale, servedStale)
 		}
 	}
 	err := r.complete(t, f, v, n)
 	// What an earlier part has sent cannot be taken back, so the failure passes it.
-	if err == nil || t.NonNull || r.x.fatal != nil || n != nil && n.sent == sentValue {
+	if err == nil || t.OnFailure == plan.Propagate || r.tree.fatal != nil || n != nil && n.sent == sentValue {
 		return err
 	}
 	r.spent += len(r.buf) - start
-	r.buf, r.trail = r.buf[:start], r.trail[:trail]
-	if t == f.Type && err.Code.IsOutage() && r.fallback(f) {
-		r.notes = r.notes[:notes]
-		r.note(f, err, servedFallback)
+	r.buf, r.visits = r.buf[:start], r.visits[:visits]
+	if t.OnFailure == plan.Fallback && err.Code.IsOutage() && r.fallback(f) {
+		r.losses = r.losses[:losses]
+		r.lose(f, err, servedFallback)
 		r.visit(n, sentFallback)
 		return nil
 	}
-	r.forgetServed(notes)
+	r.forgetServed(losses)
 	r.buf = append(r.buf, "null"...)
 	r.visit(n, sentNull)
 	return nil
@@ -233,49 +221,49 @@ func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		return r.object(n.object, v, n)
 	default:
 		var object *plan.Object
-		if object, err = r.x.selection(t.Shape, v); err == nil {
+		if object, err = r.tree.selection(t.Shape, v); err == nil {
 			return r.object(object, v, nil)
 		}
 	}
-	r.note(f, err, "")
+	r.lose(f, err, "")
 	return err
 }
 
-// fallback writes a field's @fallback, if it has one that the caller may see.
+// fallback writes a field's @fallback, if the caller may see it.
 func (r *renderer) fallback(f *plan.Field) bool {
-	if r.finished || !f.Def.Fallback.Exists() {
+	if r.inFallback {
 		return false
 	}
-	start, notes := len(r.buf), len(r.notes)
-	r.finished = true
+	start, losses := len(r.buf), len(r.losses)
+	r.inFallback = true
 	err := r.complete(f.Type, f, f.Def.Fallback, nil)
-	r.finished = false
-	if err != nil || len(r.notes) > notes {
-		r.buf, r.notes = r.buf[:start], r.notes[:notes]
+	r.inFallback = false
+	if err != nil || len(r.losses) > losses {
+		r.buf, r.losses = r.buf[:start], r.losses[:losses]
 		return false
 	}
 	return true
 }
 
 // resend repeats the null or the fallback that an earlier part sent and explained.
-func (r *renderer) resend(t *plan.Type, f *plan.Field, n *node) {
-	if n.sent != sentFallback || t != f.Type || !r.fallback(f) {
+func (r *renderer) resend(f *plan.Field, n *node) {
+	if n.sent != sentFallback || !r.fallback(f) {
 		r.buf = append(r.buf, "null"...)
 	}
 }
 
-func (r *renderer) note(f *plan.Field, err *resolvers.Error, served string) {
-	r.spent += bytesPerNote
+func (r *renderer) lose(f *plan.Field, err *resolvers.Error, served string) {
+	r.spent += bytesPerLoss
 	for _, s := range r.path {
 		if s.field != nil {
 			r.spent += len(s.field.Key)
 		}
 	}
-	r.notes = append(r.notes, note{path: slices.Clone(r.path), field: f, err: err, served: served})
+	r.losses = append(r.losses, loss{path: slices.Clone(r.path), field: f, err: err, served: served})
 }
 
-// forgetServed drops the notes of stale and fallback values that were cut from the response.
+// forgetServed drops the losses of stale and fallback values that were cut from the response.
 func (r *renderer) forgetServed(from int) {
-	kept := slices.DeleteFunc(r.notes[from:], func(n note) bool { return n.served != "" })
-	r.notes = r.notes[:from+len(kept)]
+	kept := slices.DeleteFunc(r.losses[from:], func(n loss) bool { return n.served != "" })
+	r.losses = r.losses[:from+len(kept)]
 }

@@ -19,41 +19,41 @@ func (x *execution) respond(yield func(Payload) bool) {
 	r := x.beginResponse()
 	defer r.release()
 	r.data()
-	r.endResponse(yield)
+	x.observe(r.losses)
+	x.endResponse(r, yield)
 }
 
 func (x *execution) beginResponse() *renderer {
-	r := x.newRenderer()
+	r := newRenderer(&x.tree)
 	r.buf = append(r.buf, dataPrefix...)
-	r.visit(&x.root, sentValue)
+	r.visit(&x.tree.root, sentValue)
 	return r
 }
 
 // data renders the root object.
 func (r *renderer) data() {
-	if root := &r.x.root; r.x.fatal != nil || r.object(root.object, value.Value{}, root) != nil {
+	if root := &r.tree.root; r.tree.fatal != nil || r.object(root.object, value.Value{}, root) != nil {
 		r.withdraw(len(dataPrefix))
 	}
 }
 
 // withdraw puts null in the place of a part's data, which begins at start.
 func (r *renderer) withdraw(start int) {
-	r.buf, r.trail = append(r.buf[:start], "null"...), r.trail[:0]
+	r.buf, r.visits = append(r.buf[:start], "null"...), r.visits[:0]
 	r.forgetServed(0)
-	if r.x.fatal != nil {
-		r.notes = []note{{err: r.x.fatal}}
+	if r.tree.fatal != nil {
+		r.losses = []loss{{err: r.tree.fatal}}
 	}
 }
 
 // endResponse follows the data with the errors and extensions.
-func (r *renderer) endResponse(yield func(Payload) bool) {
-	x := r.x
+func (x *execution) endResponse(r *renderer, yield func(Payload) bool) {
 	dataEnd := len(r.buf)
-	added, extras := x.inbox.additions()
+	added, extensions := x.inbox.takeAdditions()
 	r.appendErrors(added)
-	rest := publisher{r: r}
+	rest := publisher{x: x, r: r}
 	rest.degraded = r.appendDegraded(nil)
-	r.appendExtensions(rest.degraded, extras)
+	r.appendExtensions(rest.degraded, extensions)
 	more := rest.begin()
 	r.buf = append(r.buf, '}')
 	if yield(Payload{JSON: r.buf, Last: !more, dataEnd: dataEnd}) && more {
@@ -63,12 +63,13 @@ func (r *renderer) endResponse(yield func(Payload) bool) {
 
 // refuse answers an operation that could not begin. f may be nil.
 func (x *execution) refuse(err *resolvers.Error, f *plan.Field, yield func(Payload) bool) {
-	r := x.newRenderer()
+	r := newRenderer(&x.tree)
 	defer r.release()
 	if f != nil {
 		r.path = append(r.path, segment{field: f})
 	}
-	r.note(f, err, "")
+	r.lose(f, err, "")
+	x.observe(r.losses)
 	r.appendErrors(nil)
 	r.enclose(0, '{', '}')
 	yield(Payload{JSON: r.buf, Last: true})
@@ -86,7 +87,7 @@ func (n *node) path(dst []segment) []segment {
 	case n.field == nil:
 		return dst
 	case n.index >= 0:
-		return append(n.parent.path(dst), segment{index: n.index})
+		return append(n.parent.path(dst), segment{index: int(n.index)})
 	}
 	return append(n.parent.path(dst), segment{field: n.field})
 }
@@ -106,17 +107,16 @@ func appendPath(dst []byte, path []segment) []byte {
 	return append(dst, ']')
 }
 
-// appendErrors writes the `errors` member, if the notes or the resolvers have any.
+// appendErrors writes the `errors` member, if the losses or the resolvers have any.
 func (r *renderer) appendErrors(added []value.Value) {
-	if len(added) == 0 && !slices.ContainsFunc(r.notes, func(n note) bool { return n.served == "" }) {
+	if len(added) == 0 && !slices.ContainsFunc(r.losses, func(n loss) bool { return n.served == "" }) {
 		return
 	}
 	r.buf = append(r.buf, `,"errors":`...)
 	open := len(r.buf)
-	for _, n := range r.notes {
+	for _, n := range r.losses {
 		if n.served == "" {
-			r.buf = r.x.appendError(append(r.buf, ','), n)
-			r.x.observe(n)
+			r.buf = r.appendError(append(r.buf, ','), n)
 		}
 	}
 	for _, err := range added {
@@ -126,7 +126,7 @@ func (r *renderer) appendErrors(added []value.Value) {
 	r.buf = append(r.buf, ']')
 }
 
-func (x *execution) appendError(dst []byte, n note) []byte {
+func (r *renderer) appendError(dst []byte, n loss) []byte {
 	dst = value.AppendString(append(dst, `{"message":`...), n.err.Public())
 	if n.field != nil {
 		at := n.field.Nodes[0].Position
@@ -148,7 +148,7 @@ func (x *execution) appendError(dst []byte, n note) []byte {
 			dst = appendMember(dst, name, member)
 		}
 	}
-	if id := x.caller.RequestID; id != "" {
+	if id := r.tree.caller.RequestID; id != "" {
 		dst = value.AppendString(append(dst, `,"requestId":`...), id)
 	}
 	return append(dst, "}}"...)
@@ -158,36 +158,39 @@ func appendMember(dst []byte, name string, v value.Value) []byte {
 	return v.AppendJSON(append(value.AppendString(append(dst, ','), name), ':'))
 }
 
-// appendDegraded adds the notes' entries of extensions.degraded to dst, each after a comma.
+// appendDegraded adds the losses' entries of extensions.degraded to dst, each after a comma.
 func (r *renderer) appendDegraded(dst []byte) []byte {
-	for _, n := range r.notes {
+	for _, n := range r.losses {
 		if n.served != "" {
 			dst = appendPath(append(dst, ",{"...), n.path)
 			dst = value.AppendString(append(dst, `,"code":`...), string(n.err.Code))
 			dst = append(value.AppendString(append(dst, `,"served":`...), n.served), '}')
-			r.x.observe(n)
 		}
 	}
 	return dst
 }
 
 // appendExtensions writes the `extensions` member, if there is anything to put in it.
-func (r *renderer) appendExtensions(degraded []byte, extras []value.Pair) {
-	if len(degraded) == 0 && len(extras) == 0 {
+func (r *renderer) appendExtensions(degraded []byte, extensions []value.Pair) {
+	if len(degraded) == 0 && len(extensions) == 0 {
 		return
 	}
 	r.buf = append(r.buf, `,"extensions":`...)
 	open := len(r.buf)
-	for _, extra := range extras {
-		r.buf = appendMember(r.buf, extra.Name, extra.Value)
+	for _, extension := range extensions {
+		r.buf = appendMember(r.buf, extension.Name, extension.Value)
 	}
 	r.buf = appendEntries(r.buf, "degraded", degraded)
 	r.buf[open] = '{'
 	r.buf = append(r.buf, '}')
 }
 
-func (x *execution) observe(n note) {
-	if x.opts.Observe != nil && !x.follows && n.field != nil {
-		x.opts.Observe(x.ctx, Loss{Caller: x.caller, Field: n.field.Def, Err: n.err, Served: n.served})
+// observe reports the losses that a payload holds.
+func (x *execution) observe(losses []loss) {
+	report := x.tree.op.engine.opts.Observe
+	for _, l := range losses {
+		if report != nil && l.field != nil {
+			report(x.ctx, Loss{Caller: x.tree.caller, Field: l.field.Def, Err: l.err, Served: l.served})
+		}
 	}
 }

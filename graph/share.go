@@ -6,48 +6,49 @@ import (
 	"sync"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 // When every call of a query has @cache, identical requests that arrive together
-// would share each call anyway. They share the whole execution instead, so a
-// crowd on one page costs one load and one render.
+// would share each call anyway. They share the whole execution instead: one leads,
+// and the others follow. That shows on the `hot` rows of scripts/bench.
 //
-// A request can join only until the first reply comes in. It therefore sees
+// A request can follow only until the first reply comes in. It therefore sees
 // nothing older than it would have seen by sharing calls in flight.
 
-// crowds holds the executions that can still be joined.
-type crowds struct {
+// sharedQueries holds the executions that can still be followed.
+type sharedQueries struct {
 	mu   sync.Mutex
-	open map[crowdKey]*crowd
+	open map[shareKey]*sharedQuery
 }
 
-type crowdKey struct {
+type shareKey struct {
 	plan *plan.Plan
 	// request is all else that the response can depend on. It holds credentials.
 	request string
 }
 
-// crowd is the requests that wait for another's execution.
-type crowd struct {
-	key       crowdKey
-	followers int // guarded by crowds.mu
+// sharedQuery is an execution that other requests wait for.
+type sharedQuery struct {
+	key       shareKey
+	followers int // guarded by sharedQueries.mu
 	done      chan struct{}
-
-	// These are set before done is closed. data is a response without its
-	// errors and extensions, and stays nil if the leader panicked.
-	data  []byte
-	notes []note
+	// These are set before done is closed. data is a response without its errors
+	// and extensions. It stays nil if the leader's client left, or the leader panicked.
+	data   []byte
+	losses []loss
 }
 
 func (x *execution) shareable() bool {
-	return x.op.plan.Shareable && x.op.request.Delivery == Whole && !x.caller.Shed && len(x.caller.Drills) == 0
+	op, caller := x.tree.op, x.tree.caller
+	return op.plan.Shareable && op.request.Delivery == Whole && !caller.Shed && len(caller.Drills) == 0
 }
 
-// appendRequest appends [crowdKey.request].
-func (x *execution) appendRequest(text []byte) []byte {
-	text = x.caller.Claims.AppendJSON(x.op.variables.AppendJSON(text))
-	for _, name := range x.opts.Forwarded {
-		for _, line := range x.caller.Header[name] {
+// appendRequest appends [shareKey.request].
+func appendRequest(text []byte, op *Operation, caller *resolvers.Caller) []byte {
+	text = caller.Claims.AppendJSON(op.variables.AppendJSON(text))
+	for _, name := range op.engine.opts.Forwarded {
+		for _, line := range caller.Header[name] {
 			text = append(binary.AppendUvarint(text, uint64(len(line)+1)), line...)
 		}
 		text = append(text, 0)
@@ -55,78 +56,89 @@ func (x *execution) appendRequest(text []byte) []byte {
 	return text
 }
 
-// share answers a query from an identical one, or else runs it for all that join.
+// share answers a query from an identical one, or else runs it for all that follow.
 func (x *execution) share(yield func(Payload) bool) {
-	x.text = x.appendRequest(x.text[:0])
-	c, leads := x.op.engine.crowds.join(x.op.plan, x.text)
+	op, caller := x.tree.op, x.tree.caller
+	x.text = appendRequest(x.text[:0], op, caller)
+	q, leads := op.engine.shared.join(op.plan, x.text)
 	if leads {
-		x.lead(c, yield)
+		x.lead(q, yield)
 		return
 	}
 	select {
 	case <-x.ctx.Done():
 		return
-	case <-c.done:
+	case <-q.done:
 	}
-	if c.data == nil {
-		x.query(yield)
-		return
+	switch {
+	case q.data == nil:
+		x.deadlines.readClock()
+		x.share(yield) // one of the followers leads now
+	case len(q.losses) == 0:
+		yield(Payload{JSON: q.data, Last: true, dataEnd: len(q.data) - len("}")})
+	default:
+		// The errors are written again, since they carry each request's own id. The
+		// losses are not observed again, since neither are the calls.
+		caller.Degraded.Store(slices.ContainsFunc(q.losses, func(l loss) bool { return l.err.Code.IsOutage() }))
+		r := x.beginResponse()
+		defer r.release()
+		r.buf, r.losses = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), q.losses
+		x.endResponse(r, yield)
 	}
-	if len(c.notes) == 0 {
-		yield(Payload{JSON: c.data, Last: true, dataEnd: len(c.data) - len("}")})
-		return
-	}
-	// The errors are written again, since they carry each request's own id. The
-	// losses are not observed again, since neither are the calls.
-	x.follows = true
-	x.caller.Degraded.Store(slices.ContainsFunc(c.notes, func(n note) bool { return n.err.Code.IsOutage() }))
-	r := x.beginResponse()
-	defer r.release()
-	r.buf, r.notes = append(r.buf[:0], c.data[:len(c.data)-len("}")]...), c.notes
-	r.endResponse(yield)
 }
 
-func (x *execution) lead(c *crowd, yield func(Payload) bool) {
-	all := &x.op.engine.crowds
+func (x *execution) lead(q *sharedQuery, yield func(Payload) bool) {
 	r := x.beginResponse()
 	defer r.release()
-	func() {
-		defer close(c.done)
-		defer all.shut(c)
-		x.ctx = x.detach // one client's leaving must not fail the others
-		x.loadObject(&x.root, x.op.plan.Root)
-		x.await(func() bool {
-			if len(x.inbox.taken) > 0 {
-				all.shut(c)
-			}
-			return x.initial.waiting == 0
-		})
-		r.data()
-		if all.shut(c) > 0 {
-			c.data, c.notes = slices.Concat(r.buf, []byte("}")), slices.Clone(r.notes)
+	if x.loadShared(q, r) {
+		x.observe(r.losses)
+		x.endResponse(r, yield)
+	}
+}
+
+// loadShared renders the data for the leader and its followers, unless the leader's client leaves first.
+func (x *execution) loadShared(q *sharedQuery, r *renderer) bool {
+	all := &x.tree.op.engine.shared
+	defer close(q.done)
+	defer all.close(q)
+	x.tree.loadObject(&x.tree.root, x.tree.op.plan.Root)
+	loaded := x.await(func() bool {
+		if len(x.inbox.taken) > 0 {
+			all.close(q)
 		}
-	}()
-	r.endResponse(yield)
+		return x.tree.initial.waiting == 0
+	})
+	if !loaded {
+		return false
+	}
+	r.data()
+	if all.close(q) > 0 {
+		q.data, q.losses = slices.Concat(r.buf, []byte("}")), slices.Clone(r.losses)
+		if len(q.losses) > 0 {
+			x.retain() // for good: an error may hold parts of the replies
+		}
+	}
+	return true
 }
 
-func (all *crowds) join(p *plan.Plan, request []byte) (c *crowd, leads bool) {
+func (all *sharedQueries) join(p *plan.Plan, request []byte) (q *sharedQuery, leads bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if c = all.open[crowdKey{p, string(request)}]; c != nil {
-		c.followers++
-		return c, false
+	if q = all.open[shareKey{p, string(request)}]; q != nil {
+		q.followers++
+		return q, false
 	}
-	c = &crowd{key: crowdKey{p, string(request)}, done: make(chan struct{})}
-	all.open[c.key] = c
-	return c, true
+	q = &sharedQuery{key: shareKey{p, string(request)}, done: make(chan struct{})}
+	all.open[q.key] = q
+	return q, true
 }
 
-// shut lets nobody else join, and returns how many have.
-func (all *crowds) shut(c *crowd) (followers int) {
+// close lets nobody else follow, and returns how many do.
+func (all *sharedQueries) close(q *sharedQuery) (followers int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.open[c.key] == c {
-		delete(all.open, c.key)
+	if all.open[q.key] == q {
+		delete(all.open, q.key)
 	}
-	return c.followers
+	return q.followers
 }

@@ -51,10 +51,8 @@ func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ask(t.Context(), "", &resolvers.Caller{}) // a query's plan is kept from its second coming
 				w.start, w.calls = time.Now(), nil
-				leaving, leave := context.WithCancel(t.Context())
 				var first sync.WaitGroup
-				first.Go(func() { ask(leaving, "", &resolvers.Caller{RequestID: "first"}) })
-				time.AfterFunc(c.after+ms, leave)
+				first.Go(func() { ask(t.Context(), "", &resolvers.Caller{RequestID: "first"}) })
 				time.Sleep(c.after)
 				c.second.RequestID = "second"
 				if body := ask(t.Context(), c.variables, c.second); !strings.Contains(body, `{"id":"1","ads":null`) || !strings.Contains(body, `"requestId":"second"`) {
@@ -68,4 +66,25 @@ func TestOnlyIdenticalRequestsShareAnExecution(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALeaderThatLeavesEndsAtOnceAndFailsNoFollower(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, `type Query { post: Post! CALL @cache } type Post { id: ID }`, services{"post": {after: 100 * ms, body: `{"id":1}`}})
+		w.answer(t.Context(), t, "{post{id}}")
+		w.start = time.Now()
+		leaving, leave := context.WithTimeout(t.Context(), 30*ms)
+		defer leave()
+		answers := make([]string, 3)
+		var clients sync.WaitGroup
+		for i, ctx := range []context.Context{leaving, t.Context(), t.Context()} {
+			clients.Go(func() { answers[i] = w.answer(ctx, t, "{post{id}}") })
+			synctest.Wait()
+		}
+		clients.Wait()
+		const whole = `130ms {"data":{"post":{"id":"1"}}}`
+		if want := []string{"30ms ", whole, whole}; !slices.Equal(answers, want) || len(w.calls) != 2 {
+			t.Errorf("got %q from the calls %v, want %q from two", answers, w.calls, want)
+		}
+	})
 }

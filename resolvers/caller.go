@@ -49,10 +49,26 @@ type Drill struct {
 // Verified reports whether the caller showed a valid token.
 func (c *Caller) Verified() bool { return !c.Claims.IsNull() }
 
-// Passes reports whether the caller meets an @auth rule.
-func (c *Caller) Passes(auth *schema.Auth) bool {
-	return c.Verified() && !slices.ContainsFunc(auth.Scopes, func(scope string) bool { return !slices.Contains(c.Scopes, scope) })
+// Authorize applies an @auth rule, which may be nil, and returns why the caller does not meet it.
+func (c *Caller) Authorize(auth *schema.Auth) *Error {
+	if auth == nil {
+		return nil
+	}
+	return c.authorize(auth)
 }
+
+func (c *Caller) authorize(auth *schema.Auth) *Error {
+	if !c.Verified() {
+		return &Error{Code: Unauthenticated, Delivery: Unsent}
+	}
+	if slices.ContainsFunc(auth.Scopes, func(scope string) bool { return !slices.Contains(c.Scopes, scope) }) {
+		return &Error{Code: Forbidden, Delivery: Unsent, Message: "This needs the scopes: " + strings.Join(auth.Scopes, ", ") + "."}
+	}
+	return nil
+}
+
+// Passes reports whether the caller meets an @auth rule.
+func (c *Caller) Passes(auth *schema.Auth) bool { return c.Authorize(auth) == nil }
 
 // Return adds a header line to the response.
 func (c *Caller) Return(name, line string) {

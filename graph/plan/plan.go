@@ -8,6 +8,7 @@ package plan
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -78,6 +79,9 @@ type Field struct {
 	Stream *Stream
 }
 
+// Timeout returns how long the field waits for its call.
+func (f *Field) Timeout() time.Duration { return f.Def.TimeoutFor(f.Core) }
+
 // Untracked is the [Field.Slot] of a field that is rendered straight from its parent's value.
 const Untracked = -1
 
@@ -87,12 +91,27 @@ type Compute func(caller *resolvers.Caller, parent, args value.Value) value.Valu
 // Type is a position's type. Exactly one of Elem, Leaf and Shape is set.
 type Type struct {
 	NonNull bool
-	Elem    *Type
-	Leaf    *coerce.Serializer
-	Shape   *Shape
+	// OnFailure is the rule of null propagation, for the renderer and all that foresees its work.
+	OnFailure Recovery
+	Elem      *Type
+	Leaf      *coerce.Serializer
+	Shape     *Shape
 	// Tracked is set when a value of this type may hold tracked fields.
 	Tracked bool
 }
+
+// Recovery says what becomes of a position that has failed, or that null has reached from beneath.
+type Recovery uint8
+
+// The recoveries.
+const (
+	// Propagate makes the position above fail too.
+	Propagate Recovery = iota
+	// Null makes the position null.
+	Null
+	// Fallback gives it the field's @fallback in an outage, and otherwise null.
+	Fallback
+)
 
 // Named returns the type inside any lists.
 func (t *Type) Named() *Type {

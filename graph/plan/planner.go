@@ -152,6 +152,9 @@ func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
 		below.snakeCase = f.Traits.SnakeCase
 	}
 	f.Type = p.typeOf(def.Def.Type, g, below)
+	if def.Fallback.Exists() && !f.Type.NonNull {
+		f.Type.OnFailure = Fallback
+	}
 	return f
 }
 
@@ -170,16 +173,19 @@ func hasVariable(v *ast.Value) bool {
 }
 
 func (p *Plan) typeOf(t *ast.Type, g *group, below ancestry) *Type {
+	planned := &Type{NonNull: t.NonNull, OnFailure: Null}
+	if t.NonNull {
+		planned.OnFailure = Propagate
+	}
 	if t.Elem != nil {
-		elem := p.typeOf(t.Elem, g, below)
-		return &Type{NonNull: t.NonNull, Elem: elem, Tracked: elem.Tracked}
+		planned.Elem = p.typeOf(t.Elem, g, below)
+		planned.Tracked = planned.Elem.Tracked
+	} else if planned.Leaf = p.planner.leaves[t.NamedType]; planned.Leaf == nil {
+		planned.Shape = p.shape(p.planner.schema.Types[t.NamedType], g, below)
+		object := planned.Shape.Object
+		planned.Tracked = object == nil || object.Slots > 0 || len(object.Defers) > 0
 	}
-	if leaf := p.planner.leaves[t.NamedType]; leaf != nil {
-		return &Type{NonNull: t.NonNull, Leaf: leaf}
-	}
-	shape := p.shape(p.planner.schema.Types[t.NamedType], g, below)
-	tracked := shape.Object == nil || shape.Object.Slots > 0 || len(shape.Object.Defers) > 0
-	return &Type{NonNull: t.NonNull, Shape: shape, Tracked: tracked}
+	return planned
 }
 
 // shapeKey identifies a shape by what it is made from. The implementations of an

@@ -56,8 +56,8 @@ func (pg *page) outages() []Outage {
 	return outages
 }
 
-// landing is the position at which a failure stops. It is nil for all of `data`.
-type landing struct {
+// nullPosition is the position at which a failure stops. It is nil for all of `data`.
+type nullPosition struct {
 	at *position
 	// item is set when it is the items of a list there that are null.
 	item bool
@@ -65,8 +65,8 @@ type landing struct {
 
 func (pg *page) outage(service string, failing []*position) Outage {
 	outage := Outage{Service: service}
-	losses := map[landing]Loss{}
-	var order []landing
+	losses := map[nullPosition]Loss{}
+	var order []nullPosition
 	for _, p := range failing {
 		outage.PageDown = outage.PageDown || p.Core && !p.deferred
 		where, loss := propagate(p)
@@ -84,38 +84,38 @@ func (pg *page) outage(service string, failing []*position) Outage {
 		}
 	}
 	outage.PageDown = outage.PageDown || !slices.ContainsFunc(pg.roots, func(root *position) bool {
-		return losses[landing{at: root}].Served != Null
+		return losses[nullPosition{at: root}].Served != Null
 	})
 	return outage
 }
 
 // propagate follows the failure of a call up to the nearest position that may be null.
-func propagate(failed *position) (landing, Loss) {
+func propagate(failed *position) (nullPosition, Loss) {
 	cache := failed.Def.Cache
 	loss := Loss{Served: Null, Cause: failed.path, Stale: cache != nil && cache.StaleIfError > 0}
 	for p := failed; p != nil; p = p.parent {
 		switch depth := nullableDepth(p.Type); {
 		case p != failed && depth > 0:
 			loss.Path = p.path + strings.Repeat("[]", depth)
-			return landing{at: p, item: true}, loss
-		case !p.Type.NonNull && p.Def.Fallback.Exists():
+			return nullPosition{at: p, item: true}, loss
+		case p.Type.OnFailure == plan.Fallback:
 			loss.Served = Fallback
-		case !p.Type.NonNull:
+		case p.Type.OnFailure == plan.Null:
 		case p.deferred && (p.parent == nil || !p.parent.deferred):
 			loss.Served = Undelivered
 		default:
 			continue
 		}
 		loss.Path = p.path
-		return landing{at: p}, loss
+		return nullPosition{at: p}, loss
 	}
-	return landing{}, loss
+	return nullPosition{}, loss
 }
 
 // nullableDepth returns how many lists deep the innermost nullable items are, or 0.
 func nullableDepth(t *plan.Type) (deepest int) {
 	for depth := 1; t.Elem != nil; t, depth = t.Elem, depth+1 {
-		if !t.Elem.NonNull {
+		if t.Elem.OnFailure != plan.Propagate {
 			deepest = depth
 		}
 	}
@@ -123,15 +123,15 @@ func nullableDepth(t *plan.Type) (deepest int) {
 }
 
 // isBeneathLoss reports whether a loss goes unseen because one above it is certain.
-func isBeneathLoss(where landing, losses map[landing]Loss) bool {
-	certain := func(above landing) bool {
+func isBeneathLoss(where nullPosition, losses map[nullPosition]Loss) bool {
+	certain := func(above nullPosition) bool {
 		loss, lost := losses[above]
 		return lost && !loss.Stale && above != where
 	}
 	for p := where.at; p != nil; p = p.parent {
-		if certain(landing{at: p}) || p != where.at && certain(landing{at: p, item: true}) {
+		if certain(nullPosition{at: p}) || p != where.at && certain(nullPosition{at: p, item: true}) {
 			return true
 		}
 	}
-	return certain(landing{})
+	return certain(nullPosition{})
 }

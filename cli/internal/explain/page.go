@@ -46,8 +46,8 @@ func newPage(s *schema.Schema, p *plan.Plan, variables value.Value) (*page, erro
 	return pg, nil
 }
 
-// likeness is equal for the fields of different types that make no call and fare alike.
-type likeness struct {
+// twinKey is equal for the fields of different types that make no call and fare alike.
+type twinKey struct {
 	key, typ string
 	shape    *plan.Shape
 	core     bool
@@ -57,10 +57,10 @@ type likeness struct {
 
 func (pg *page) unfold(parent *position, objects []*plan.Object) []*position {
 	var positions []*position
-	seen := map[likeness]bool{}
+	seen := map[twinKey]bool{}
 	for _, object := range objects {
 		for _, f := range object.Fields {
-			like := likeness{f.Key, f.Def.Def.Type.String(), shapeOf(f.Type), f.Core, f.Def.Fallback.Exists(), slices.Contains(f.Parts, nil)}
+			like := twinKey{f.Key, f.Def.Def.Type.String(), f.Type.Named().Shape, f.Core, f.Def.Fallback.Exists(), slices.Contains(f.Parts, nil)}
 			if f.IsTypename() || f.Def.Source == nil && seen[like] || pg.size > maxPositions {
 				continue
 			}
@@ -91,13 +91,6 @@ func (pg *page) streamsAll(p *position) bool {
 	count := p.Stream.InitialCount(pg.variables)
 	given := p.Nodes[0].Directives.ForName("stream").Arguments.ForName("initialCount") != nil
 	return !given || count.Text() == "0"
-}
-
-func shapeOf(t *plan.Type) *plan.Shape {
-	for t.Elem != nil {
-		t = t.Elem
-	}
-	return t.Shape
 }
 
 // selections returns what is selected on each type that a value of the shape can have.

@@ -9,8 +9,8 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 )
 
-// pace says how long a call takes in one scenario.
-type pace func(*position) time.Duration
+// callTime says how long a call takes in one scenario.
+type callTime func(*position) time.Duration
 
 func allAreSlow(p *position) time.Duration { return p.longest() }
 
@@ -26,11 +26,11 @@ func (p *position) longest() time.Duration {
 	if async := p.Def.Async; async != nil {
 		return async.Wait
 	}
-	return p.Def.TimeoutFor(p.Core)
+	return p.Timeout()
 }
 
 // schedule gives every position its start and end, and returns when the first response leaves.
-func (pg *page) schedule(cfg *config.Config, kind ast.Operation, takes pace) Duration {
+func (pg *page) schedule(cfg *config.Config, kind ast.Operation, takes callTime) Duration {
 	if kind == ast.Query {
 		return Duration(load(cfg, pg.roots, 0, takes))
 	}
@@ -48,7 +48,7 @@ func (pg *page) schedule(cfg *config.Config, kind ast.Operation, takes pace) Dur
 }
 
 // load schedules positions that share the deadlines, and returns when they stop being waited for.
-func load(cfg *config.Config, positions []*position, start time.Duration, takes pace) time.Duration {
+func load(cfg *config.Config, positions []*position, start time.Duration, takes callTime) time.Duration {
 	t := timeline{takes: takes, coreCutoff: start + cfg.CoreDeadline, coreDone: start}
 	// The page deadline depends on when core is done, so the first pass is for that alone.
 	t.place(positions, start)
@@ -58,7 +58,7 @@ func load(cfg *config.Config, positions []*position, start time.Duration, takes 
 }
 
 type timeline struct {
-	takes              pace
+	takes              callTime
 	coreCutoff, cutoff time.Duration
 	coreDone, allDone  time.Duration
 }

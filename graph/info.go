@@ -16,13 +16,13 @@ import (
 // goroutines, so they read only what no longer changes.
 
 func (s *step) Selection() *resolvers.Selection { return &s.field.Selection }
-func (s *step) Variables() value.Value          { return s.x.op.variables }
+func (s *step) Variables() value.Value          { return s.tree.op.variables }
 func (s *step) Locals() *sync.Map               { return s.locals }
 
-func (s *step) OperationContext() *graphql.OperationContext { return s.x.op.context(s.x.caller) }
+func (s *step) OperationContext() *graphql.OperationContext { return s.tree.op.context(s.tree.caller) }
 
-func (s *step) FieldContext(place int) *graphql.FieldContext {
-	fc := s.fieldContext(s.nodes[place])
+func (s *step) FieldContext(parent int) *graphql.FieldContext {
+	fc := s.fieldContext(s.nodes[parent])
 	fc.IsMethod, fc.IsResolver = true, true
 	return fc
 }
@@ -36,7 +36,7 @@ func (s *step) fieldContext(n *node) *graphql.FieldContext {
 	fc.Parent = s.fieldContext(n.parent)
 	fc.Parent.Result = goValue(n.parent.value)
 	if n.index >= 0 {
-		fc.Index = new(n.index)
+		fc.Index = new(int(n.index))
 		return fc
 	}
 	f := n.field
@@ -45,7 +45,7 @@ func (s *step) fieldContext(n *node) *graphql.FieldContext {
 		fc.Field.Selections = append(fc.Field.Selections, node.SelectionSet...)
 	}
 	if len(f.Def.Def.Arguments) > 0 {
-		fc.Args, _ = plan.Arguments(s.x.opts.Schema.AST, f, s.Variables()).Any().(map[string]any)
+		fc.Args, _ = plan.Arguments(s.tree.op.engine.opts.Schema.AST, f, s.Variables()).Any().(map[string]any)
 	}
 	return fc
 }
@@ -58,11 +58,11 @@ func goValue(v value.Value) any {
 	return nil
 }
 
-func (s *step) Deliver(place int, v value.Value) {
+func (s *step) Deliver(parent int, v value.Value) {
 	// A failure that may have a stale value waits for its call, which can find that.
 	// A write waits too, since it is not done until it is recorded.
 	if def := s.field.Def; !def.IsWrite() && (v.Kind() != value.Failed || !keepsStale(def)) {
-		s.x.inbox.post(news{node: s.nodes[place], value: v})
+		s.memory.inbox.post(completion{node: s.nodes[parent], value: v})
 	}
 }
 
@@ -71,16 +71,16 @@ func (s *step) Report(err *gqlerror.Error) {
 	if encoded.Kind() == value.Failed {
 		encoded = value.Marshal(&gqlerror.Error{Message: err.Message, Path: err.Path})
 	}
-	in := &s.x.inbox
+	in := &s.memory.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.errors = append(in.errors, encoded)
 }
 
 func (s *step) Extend(key string, v value.Value) {
-	in := &s.x.inbox
+	in := &s.memory.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.extras = slices.DeleteFunc(in.extras, func(extra value.Pair) bool { return extra.Name == key })
-	in.extras = append(in.extras, value.Pair{Name: key, Value: v})
+	in.extensions = slices.DeleteFunc(in.extensions, func(extra value.Pair) bool { return extra.Name == key })
+	in.extensions = append(in.extensions, value.Pair{Name: key, Value: v})
 }

@@ -1,0 +1,87 @@
+package graph
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// queue limits how many calls one operation has in flight to one service. Core calls
+// never wait behind non-core ones, nor those of the initial response behind deferred ones.
+type queue struct {
+	queueKey
+	room  int
+	calls []*pendingCall
+}
+
+type queueKey struct {
+	service        string
+	core, deferred bool
+}
+
+// runQueued puts the new calls in their queues, and starts those that there is room for.
+func (s *scheduler) runQueued() {
+	if s.tree.fatal != nil {
+		return
+	}
+	for _, c := range s.calls[s.firstNew:] {
+		c.queue = s.queueFor(c)
+		c.queue.calls = s.memory.callLists.append(c.queue.calls, c)
+	}
+	s.firstNew = len(s.calls)
+	for _, q := range s.queues {
+		for ; q.room > 0 && len(q.calls) > 0; q.calls = q.calls[1:] {
+			c := q.calls[0]
+			if !slices.ContainsFunc(c.waiters, func(w waiter) bool { return w.node.waiting }) {
+				c.state = givenUp
+				continue
+			}
+			q.room--
+			c.state, c.started = running, s.deadlines.now
+			s.timeoutAt = earlier(s.timeoutAt, c.nextTimeout())
+			c.Retain()
+			go c.run()
+		}
+	}
+}
+
+func (s *scheduler) queueFor(c *pendingCall) *queue {
+	key := queueKey{
+		service:  cmp.Or(c.Field.Service, c.Field.Coordinate),
+		core:     c.Core,
+		deferred: !slices.ContainsFunc(c.waiters, func(w waiter) bool { return s.tree.isInitial(w.node) }),
+	}
+	for _, q := range s.queues {
+		if q.queueKey == key {
+			return q
+		}
+	}
+	q := s.memory.queues.hold(queue{queueKey: key, room: max(1, s.guard.MaxInFlight(c.Field))})
+	s.queues = s.memory.queueLists.append(s.queues, q)
+	return q
+}
+
+// run makes the call, on a goroutine of its own.
+func (c *pendingCall) run() {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			c.err = resolvers.Panicked(recovered)
+		}
+		c.scheduler.memory.inbox.post(completion{call: c})
+		c.Release()
+	}()
+	growStack()
+	c.reply, c.err = c.scheduler.guard.Send(c.scheduler.ctx, &c.Call)
+}
+
+// growStack makes a new goroutine's stack large enough for a call while there is
+// almost nothing on it. Growing it from deep inside the call means adjusting
+// every frame, which shows on the `page` row of scripts/bench.
+//
+//go:noinline
+func growStack() {
+	var frame [5 << 10]byte
+	runtime.KeepAlive(&frame)
+}

@@ -1,0 +1,205 @@
+package graph
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// tree is the data of one execution so far. It knows which positions wait for a
+// call, and nothing of the calls themselves.
+type tree struct {
+	memory *memory
+	op     *Operation
+	caller *resolvers.Caller
+
+	root    node
+	initial part
+	size    int
+	fields  []*fieldState // by plan.Field.ID
+	// ready lists the fields that have positions with no call yet.
+	ready []*fieldState
+	// coreWaiting counts the core positions that the initial response waits for.
+	coreWaiting int
+	// unpruned is set when a value has come since [tree.prune] last ran.
+	unpruned bool
+	// fatal is set when the operation has passed a limit and gets no data.
+	fatal *resolvers.Error
+}
+
+// node is a position in the response: a field, or an item of a list. Only
+// positions with a call in or beneath them have one.
+type node struct {
+	value  value.Value
+	parent *node
+	field  *plan.Field // nil at the root
+	typ    *plan.Type
+	// object is the selection on value, when that is an object.
+	object *plan.Object
+	// children holds an object's tracked fields by slot, or a list's items.
+	children []node
+	scope    *part
+	// stale is the outage that value stands in for.
+	stale *resolvers.Error
+	index int32 // in a list, or -1
+	// failedChild, counting from 1, is a field or an item that is known to make this position null.
+	failedChild int32
+	waiting     bool
+	pruned      bool
+	sent        sentAs
+}
+
+// fieldState is what an execution knows of one field of its plan.
+type fieldState struct {
+	field   *plan.Field
+	args    value.Value
+	ready   []*node   // the positions that have no call yet
+	since   time.Time // when the scheduler first saw one of them
+	waiting int       // the positions that have no value yet
+}
+
+// bytesPerNode turns limits.response into a bound on nodes. A few cheap calls
+// can multiply into millions of positions long before anything is rendered.
+const bytesPerNode = 64
+
+// notLoaded is the value of a position until it gets one.
+var notLoaded = value.Fail(&resolvers.Error{Code: resolvers.Deadline})
+
+func (t *tree) init(op *Operation, caller *resolvers.Caller, m *memory) {
+	t.memory, t.op, t.caller = m, op, caller
+	t.initial.node, t.root.scope = &t.root, &t.initial
+}
+
+func (t *tree) limits() *config.Limits { return &t.op.engine.opts.Limits }
+
+// grow counts n more nodes, or things that cost as much, and reports whether the operation may go on.
+func (t *tree) grow(n int) bool {
+	if t.size += n; t.size > int(t.limits().Response/bytesPerNode) && t.fatal == nil {
+		t.fatal = t.tooLarge()
+	}
+	return t.fatal == nil
+}
+
+func (t *tree) tooLarge() *resolvers.Error {
+	return resolvers.Errorf(resolvers.LimitExceeded, "The response is too large: limits.response is %d bytes.", t.limits().Response)
+}
+
+// load gives a position its value, and marks as ready the fields beneath it that need a call.
+func (t *tree) load(n *node, v value.Value) {
+	n.value = v
+	switch kind := v.Kind(); {
+	case t.fatal != nil:
+	case kind == value.Null || kind == value.Failed:
+		if n.typ.OnFailure == plan.Propagate {
+			t.propagateNull(n)
+		}
+	case kind == value.List && n.typ.Elem != nil:
+		t.loadList(n)
+	case n.typ.Tracked && n.typ.Shape != nil:
+		// Rendering reports a value that is of no possible type.
+		if object, err := t.selection(n.typ.Shape, v); err == nil {
+			t.loadObject(n, object)
+		}
+	}
+}
+
+func (t *tree) loadList(n *node) {
+	streamed := n.index < 0 && n.field.Stream != nil
+	if !n.typ.Tracked && !streamed || !t.grow(n.value.Len()) {
+		return
+	}
+	n.children = t.memory.nodes.take(n.value.Len())
+	for i := range n.children {
+		n.children[i] = node{value: notLoaded, parent: n, field: n.field, typ: n.typ.Elem, scope: n.scope, index: int32(i)}
+	}
+	if streamed {
+		t.openList(n)
+	}
+	for i := 0; i < len(n.children) && !n.isNulled(); i++ {
+		t.load(&n.children[i], n.value.Index(i))
+	}
+}
+
+func (t *tree) loadObject(n *node, object *plan.Object) {
+	t.open(n, object)
+	for _, f := range object.Fields {
+		if f.Slot != plan.Untracked && !n.isNulled() {
+			t.loadField(n, f)
+		}
+	}
+}
+
+// open makes room for an object's tracked fields and its deferred fragments.
+func (t *tree) open(n *node, object *plan.Object) {
+	t.grow(object.Slots + len(object.Defers))
+	n.object, n.children = object, t.memory.nodes.take(object.Slots)
+	for _, usage := range object.Defers {
+		n.scope = &part{usage: usage, node: n, outer: n.scope}
+	}
+}
+
+// addChild returns the new node of one of an object's tracked fields.
+func (n *node) addChild(f *plan.Field) *node {
+	child := &n.children[f.Slot]
+	*child = node{value: notLoaded, parent: n, field: f, typ: f.Type, scope: n.scope, index: -1}
+	return child
+}
+
+func (t *tree) loadField(parent *node, f *plan.Field) {
+	n := parent.addChild(f)
+	if f.Resolver == nil {
+		t.load(n, t.read(f, parent.value))
+		return
+	}
+	state := t.state(f)
+	if len(state.ready) == 0 {
+		t.ready = t.memory.stateLists.append(t.ready, state)
+	}
+	state.ready = t.memory.nodeLists.append(state.ready, n)
+	t.setWaiting(n, true)
+}
+
+// resolve gives a waiting position its value. A later value for it is ignored.
+func (t *tree) resolve(n *node, v value.Value) {
+	if n.waiting {
+		t.setWaiting(n, false)
+		t.unpruned = true
+		t.load(n, v)
+	}
+}
+
+func (t *tree) setWaiting(n *node, waiting bool) {
+	n.waiting = waiting
+	change := -1
+	if waiting {
+		change = 1
+	}
+	t.state(n.field).waiting += change
+	for _, usage := range n.field.Parts {
+		p := n.scope.find(usage)
+		p.waiting += change
+		if p == &t.initial && n.field.Core {
+			t.coreWaiting += change
+		}
+	}
+}
+
+// isInitial reports whether the initial response holds a position.
+func (t *tree) isInitial(n *node) bool {
+	return slices.Contains(n.field.Parts, nil) && n.scope.find(nil) == &t.initial
+}
+
+// state returns the state of a field that has an ID.
+func (t *tree) state(f *plan.Field) *fieldState {
+	for len(t.fields) <= f.ID {
+		t.fields = t.memory.stateLists.append(t.fields, nil)
+	}
+	if t.fields[f.ID] == nil {
+		t.fields[f.ID] = t.memory.states.hold(fieldState{field: f})
+	}
+	return t.fields[f.ID]
+}
