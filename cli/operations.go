@@ -15,6 +15,7 @@ import (
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -36,10 +37,9 @@ func newOperationsList(use, short string) *cobra.Command {
 		Example: `  mainstay operations --status unknown
   mainstay operations --field pay --key order-1042`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			filter.Status = writes.Status(strings.ToUpper(status))
-			if status != "" && !filter.Status.Valid() {
-				return fmt.Errorf("--status is %q: use queued, running, done, failed or unknown", status)
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if filter.Status, err = schema.ParseStatus(status); err != nil {
+				return fmt.Errorf("--status: %w", err)
 			}
 			if filter.Field = strings.TrimPrefix(filter.Field, "Mutation."); filter.Key != "" && filter.Field == "" {
 				return errors.New("--key needs --field, because each mutation has keys of its own")
@@ -58,7 +58,7 @@ func newOperationsList(use, short string) *cobra.Command {
 	}
 	configFlag(cmd, &file)
 	flags := cmd.Flags()
-	flags.StringVar(&status, "status", "", "only queued, running, done, failed or unknown writes")
+	flags.StringVar(&status, "status", "", "only the writes with one `status`, such as unknown")
 	flags.StringVar(&filter.Field, "field", "", "only the writes of one `mutation`")
 	flags.StringVar(&filter.Key, "key", "", "only the write that holds this idempotency key or token")
 	flags.StringVar(&filter.Subject, "subject", "", "the verified caller who chose --key")
@@ -96,7 +96,7 @@ sure that it did not happen and no longer can.`,
 		Example: `  mainstay operations settle ID done --result '{"id": "order-1042"}'`,
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			id, status := args[0], writes.Status(strings.ToUpper(args[1]))
+			id, status := args[0], schema.Status(strings.ToUpper(args[1]))
 			var result value.Value
 			if cmd.Flags().Changed("result") {
 				if result, err = value.Parse([]byte(resultJSON)); err != nil {

@@ -21,7 +21,7 @@ type change struct {
 	// announce is the id of an operation that other gateways should hear of at once, or "".
 	announce string
 
-	// taken is set by the first of the committer and a caller who gives up.
+	// taken is set by the committer or by a caller who gives up, whichever comes first.
 	taken atomic.Bool
 	done  chan error
 	// changed is the number of rows that the statement changed.
@@ -31,7 +31,7 @@ type change struct {
 // apply makes a change durable, and reports whether it touched a row. Changes that
 // arrive during one commit share the next, so the disk's pace does not cap their rate.
 func (s *Store) apply(ctx context.Context, c *change) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	if err := s.open(ctx); err != nil {
 		return false, err
@@ -65,7 +65,7 @@ func (s *Store) commitGroups() {
 		select {
 		case first := <-s.changes:
 			s.commitGroup(s.gather(first))
-		case <-s.life.Done():
+		case <-s.untilClose.Done():
 			return
 		}
 	}
@@ -91,7 +91,7 @@ func (s *Store) commitGroup(group []*change) {
 		return
 	}
 	slices.SortStableFunc(group, func(a, b *change) int { return strings.Compare(a.row, b.row) })
-	ctx, cancel := context.WithTimeout(s.life, patience)
+	ctx, cancel := context.WithTimeout(s.untilClose, queryTimeout)
 	defer cancel()
 	err := s.db.commit(ctx, group)
 	for _, c := range group {

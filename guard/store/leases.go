@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Leases keeps what lasts only for a while: locks and tokens. The clock is the keeper's own.
+// Leases keeps what lasts only for a while: locks and tokens. They expire by the clock of the server that holds them.
 type Leases interface {
 	// Lock takes a lock for owner, or extends the one that owner holds, and reports whether it could.
 	Lock(ctx context.Context, nameHash []byte, owner string, lease time.Duration) (bool, error)

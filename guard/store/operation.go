@@ -6,25 +6,9 @@ import (
 	"encoding/base32"
 	"encoding/binary"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/schema"
 )
-
-// Status is how far an operation has come.
-type Status string
-
-// The statuses: [QUEUED →] RUNNING → DONE | FAILED | UNKNOWN.
-const (
-	Queued  Status = "QUEUED"
-	Running Status = "RUNNING"
-	Done    Status = "DONE"
-	Failed  Status = "FAILED"
-	Unknown Status = "UNKNOWN"
-)
-
-// Valid reports whether s is one of the statuses.
-func (s Status) Valid() bool { return s == Queued || s == Running || s == Unknown || s.Final() }
-
-// Final reports whether the status can never change again. An unknown outcome can still be settled.
-func (s Status) Final() bool { return s == Done || s == Failed }
 
 // Operation is one write: its entry in the dedupe table, its status and its result.
 // One that the store returns may be shared, so it is changed only through [Store.Change].
@@ -43,7 +27,7 @@ type Operation struct {
 	Version int64
 	// KeyHash is unique among operations. It is nil when there is no key, or the key is free again.
 	KeyHash []byte
-	Status  Status
+	Status  schema.Status
 	// Attempts counts the sends that may have reached the service, and Sender names the last.
 	Attempts int
 	Sender   string
@@ -66,7 +50,7 @@ type Operation struct {
 
 const (
 	idAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
-	// An id is 6 bytes of time and 19 of chance.
+	// An id is 6 bytes of time and 19 random bytes.
 	idBytes  = 25
 	idLength = idBytes * 8 / 5
 )
@@ -81,7 +65,7 @@ func NewID() string {
 	return idEncoding.EncodeToString(id[:])
 }
 
-// isID keeps text that a database would choke on, such as a NUL, out of queries.
+// isID keeps text that a database would reject, such as a NUL, out of queries.
 func isID(id string) bool {
 	_, err := idEncoding.DecodeString(id)
 	return len(id) == idLength && err == nil

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/schema"
 )
 
 // Claim saves op unless another operation holds its key, and returns the one that
@@ -89,7 +91,7 @@ func (s *Store) Unpolled(ctx context.Context, field string, limit int) ([]*Opera
 
 // Filter selects operations. A field that is left out, apart from Limit, selects all.
 type Filter struct {
-	Status  Status
+	Status  schema.Status
 	Field   string
 	KeyHash []byte
 	// Before is the id of the last operation on the page before.
@@ -114,7 +116,7 @@ func (s *Store) List(ctx context.Context, filter Filter) ([]*Operation, error) {
 }
 
 // Count returns the number of operations with a status.
-func (s *Store) Count(ctx context.Context, status Status) (int, error) {
+func (s *Store) Count(ctx context.Context, status schema.Status) (int, error) {
 	return s.count(ctx, `SELECT count(*) FROM mainstay_operations WHERE status = $1`, string(status))
 }
 

@@ -58,7 +58,7 @@ func (d *postgres) connect(ctx context.Context) error {
 	}
 	config.MaxConns = max(config.MaxConns, minConns)
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = patience
+		config.ConnConfig.ConnectTimeout = queryTimeout
 	}
 	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (d *postgres) commit(ctx context.Context, changes []*change) error {
 		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == deadlockDetected {
 			continue // rolled back; only a sweep, which takes many rows, can cause it
 		}
-		return d.judge(conn, err)
+		return d.commitError(conn, err)
 	}
 }
 
@@ -106,9 +106,9 @@ func batchOf(changes []*change) *pgx.Batch {
 	return batch
 }
 
-// judge marks the error of a commit that may have happened. When a connection broke,
+// commitError marks the error of a commit that may have happened. When a connection broke,
 // the server has probably restarted, so the pool's other connections go too.
-func (d *postgres) judge(conn *pgxpool.Conn, err error) error {
+func (d *postgres) commitError(conn *pgxpool.Conn, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (d *postgres) enqueue(ctx context.Context, c *change, job job) error {
 	}
 	defer conn.Release()
 	// The server ends the transaction if this gateway stalls inside it.
-	begin := fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, patience.Milliseconds())
+	begin := fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, queryTimeout.Milliseconds())
 	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (d *postgres) enqueue(ctx context.Context, c *change, job job) error {
 	if _, err := d.jobs.InsertTx(ctx, tx, job, nil); err != nil {
 		return err
 	}
-	return d.judge(conn, tx.Commit(ctx))
+	return d.commitError(conn, tx.Commit(ctx))
 }
 
 func (d *postgres) listen(ctx context.Context, awaited *watches) error {
@@ -151,7 +151,7 @@ func (d *postgres) listen(ctx context.Context, awaited *watches) error {
 			if err != nil {
 				return err
 			}
-			awaited.suspect(notice.Payload)
+			awaited.markDirty(notice.Payload)
 		}
 	})
 }

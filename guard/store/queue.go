@@ -15,8 +15,8 @@ const (
 	// fetchCooldown is the least time between two fetches of jobs, and fetchPoll the most.
 	fetchCooldown = 10 * time.Millisecond
 	fetchPoll     = 500 * time.Millisecond
-	// leastJobTime is the time after which any job may be thought to have lost its worker.
-	leastJobTime = 5 * time.Second
+	// minJobTime is the time after which any job may be thought to have lost its worker.
+	minJobTime = 5 * time.Second
 	// maxWorkers is River's limit for one queue.
 	maxWorkers = 10_000
 )
@@ -31,7 +31,7 @@ type riverClient interface {
 // delivered at least once, and the operation says what is left to do.
 type job struct {
 	Operation string `json:"operation"`
-	// Longest is how long one look can take. After that River gives the job to another worker.
+	// Longest is how long a worker may spend on it at once. After that River gives the job to another worker.
 	Longest time.Duration `json:"longest"`
 	service string
 }
@@ -51,7 +51,7 @@ func queueName(service string) string {
 // Enqueue is [Store.Claim] for a QUEUED operation: it saves a job in the same
 // transaction. longest bounds the time that a worker spends on it at once.
 func (s *Store) Enqueue(ctx context.Context, op *Operation, longest time.Duration) (*Operation, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	if err := s.open(ctx); err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (w *riverWorker) Work(_ context.Context, j *river.Job[job]) error {
 }
 
 func (*riverWorker) Timeout(j *river.Job[job]) time.Duration {
-	return max(j.Args.Longest, leastJobTime)
+	return max(j.Args.Longest, minJobTime)
 }
 
 func (*riverWorker) NextRetry(*river.Job[job]) time.Time { return time.Now().Add(time.Second) }
@@ -95,8 +95,8 @@ func (s *Store) Work(ctx context.Context, workers map[string]int, work Worker) e
 		Workers:                     river.NewWorkers(),
 		FetchCooldown:               fetchCooldown,
 		FetchPollInterval:           fetchPoll,
-		JobTimeout:                  leastJobTime,
-		RescueStuckJobsAfter:        leastJobTime,
+		JobTimeout:                  minJobTime,
+		RescueStuckJobsAfter:        minJobTime,
 		CompletedJobRetentionPeriod: time.Minute,
 	}
 	river.AddWorker(config.Workers, &riverWorker{work: work})

@@ -19,9 +19,9 @@ import (
 	"github.com/mainstay/mainstay/internal/wait"
 )
 
-// News is looked for every newsEvery. A change is dated before it is committed, so each look
-// goes back by newsOverlap; one that took longer is found by the poll in watch.go.
-const newsEvery, newsOverlap = 10 * time.Millisecond, 100 * time.Millisecond
+// Other processes' changes are looked for every changePoll. A change is dated before it is committed,
+// so each look goes back by changeOverlap; one that took longer is found by the poll in watch.go.
+const changePoll, changeOverlap = 10 * time.Millisecond, 100 * time.Millisecond
 
 // sqlite is a file in WAL mode. Each process has one writer, and several readers that never wait for it.
 type sqlite struct {
@@ -57,10 +57,10 @@ func (d *sqlite) connect(context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if d.writer, err = openSQLite(d.path, 1, patience); err != nil {
+	if d.writer, err = openSQLite(d.path, 1, queryTimeout); err != nil {
 		return err
 	}
-	if d.readers, err = openSQLite(d.path, 4, patience); err != nil {
+	if d.readers, err = openSQLite(d.path, 4, queryTimeout); err != nil {
 		return err
 	}
 	d.statements = map[string]*sql.Stmt{}
@@ -102,10 +102,10 @@ func (d *sqlite) commit(ctx context.Context, changes []*change) error {
 		}
 	}
 	return d.transact(ctx, func(tx *sql.Tx) error {
-		// The transaction heeds ctx. The driver would start a goroutine for each statement that did.
+		// The transaction already ends with ctx. The driver would start a goroutine for each statement that could be cancelled.
 		ctx := context.WithoutCancel(ctx)
 		for _, c := range changes {
-			if err := c.note(tx.StmtContext(ctx, d.statements[c.query]).ExecContext(ctx, c.args...)); err != nil {
+			if err := c.setChanged(tx.StmtContext(ctx, d.statements[c.query]).ExecContext(ctx, c.args...)); err != nil {
 				return err
 			}
 		}
@@ -115,7 +115,7 @@ func (d *sqlite) commit(ctx context.Context, changes []*change) error {
 
 func (d *sqlite) enqueue(ctx context.Context, c *change, job job) error {
 	return d.transact(ctx, func(tx *sql.Tx) error {
-		if err := c.note(tx.ExecContext(ctx, c.query, c.args...)); err != nil || c.changed == 0 {
+		if err := c.setChanged(tx.ExecContext(ctx, c.query, c.args...)); err != nil || c.changed == 0 {
 			return err
 		}
 		_, err := d.jobs.InsertTx(ctx, tx, job, nil)
@@ -123,7 +123,7 @@ func (d *sqlite) enqueue(ctx context.Context, c *change, job job) error {
 	})
 }
 
-func (c *change) note(result sql.Result, err error) error {
+func (c *change) setChanged(result sql.Result, err error) error {
 	if err == nil {
 		c.changed, err = result.RowsAffected()
 	}
@@ -144,12 +144,12 @@ func (d *sqlite) transact(ctx context.Context, run func(*sql.Tx) error) error {
 	return nil
 }
 
-// listen stands in for NOTIFY by looking for recent changes, at a cost that does not grow
+// listen replaces PostgreSQL's NOTIFY by looking for recent changes, at a cost that does not grow
 // with the number of waiters. The processes of one machine share a clock.
 func (d *sqlite) listen(ctx context.Context, awaited *watches) error {
 	var seen map[string]int64
-	for last := time.Now(); wait.For(ctx, newsEvery); {
-		since := last.Add(-newsOverlap)
+	for last := time.Now(); wait.For(ctx, changePoll); {
+		since := last.Add(-changeOverlap)
 		if last = time.Now(); awaited.isEmpty() {
 			continue
 		}
@@ -159,7 +159,7 @@ func (d *sqlite) listen(ctx context.Context, awaited *watches) error {
 		}
 		for id, version := range recent {
 			if seen[id] != version {
-				awaited.suspect(id)
+				awaited.markDirty(id)
 			}
 		}
 		seen = recent
@@ -193,7 +193,7 @@ func (d *sqlite) river(config *river.Config) (riverClient, error) {
 // migrating holds a transaction on an empty database beside the store. That is a
 // file lock on every system, and it ends with its process.
 func (d *sqlite) migrating(ctx context.Context, migrate func(*sql.DB) error) error {
-	lock, err := openSQLite(d.path+"-lock", 1, openPatience)
+	lock, err := openSQLite(d.path+"-lock", 1, openTimeout)
 	if err != nil {
 		return err
 	}

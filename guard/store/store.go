@@ -3,7 +3,7 @@
 // one machine, and on PostgreSQL. Locks and tokens can live in Redis instead.
 //
 // The store knows how to save an operation atomically, and nothing of the rules
-// that move one along: those are in package operation. It is given secrets only as hashes.
+// that change its status: those are in package writes.
 package store
 
 import (
@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	// patience bounds one reading or one commit, and openPatience one opening with its migrations.
-	patience     = 5 * time.Second
-	openPatience = time.Minute
-	// reopenAfter is how long a failure to open stands, so that an outage is refused quickly.
+	// queryTimeout bounds one query or one commit, and openTimeout one opening with its migrations.
+	queryTimeout = 5 * time.Second
+	openTimeout  = time.Minute
+	// reopenAfter is how long a failure to open is remembered, so that an outage is refused quickly.
 	reopenAfter = 250 * time.Millisecond
 )
 
@@ -55,7 +55,7 @@ type database interface {
 	commit(ctx context.Context, changes []*change) error
 	// enqueue runs c and, if it changed a row, adds the job in the same transaction.
 	enqueue(ctx context.Context, c *change, job job) error
-	// listen makes a suspect of each announced operation, until ctx ends or the connection breaks.
+	// listen marks each announced operation as dirty, until ctx ends or the connection breaks.
 	listen(ctx context.Context, awaited *watches) error
 	river(config *river.Config) (riverClient, error)
 
@@ -64,7 +64,7 @@ type database interface {
 	migrateRiver(ctx context.Context, version int) error
 }
 
-// dialect holds a database's SQL where the two cannot share it, and its pace.
+// dialect holds a database's SQL where the two cannot share it.
 type dialect struct {
 	goose      goose.Dialect
 	migrations string
@@ -90,9 +90,9 @@ type Store struct {
 	changes chan *change
 	watches watches
 
-	life  context.Context
-	end   context.CancelFunc
-	tasks sync.WaitGroup
+	untilClose context.Context
+	end        context.CancelFunc
+	tasks      sync.WaitGroup
 }
 
 // opening is one attempt to open the database. Its other fields are set once done is closed.
@@ -111,14 +111,14 @@ func New(url string, log *slog.Logger) *Store {
 	if path, ok := strings.CutPrefix(url, "sqlite:"); ok {
 		s.db = &sqlite{path: path}
 	}
-	s.life, s.end = context.WithCancel(context.Background())
+	s.untilClose, s.end = context.WithCancel(context.Background())
 	return s
 }
 
 // Check returns [ErrNewer] for a store that this version must not use. A store
 // that is absent or out of reach passes, because reads go on without it.
 func (s *Store) Check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	if _, err := s.openExisting(ctx); errors.Is(err, ErrNewer) {
 		return err
@@ -167,7 +167,7 @@ func (s *Store) openExisting(ctx context.Context) (exists bool, err error) {
 func (s *Store) startOpening() *opening {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() != nil {
+	if s.untilClose.Err() != nil {
 		return nil
 	}
 	if last := s.opening; last != nil && (last.err == nil || time.Since(last.at) < reopenAfter) {
@@ -187,7 +187,7 @@ func (s *Store) startOpening() *opening {
 }
 
 func (s *Store) start() error {
-	ctx, cancel := context.WithTimeout(s.life, openPatience)
+	ctx, cancel := context.WithTimeout(s.untilClose, openTimeout)
 	defer cancel()
 	if err := s.db.connect(ctx); err != nil {
 		return err
@@ -204,7 +204,7 @@ func (s *Store) start() error {
 
 // query calls scan for each row.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	if exists, err := s.openExisting(ctx); !exists || err != nil {
 		return err

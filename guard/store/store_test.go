@@ -20,6 +20,7 @@ import (
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/guard/store/storetest"
 	"github.com/mainstay/mainstay/internal/redis"
+	"github.com/mainstay/mainstay/internal/schema"
 )
 
 // TestConformance runs one suite on both databases. Each case gets the URL of an empty store.
@@ -79,7 +80,7 @@ func running(key string) *store.Operation {
 	now := time.Now().Truncate(time.Millisecond)
 	op := &store.Operation{
 		ID: store.NewID(), Field: "buy", Service: "shop", CallerHash: []byte{0}, ArgsHash: []byte{1},
-		Status: store.Running, Created: now, Updated: now, Due: now.Add(time.Hour),
+		Status: schema.Running, Created: now, Updated: now, Due: now.Add(time.Hour),
 	}
 	if key != "" {
 		op.KeyHash = []byte(key)
@@ -184,7 +185,7 @@ func testAwait(t *testing.T, url string) {
 func testList(t *testing.T, url string) {
 	s, ctx := open(t, url), t.Context()
 	var all []*store.Operation
-	for i, status := range []store.Status{store.Done, store.Unknown, store.Running, store.Queued, store.Running} {
+	for i, status := range []schema.Status{schema.Done, schema.Unknown, schema.Running, schema.Queued, schema.Running} {
 		op := running(fmt.Sprint(i))
 		if op.Status = status; i < 4 {
 			op.Due = op.Created.Add(-time.Second)
@@ -202,7 +203,7 @@ func testList(t *testing.T, url string) {
 	}{
 		"newest":   {ids(must(s.List(ctx, store.Filter{Limit: 2}))), []int{4, 3}},
 		"page":     {ids(must(s.List(ctx, store.Filter{Limit: 9, Before: all[2].ID}))), []int{1, 0}},
-		"both":     {ids(must(s.List(ctx, store.Filter{Limit: 9, Status: store.Running, Field: "buy"}))), []int{2}},
+		"both":     {ids(must(s.List(ctx, store.Filter{Limit: 9, Status: schema.Running, Field: "buy"}))), []int{2}},
 		"key":      {ids(must(s.List(ctx, store.Filter{Limit: 9, KeyHash: []byte("1")}))), []int{1}},
 		"unpolled": {ids(must(s.Unpolled(ctx, "pay", 9))), []int{4}},
 		"overdue":  {overdue, []int{2, 3}},
@@ -211,7 +212,7 @@ func testList(t *testing.T, url string) {
 			t.Errorf("%s: got %v, want %v of %v", name, c.got, c.want, ids(all))
 		}
 	}
-	if a, b, c := must(s.Count(ctx, store.Running)), must(s.Backlog(ctx, "shop")), must(s.Backlog(ctx, "other")); a != 2 || b != 1 || c != 0 {
+	if a, b, c := must(s.Count(ctx, schema.Running)), must(s.Backlog(ctx, "shop")), must(s.Backlog(ctx, "other")); a != 2 || b != 1 || c != 0 {
 		t.Errorf("counted %d running, and backlogs of %d and %d", a, b, c)
 	}
 }
@@ -221,7 +222,7 @@ func testQueue(t *testing.T, url string) {
 	const service = "Any name, at all"
 	enqueue := func() *store.Operation {
 		op := running("key")
-		op.Status, op.Service = store.Queued, service
+		op.Status, op.Service = schema.Queued, service
 		return must(s.Enqueue(t.Context(), op, time.Minute))
 	}
 	op := enqueue()
@@ -249,16 +250,16 @@ func testQueue(t *testing.T, url string) {
 func testSweep(t *testing.T, url string) {
 	s, ctx := open(t, url), t.Context()
 	var wg sync.WaitGroup
-	add := func(status store.Status, due time.Duration) {
+	add := func(status schema.Status, due time.Duration) {
 		op := running("")
 		op.Status, op.Due = status, time.Now().Add(due)
 		wg.Go(func() { must(s.Claim(ctx, op)) })
 	}
 	for range 600 { // more than one chunk
-		add(store.Done, -time.Second)
+		add(schema.Done, -time.Second)
 	}
-	add(store.Done, time.Hour)
-	for _, status := range []store.Status{store.Failed, store.Unknown, store.Running, store.Queued} {
+	add(schema.Done, time.Hour)
+	for _, status := range []schema.Status{schema.Failed, schema.Unknown, schema.Running, schema.Queued} {
 		add(status, -time.Second)
 	}
 	wg.Wait()

@@ -23,7 +23,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 	now := millis(time.Now())
 	for _, table := range []struct {
 		name, key, expired string
-		most               int
+		limit              int
 	}{
 		{"mainstay_operations", "id", `status IN ('DONE', 'FAILED') AND due_at <= $1`, 0},
 		{"mainstay_webhooks", "id", `expires_at <= $1`, maxWebhooks},
@@ -32,7 +32,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 		// Locks run on the database's clock, which may be behind this one.
 		{"mainstay_locks", "name_hash", `expires_at <= $1 AND expires_at <= ` + s.db.dialect().now, 0},
 	} {
-		cutoff, err := s.cutoff(ctx, table.name, table.most)
+		cutoff, err := s.cutoff(ctx, table.name, table.limit)
 		if err != nil {
 			return err
 		}
@@ -50,12 +50,12 @@ func (s *Store) Sweep(ctx context.Context) error {
 	return nil
 }
 
-// cutoff returns the expiry up to which rows must go to leave at most most, or 0. A most of 0 is no bound.
-func (s *Store) cutoff(ctx context.Context, table string, most int) (expiry int64, err error) {
-	if most == 0 {
+// cutoff returns the expiry up to which rows must go to keep a table within limit, or 0. A limit of 0 is no bound.
+func (s *Store) cutoff(ctx context.Context, table string, limit int) (expiry int64, err error) {
+	if limit == 0 {
 		return 0, nil
 	}
 	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&expiry) },
-		`SELECT expires_at FROM `+table+` ORDER BY expires_at DESC LIMIT 1 OFFSET $1`, most)
+		`SELECT expires_at FROM `+table+` ORDER BY expires_at DESC LIMIT 1 OFFSET $1`, limit)
 	return expiry, err
 }

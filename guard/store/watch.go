@@ -20,9 +20,9 @@ const pollShare = 10
 type watches struct {
 	mu   sync.Mutex
 	byID map[string]*watch
-	// suspects are the awaited operations to look at now, and alarm says that there are some.
-	suspects map[string]bool
-	alarm    chan struct{}
+	// dirty holds the awaited operations that may have changed, and hasDirty signals that there are some.
+	dirty    map[string]bool
+	hasDirty chan struct{}
 }
 
 type watch struct {
@@ -33,11 +33,11 @@ type watch struct {
 }
 
 func newWatches() watches {
-	return watches{byID: map[string]*watch{}, suspects: map[string]bool{}, alarm: make(chan struct{}, 1)}
+	return watches{byID: map[string]*watch{}, dirty: map[string]bool{}, hasDirty: make(chan struct{}, 1)}
 }
 
 // Await returns a later version of op as soon as there is one, or op itself when ctx
-// ends first. It holds no connection, and outlasts an outage of the store.
+// ends first. It holds no connection, and waits through an outage of the store.
 func (s *Store) Await(ctx context.Context, op *Operation) *Operation {
 	w := s.watches.join(op)
 	defer s.watches.leave(op.ID)
@@ -67,7 +67,7 @@ func (ws *watches) join(op *Operation) *watch {
 	w.waiters++
 	ws.mu.Unlock()
 	if isNew {
-		ws.suspect(op.ID) // it may have changed since it was read
+		ws.markDirty(op.ID) // it may have changed since it was read
 	}
 	return w
 }
@@ -78,7 +78,7 @@ func (ws *watches) leave(id string) {
 	w := ws.byID[id]
 	if w.waiters--; w.waiters == 0 {
 		delete(ws.byID, id)
-		delete(ws.suspects, id)
+		delete(ws.dirty, id)
 	}
 }
 
@@ -91,23 +91,23 @@ func (ws *watches) publish(op *Operation) {
 	}
 }
 
-func (ws *watches) suspect(id string) {
+func (ws *watches) markDirty(id string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.byID[id] != nil {
-		ws.suspects[id] = true
+		ws.dirty[id] = true
 		select {
-		case ws.alarm <- struct{}{}:
+		case ws.hasDirty <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (ws *watches) takeSuspects() []string {
+func (ws *watches) takeDirty() []string {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	defer clear(ws.suspects)
-	return slices.Collect(maps.Keys(ws.suspects))
+	defer clear(ws.dirty)
+	return slices.Collect(maps.Keys(ws.dirty))
 }
 
 func (ws *watches) isEmpty() bool {
@@ -138,14 +138,14 @@ func (s *Store) watch() {
 	})
 	for {
 		select {
-		case <-s.watches.alarm:
+		case <-s.watches.hasDirty:
 			start()
 			select {
 			case polling <- struct{}{}:
 			default:
 			}
-			s.refresh(s.watches.takeSuspects())
-		case <-s.life.Done():
+			s.refresh(s.watches.takeDirty())
+		case <-s.untilClose.Done():
 			return
 		}
 	}
@@ -153,8 +153,8 @@ func (s *Store) watch() {
 
 func (s *Store) listen() {
 	for {
-		err := s.db.listen(s.life, &s.watches)
-		if !wait.For(s.life, time.Second) {
+		err := s.db.listen(s.untilClose, &s.watches)
+		if !wait.For(s.untilClose, time.Second) {
 			return
 		}
 		s.log.Debug("listening to the store again", "error", err)
@@ -163,13 +163,13 @@ func (s *Store) listen() {
 
 // poll looks at every awaited operation for as long as there are any, and then sleeps until woken.
 func (s *Store) poll(wake <-chan struct{}) {
-	for took := time.Duration(0); wait.For(s.life, min(max(s.db.dialect().poll, pollShare*took), time.Second)); {
+	for took := time.Duration(0); wait.For(s.untilClose, min(max(s.db.dialect().poll, pollShare*took), time.Second)); {
 		start, ids := time.Now(), s.watches.all()
 		s.refresh(s.outdated(ids))
 		if took = time.Since(start); len(ids) == 0 {
 			select {
 			case <-wake:
-			case <-s.life.Done():
+			case <-s.untilClose.Done():
 			}
 		}
 	}
@@ -180,7 +180,7 @@ func (s *Store) outdated(ids []string) (changed []string) {
 	if len(ids) == 0 {
 		return nil
 	}
-	_ = s.query(s.life, func(rows *sql.Rows) error {
+	_ = s.query(s.untilClose, func(rows *sql.Rows) error {
 		var id string
 		var version int64
 		err := rows.Scan(&id, &version)
@@ -197,7 +197,7 @@ func (s *Store) refresh(ids []string) {
 	if len(ids) == 0 {
 		return
 	}
-	found, _ := s.operations(s.life, `WHERE id IN (`+s.db.dialect().list+`)`, jsonList(ids))
+	found, _ := s.operations(s.untilClose, `WHERE id IN (`+s.db.dialect().list+`)`, jsonList(ids))
 	for _, op := range found {
 		s.watches.publish(op)
 	}

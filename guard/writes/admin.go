@@ -8,23 +8,12 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// Status is how far an operation has come.
-type Status = store.Status
-
-// The statuses.
-const (
-	Queued  = store.Queued
-	Running = store.Running
-	Done    = store.Done
-	Failed  = store.Failed
-	Unknown = store.Unknown
-)
-
-// Why an operation cannot be settled.
+// The errors of [Operations.Settle].
 var (
 	ErrNotFound   = store.ErrNotFound
 	ErrNotUnknown = errors.New("only an UNKNOWN operation can be settled")
@@ -34,7 +23,7 @@ const defaultLimit, maxLimit = 50, 10_000
 
 // Filter selects operations. What is left out selects all.
 type Filter struct {
-	Status Status
+	Status schema.Status
 	// Field is a mutation field's name.
 	Field string
 	// Key finds the operation of Field that holds a key or a token. A verified caller's own key needs its Subject too.
@@ -47,12 +36,12 @@ type Filter struct {
 
 // Summary is what an operator sees of an operation: neither its arguments nor its result.
 type Summary struct {
-	ID        string `json:"id"`
-	Field     string `json:"field"`
-	Service   string `json:"service"`
-	Status    Status `json:"status"`
-	RequestID string `json:"requestId"`
-	Attempts  int    `json:"attempts"`
+	ID        string        `json:"id"`
+	Field     string        `json:"field"`
+	Service   string        `json:"service"`
+	Status    schema.Status `json:"status"`
+	RequestID string        `json:"requestId"`
+	Attempts  int           `json:"attempts"`
 	// Code is that of the error, or for an UNKNOWN operation of its cause.
 	Code    resolvers.Code `json:"code,omitempty"`
 	Created time.Time      `json:"created"`
@@ -61,7 +50,7 @@ type Summary struct {
 
 // List returns operations, the newest first.
 func (o *Operations) List(ctx context.Context, filter Filter) ([]Summary, error) {
-	if err := o.lapseOverdue(ctx); err != nil {
+	if err := o.expireOverdue(ctx); err != nil {
 		return nil, err
 	}
 	keys := [][]byte{nil}
@@ -95,7 +84,7 @@ func summarize(op *store.Operation) Summary {
 	}
 	if failure := decodeFailure(op.Failure); failure != nil {
 		summary.Code = failure.Code
-		if cause := failure.Extensions.Get("cause"); op.Status == Unknown && cause.Exists() {
+		if cause := failure.Extensions.Get("cause"); op.Status == schema.Unknown && cause.Exists() {
 			summary.Code = resolvers.Code(cause.Text())
 		}
 	}
@@ -103,9 +92,9 @@ func summarize(op *store.Operation) Summary {
 }
 
 // Counts returns the number of QUEUED, RUNNING and UNKNOWN operations.
-func (o *Operations) Counts(ctx context.Context) (map[Status]int, error) {
-	counts := map[Status]int{}
-	for _, status := range []Status{Queued, Running, Unknown} {
+func (o *Operations) Counts(ctx context.Context) (map[schema.Status]int, error) {
+	counts := map[schema.Status]int{}
+	for _, status := range []schema.Status{schema.Queued, schema.Running, schema.Unknown} {
 		n, err := o.store.Count(ctx, status)
 		if err != nil {
 			return nil, err
@@ -117,15 +106,15 @@ func (o *Operations) Counts(ctx context.Context) (map[Status]int, error) {
 
 // Settle records what an operator found out about an UNKNOWN operation. DONE keeps its
 // key and replays result, which may be left out; FAILED frees the key.
-func (o *Operations) Settle(ctx context.Context, id string, status Status, result value.Value) error {
-	var move edit
+func (o *Operations) Settle(ctx context.Context, id string, status schema.Status, result value.Value) error {
+	var change transition
 	switch {
-	case status == Done && result.Exists():
-		move = done(result)
-	case status == Done:
-		move = finish(Done, nil, unusable(nil))
-	case status == Failed && result.IsNull():
-		move = failed(resolvers.Errorf(resolvers.UpstreamError, "The write did not happen."))
+	case status == schema.Done && result.Exists():
+		change = done(result)
+	case status == schema.Done:
+		change = finish(schema.Done, nil, resultUnavailable(nil))
+	case status == schema.Failed && result.IsNull():
+		change = failed(resolvers.Errorf(resolvers.UpstreamError, "The write did not happen."))
 	default:
 		return errors.New("an operation is settled as DONE, with or without a result, or as FAILED without one")
 	}
@@ -133,14 +122,14 @@ func (o *Operations) Settle(ctx context.Context, id string, status Status, resul
 	if err != nil {
 		return err
 	}
-	var found Status
+	var found schema.Status
 	if _, err := o.store.Change(ctx, op, func(op *store.Operation) bool {
-		found = standing(op).Status
-		return found == Unknown && move(op)
+		found = asOfNow(op).Status
+		return found == schema.Unknown && change(op)
 	}); err != nil {
 		return err
 	}
-	if found != Unknown {
+	if found != schema.Unknown {
 		return fmt.Errorf("%w, and this one is %s", ErrNotUnknown, found)
 	}
 	o.log.Info("an operator settled a write", "operation", id, "field", op.Field, "status", status)

@@ -37,7 +37,7 @@ func async(field string) string {
 	return `extend type Query { job(id: ID!): Job @core @result(of: "start") } type Mutation { start` + field + ` }`
 }
 
-func TestAsyncAnswersWithTheResultOrElseTheHandle(t *testing.T) {
+func TestAsyncAnswersWithTheResultOrElseTheStatus(t *testing.T) {
 	s := open(t, async(`: Job @http(service: "shop", post: "/orders") @async
 		brief: Plain @http(service: "shop", post: "/orders") @async(wait: "50ms")`)+`type Plain { id: ID!, status: String!, error: String }`, "")
 	s.expect(`{"status":"DONE","result":{"itemName":"mug"},"error":null}`, `mutation { start { status result { itemName } error { code } } }`)
@@ -53,7 +53,7 @@ func TestAsyncAnswersWithTheResultOrElseTheHandle(t *testing.T) {
 	s.reaches(`{"error":"The write may or may not have happened."}`, `mutation { brief { error } }`, keyHeader, longKey)
 }
 
-func TestCallbacksAreJudged(t *testing.T) {
+func TestCallbacksAreEvaluated(t *testing.T) {
 	s := open(t, mutation+callbacks, "", "limits: {body: 1000}")
 	id := s.text("id", start, keyHeader, longKey)
 	url := s.request(1).JSON.Get("notify").Text()
@@ -314,7 +314,7 @@ func TestAQueuedWriteCannotBeLockedByAHeader(t *testing.T) {
 	}
 }
 
-func TestAPollTakesUpAReload(t *testing.T) {
+func TestAPollUsesReloadedSettings(t *testing.T) {
 	t.Parallel()
 	s := open(t, async(strings.Replace(polled, "POLL", `POLL, wait: "0s"`, 1)), "headers: {x-key: retired}")
 	s.answer(func(w http.ResponseWriter, r request) {

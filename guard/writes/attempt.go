@@ -17,35 +17,35 @@ import (
 const (
 	// maxCallbacks is the most attempts whose callback URLs stay valid.
 	maxCallbacks = 64
-	// saveWait is how long a client's answer waits for the store, which is then tried in the background.
-	saveWait = 2 * time.Second
-	// retractLooks is how many times, a second apart, an unconfirmed save is looked for.
-	retractLooks = 10
-	// closingPatience is how long a shutdown waits for a store that is away.
-	closingPatience = 5 * time.Second
+	// saveTimeout is how long a client's answer waits for the store, which is then tried in the background.
+	saveTimeout = 2 * time.Second
+	// undoTries is how many times, a second apart, [attempt.undoClaim] looks for its operation.
+	undoTries = 10
+	// closeTimeout is how long a shutdown waits for a store that is down.
+	closeTimeout = 5 * time.Second
 )
 
-// attempt is the right to send a recorded write once.
+// attempt is one send of a recorded write.
 type attempt struct {
 	*write
-	call   *resolvers.Call
-	permit permit
-	// sender marks the operation as this attempt's, and secret is that of its callback URL.
+	call  *resolvers.Call
+	lease lease
+	// sender is a random id that marks the operation as this attempt's, and secret ends its callback URL.
 	sender, secret string
 	// op is the operation as last seen.
 	op *store.Operation
 }
 
-// try takes the write's lock and runs save, which must make operation id RUNNING with
-// [attempt.take] or return the operation that is in the way. It returns an attempt in the first case.
-func (w *write) try(
+// newAttempt acquires a lease and runs save. Either save makes operation id RUNNING with
+// [attempt.markRunning], or it returns the operation that is in the way and there is no attempt.
+func (w *write) newAttempt(
 	ctx context.Context, call *resolvers.Call, id string, save func(*attempt) (*store.Operation, error),
 ) (*store.Operation, *attempt, error) {
-	permit, err := w.permit(ctx, call)
+	lease, err := w.acquireLease(ctx, call)
 	if err != nil {
 		return nil, nil, err
 	}
-	a := &attempt{write: w, call: call, permit: permit, sender: rand.Text()}
+	a := &attempt{write: w, call: call, lease: lease, sender: rand.Text()}
 	if w.async.Finish == schema.FinishCallback {
 		a.secret = rand.Text()
 	}
@@ -53,9 +53,9 @@ func (w *write) try(
 		return a.op, a, nil
 	}
 	w.tasks.Go(func() {
-		permit.lock.release()
+		lease.lock.release()
 		if errors.Is(err, store.ErrUnclear) {
-			a.retract(id, storeDown(err))
+			a.undoClaim(id, storeDown(err))
 		}
 	})
 	if err != nil {
@@ -64,25 +64,25 @@ func (w *write) try(
 	return a.op, nil, nil
 }
 
-// retract undoes a save that the store did not confirm. The operation may be RUNNING
+// undoClaim reverts a save that the store did not confirm. The operation may be RUNNING
 // though it will never be sent, and only this gateway knows. It may also become so a
 // little later, when a store that hung catches up.
-func (a *attempt) retract(id string, why *resolvers.Error) {
-	move, moved := a.notTaken(why), false
-	for range retractLooks {
-		a.insist(id, func(op *store.Operation) bool {
-			moved = move(op)
-			return moved
+func (a *attempt) undoClaim(id string, why *resolvers.Error) {
+	change, changed := a.notTaken(why), false
+	for range undoTries {
+		a.saveWhenStoreIsBack(id, func(op *store.Operation) bool {
+			changed = change(op)
+			return changed
 		})
-		if moved || !wait.For(a.life, time.Second) {
+		if changed || !wait.For(a.untilClose, time.Second) {
 			return
 		}
 	}
 }
 
-// take marks op as being sent by this attempt.
-func (a *attempt) take(op *store.Operation) {
-	op.Status, op.Sender, op.Due, op.Failure = store.Running, a.sender, a.permit.until, nil
+// markRunning records that this attempt is sending op.
+func (a *attempt) markRunning(op *store.Operation) {
+	op.Status, op.Sender, op.Due, op.Failure = schema.Running, a.sender, a.lease.until, nil
 	if a.secret != "" {
 		// The service may call back to the URL of any attempt that reached it.
 		earlier := op.CallbackHashes[:min(len(op.CallbackHashes), min(op.Attempts, maxCallbacks-1)*sha256.Size)]
@@ -91,14 +91,14 @@ func (a *attempt) take(op *store.Operation) {
 	op.Attempts++
 }
 
-// start sends the write in the background. The outcome arrives on time; recording it,
+// start sends the write in the background. The result arrives on time; recording it,
 // and waiting for a late answer, may go on afterwards.
-func (a *attempt) start(ctx context.Context) <-chan outcome {
-	answered := make(chan outcome, 1)
+func (a *attempt) start(ctx context.Context) <-chan attemptResult {
+	answered := make(chan attemptResult, 1)
 	a.tasks.Go(func() {
 		first, late := a.send(ctx)
 		answered <- a.record(first)
-		if last, ok := a.outlast(late, a.permit.lock); ok {
+		if last, ok := a.awaitLateAnswer(late, a.lease.lock); ok {
 			a.record(last)
 		}
 	})
@@ -106,7 +106,7 @@ func (a *attempt) start(ctx context.Context) <-chan outcome {
 }
 
 // send prepares the request again if it needs the operation's id or callback, and sends it.
-func (a *attempt) send(ctx context.Context) (answer, *overdue) {
+func (a *attempt) send(ctx context.Context) (answer, *lateSend) {
 	in := a.call.Input
 	if a.deduplicates {
 		in.WriteKey = a.op.ID
@@ -124,39 +124,39 @@ func (a *attempt) send(ctx context.Context) (answer, *overdue) {
 		}
 		a.call = call
 	}
-	return a.transmit(ctx, a.call, a.permit, true)
+	return a.transmit(ctx, a.call, a.lease, true)
 }
 
-// record saves an answer. When the store is away that goes on in the background,
-// and the outcome is what will be saved.
-func (a *attempt) record(got answer) outcome {
-	result, move := a.conclude(got)
+// record saves an answer. When the store is down that goes on in the background,
+// and the result shows what will be saved.
+func (a *attempt) record(got answer) attemptResult {
+	result, change := a.conclude(got)
 	if a.field.Async != nil && got.err != nil && got.err.Delivery == resolvers.Unclear {
 		// No response will carry this as an error, so nothing else logs it.
 		a.log.Warn(unknownOutcome, "operation", a.op.ID, "field", a.op.Field, "requestId", a.op.RequestID, "cause", got.err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), saveWait)
+	ctx, cancel := context.WithTimeout(context.Background(), saveTimeout)
 	defer cancel()
 	call := a.call
-	if saved, err := a.store.Change(ctx, a.op, move); err == nil {
+	if saved, err := a.store.Change(ctx, a.op, change); err == nil {
 		a.op = saved
-		if result.Exists() && saved.Status == store.Failed {
+		if result.Exists() && saved.Status == schema.Failed {
 			a.log.Error("a write that was settled as failed has succeeded after all", "operation", saved.ID, "field", saved.Field)
 		}
 		a.followUp(saved, call, a.sender)
-		return outcome{answer: got, result: result, op: saved, saved: true}
+		return attemptResult{answer: got, result: result, op: saved, saved: true}
 	}
 	expected := *a.op
-	move(&expected)
+	change(&expected)
 	a.tasks.Go(func() {
-		if saved := a.insist(expected.ID, move); saved != nil {
+		if saved := a.saveWhenStoreIsBack(expected.ID, change); saved != nil {
 			a.followUp(saved, call, a.sender)
 		}
 	})
-	return outcome{answer: got, result: result, op: &expected}
+	return attemptResult{answer: got, result: result, op: &expected}
 }
 
-// followUp starts what an accepted write needs next.
+// followUp starts the polling of an accepted write, or delivers the webhooks that arrived before its reply.
 func (w *write) followUp(op *store.Operation, call *resolvers.Call, sender string) {
 	switch {
 	case op.Status.Final():
@@ -167,21 +167,21 @@ func (w *write) followUp(op *store.Operation, call *resolvers.Call, sender strin
 	}
 }
 
-// insist makes a move as soon as the store is back, and returns the operation. It
+// saveWhenStoreIsBack retries a transition until it is saved, and returns the operation. It
 // returns nil if there is none, or if the gateway shuts down first.
-func (o *Operations) insist(id string, move edit) *store.Operation {
+func (o *Operations) saveWhenStoreIsBack(id string, change transition) *store.Operation {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(o.life, func() { time.AfterFunc(closingPatience, cancel) })()
+	defer context.AfterFunc(o.untilClose, func() { time.AfterFunc(closeTimeout, cancel) })()
 	for start := time.Now(); wait.For(ctx, backoff(start, 100*time.Millisecond, time.Second)); {
 		op, err := o.store.Get(ctx, id)
 		if err == nil {
-			op, err = o.store.Change(ctx, op, move)
+			op, err = o.store.Change(ctx, op, change)
 		}
 		if err == nil || errors.Is(err, store.ErrNotFound) {
 			return op
 		}
 	}
-	o.log.Error("the store is away, so a write's outcome is lost and it will be UNKNOWN", "operation", id)
+	o.log.Error("the store is down, so a write's outcome is lost and it will be UNKNOWN", "operation", id)
 	return nil
 }

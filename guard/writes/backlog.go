@@ -30,7 +30,7 @@ func (o *Operations) backlogOf(service string) *backlog {
 // reserve reports whether there is room for one more write, which must then be released.
 func (b *backlog) reserve(ctx context.Context, limit int) (bool, error) {
 	start := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, 2*saveWait) // from before the wait for others' counting
+	ctx, cancel := context.WithTimeout(ctx, 2*saveTimeout) // includes the wait for the mutex
 	defer cancel()
 	b.mu.Lock()
 	defer b.mu.Unlock()

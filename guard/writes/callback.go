@@ -22,18 +22,18 @@ const (
 	WebhookPath  = "/webhooks/"
 )
 
-// receipt is the answer to a callback or a webhook.
-type receipt struct {
+// httpAnswer is what the gateway answers to a callback or a webhook.
+type httpAnswer struct {
 	status int
 	text   string
 }
 
 var (
-	recorded    = receipt{http.StatusOK, "recorded"}
-	repeated    = receipt{http.StatusOK, "already finished"}
-	conflicting = receipt{http.StatusConflict, "already finished with another result, which stands"}
-	unknownURL  = receipt{http.StatusNotFound, "not found"}
-	tryAgain    = receipt{http.StatusServiceUnavailable, "not recorded: send it again"}
+	recorded    = httpAnswer{http.StatusOK, "recorded"}
+	repeated    = httpAnswer{http.StatusOK, "already finished"}
+	conflicting = httpAnswer{http.StatusConflict, "already finished with another result, which stands"}
+	unknownURL  = httpAnswer{http.StatusNotFound, "not found"}
+	tryAgain    = httpAnswer{http.StatusServiceUnavailable, "not recorded: send it again"}
 )
 
 // ServeHTTP takes callbacks and webhooks. It answers 2xx only once a message is durable, or is of no use.
@@ -41,7 +41,7 @@ func (o *Operations) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g, answer := o.current.Load(), unknownURL
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
-		answer = receipt{http.StatusMethodNotAllowed, "use POST"}
+		answer = httpAnswer{http.StatusMethodNotAllowed, "use POST"}
 	} else if g != nil {
 		r.Body = http.MaxBytesReader(w, r.Body, int64(g.cfg.Limits.Body))
 		if address, ok := strings.CutPrefix(r.URL.Path, CallbackPath); ok {
@@ -58,7 +58,7 @@ func (o *Operations) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func callbackHash(secret string) []byte { return hash("callback", secret) }
 
-func (o *Operations) takeCallback(r *http.Request, address string) receipt {
+func (o *Operations) takeCallback(r *http.Request, address string) httpAnswer {
 	id, secret, _ := strings.Cut(address, "/")
 	op, err := o.store.Get(r.Context(), id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -109,35 +109,35 @@ func parseMessage(body []byte, header http.Header) (value.Value, error) {
 	return value.Marshal(fields), err
 }
 
-func unreadable(err error) receipt {
+func unreadable(err error) httpAnswer {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return receipt{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.body, %d bytes", tooLarge.Limit)}
+		return httpAnswer{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over limits.body, %d bytes", tooLarge.Limit)}
 	}
-	return receipt{http.StatusBadRequest, "the body is neither JSON nor a form"}
+	return httpAnswer{http.StatusBadRequest, "the body is neither JSON nor a form"}
 }
 
 // deliver applies a service's message to its operation.
-func (o *Operations) deliver(ctx context.Context, op *store.Operation, message value.Value) receipt {
+func (o *Operations) deliver(ctx context.Context, op *store.Operation, message value.Value) httpAnswer {
 	w := o.current.Load().writes[op.Field]
 	if w == nil { // a gateway with another schema may know it
 		return tryAgain
 	}
-	move, err := w.judge(op, message, value.Value{})
+	change, err := w.evalMessage(op, message, value.Value{})
 	if err != nil {
-		o.log.Warn("cannot judge a service's message", "operation", op.ID, "field", op.Field, "error", err)
-		return receipt{http.StatusUnprocessableEntity, "the schema's done or failed expression cannot read this body"}
+		o.log.Warn("cannot evaluate a service's message", "operation", op.ID, "field", op.Field, "error", err)
+		return httpAnswer{http.StatusUnprocessableEntity, "the schema's done or failed expression cannot read this body"}
 	}
-	moved := false
+	changed := false
 	op, err = o.store.Change(ctx, op, func(op *store.Operation) bool {
-		moved = move(op)
-		return moved
+		changed = change(op)
+		return changed
 	})
 	switch {
 	case err != nil:
 		return tryAgain
-	case moved || !op.Status.Final():
+	case changed || !op.Status.Final():
 		return recorded
-	case contradicts(move, op):
+	case contradicts(change, op):
 		o.log.Warn("a service sent a second, different result; the first stands", "operation", op.ID, "field", op.Field)
 		return conflicting
 	}

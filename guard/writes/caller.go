@@ -20,8 +20,8 @@ import (
 // It comes from the schema, not from a request, because @result and @token need it too.
 type credentials struct {
 	headers, cookies []string
-	// passesOn is set when the write passes on anything of the client's, credential or not.
-	passesOn bool
+	// forwardsAny is set when the write passes on anything of the client's, credential or not.
+	forwardsAny bool
 }
 
 // impersonal lists the headers that many callers share, or that change between one caller's
@@ -55,7 +55,7 @@ func credentialsOf(cfg *config.Config, field *schema.Field) credentials {
 			}
 		}
 	}
-	c.passesOn = len(c.headers)+len(c.cookies) > 0
+	c.forwardsAny = len(c.headers)+len(c.cookies) > 0
 	for i, name := range c.headers {
 		c.headers[i] = strings.ToLower(name)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -20,18 +21,18 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 		return nil, err
 	}
 	if op.ID != fresh.ID {
-		if err := k.refusal(op); err != nil {
+		if err := k.mismatch(op); err != nil {
 			return nil, err
 		}
 	}
-	var answered <-chan outcome
+	var answered <-chan attemptResult
 	if own != nil {
 		answered = own.start(ctx)
 	}
 	switch {
 	case w.field.Async != nil:
 		w.adoptPoll(op, call.Input.Caller)
-		return replyOf(w.handle.show(w.await(w.serving, op, start.Add(w.async.Wait)))), nil
+		return replyOf(w.view.render(w.await(w.untilDrain, op, start.Add(w.async.Wait)))), nil
 	case own != nil:
 		return (<-answered).reply()
 	}
@@ -68,7 +69,7 @@ func (w *write) newOperation(call *resolvers.Call, k key) *store.Operation {
 }
 
 // claim returns the operation that holds the key, which is fresh if none did, and an
-// attempt if this request is the one to send it. Duplicates in this process share one claim.
+// attempt (own) if this request is the one to send it. Duplicates in this process share one claim.
 func (w *write) claim(
 	ctx context.Context, call *resolvers.Call, k key, fresh *store.Operation,
 ) (op *store.Operation, own *attempt, err error) {
@@ -77,7 +78,7 @@ func (w *write) claim(
 			return w.enqueue(ctx, call, fresh)
 		}
 		op, own, err = w.begin(ctx, call, fresh)
-		if err == nil && own == nil && k.refusal(op) == nil && w.mayResend(standing(op)) {
+		if err == nil && own == nil && k.mismatch(op) == nil && w.mayResend(asOfNow(op)) {
 			op, own, err = w.resume(ctx, call, op)
 		}
 		return op, err
@@ -103,8 +104,8 @@ func (w *write) begin(ctx context.Context, call *resolvers.Call, fresh *store.Op
 			return holder, nil, err
 		}
 	}
-	return w.try(ctx, call, fresh.ID, func(a *attempt) (*store.Operation, error) {
-		a.take(fresh)
+	return w.newAttempt(ctx, call, fresh.ID, func(a *attempt) (*store.Operation, error) {
+		a.markRunning(fresh)
 		return w.store.Claim(ctx, fresh)
 	})
 }
@@ -122,24 +123,24 @@ func (w *write) holder(ctx context.Context, fresh *store.Operation) (*store.Oper
 }
 
 // resume makes a QUEUED operation RUNNING, or an UNKNOWN one that may be resent,
-// unless somebody else has moved it since it was read.
+// unless somebody else has changed it since it was read.
 func (w *write) resume(ctx context.Context, call *resolvers.Call, op *store.Operation) (*store.Operation, *attempt, error) {
-	current, own, err := w.try(ctx, call, op.ID, func(a *attempt) (*store.Operation, error) {
+	current, own, err := w.newAttempt(ctx, call, op.ID, func(a *attempt) (*store.Operation, error) {
 		return w.store.Change(ctx, op, func(next *store.Operation) bool {
 			if next.Version != op.Version {
 				return false
 			}
-			a.take(next)
+			a.markRunning(next)
 			return true
 		})
 	})
 	if err != nil && op.Attempts > 0 {
-		return standing(op), nil, nil // "not sent" would be untrue of the earlier attempt
+		return asOfNow(op), nil, nil // "not sent" would be untrue of the earlier attempt
 	}
 	return current, own, err
 }
 
 // mayResend is the one exception to "at most once": the service will recognise the key.
 func (w *write) mayResend(op *store.Operation) bool {
-	return w.deduplicates && op.Status == store.Unknown && !op.Accepted && time.Since(op.Created) < resendWindow
+	return w.deduplicates && op.Status == schema.Unknown && !op.Accepted && time.Since(op.Created) < resendWindow
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/guard/store/storetest"
 	"github.com/mainstay/mainstay/guard/writes"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -153,10 +154,10 @@ func TestALateSuccessAgainstAnOperatorsWordIsLogged(t *testing.T) {
 	if err != nil || len(list) != 1 {
 		t.Fatalf("got %v, %v", list, err)
 	}
-	equal(t, ops.Settle(t.Context(), list[0].ID, writes.Failed, value.Value{}), nil)
+	equal(t, ops.Settle(t.Context(), list[0].ID, schema.Failed, value.Value{}), nil)
 	release()
-	for patience := time.Now().Add(10 * time.Second); !strings.Contains(s.Log(), "has succeeded after all"); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(patience) {
+	for deadline := time.Now().Add(10 * time.Second); !strings.Contains(s.Log(), "has succeeded after all"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
 			t.Fatalf("the log has only:\n%s", s.Log())
 		}
 	}
@@ -194,7 +195,7 @@ func TestAWriteOutlivesItsClientAndAShutdown(t *testing.T) {
 	leave()
 	time.AfterFunc(100*time.Millisecond, release)
 	equal(t, s.Close(), nil)
-	list, err := s.operator().List(t.Context(), writes.Filter{Status: writes.Done})
+	list, err := s.operator().List(t.Context(), writes.Filter{Status: schema.Done})
 	if err != nil || len(list) != 1 {
 		t.Errorf("got %v, %v", list, err)
 	}
@@ -232,20 +233,20 @@ func TestAnOperatorSettlesWhatIsUnknown(t *testing.T) {
 		s.expect("OUTCOME_UNKNOWN", buy, keyHeader, key)
 		s.answer(order)
 		list, err := ops.List(t.Context(), writes.Filter{Field: "buy", Key: key})
-		if err != nil || len(list) != 1 || list[0].Status != writes.Unknown || list[0].Code != "UPSTREAM_ERROR" {
+		if err != nil || len(list) != 1 || list[0].Status != schema.Unknown || list[0].Code != "UPSTREAM_ERROR" {
 			t.Fatalf("got %v, %v", list, err)
 		}
 		return list[0].ID
 	}
 	id := unknown(longKey + "a")
-	equal(t, ops.Settle(t.Context(), id, writes.Done, value.FromJSON([]byte(`{"id": 9}`))), nil)
+	equal(t, ops.Settle(t.Context(), id, schema.Done, value.FromJSON([]byte(`{"id": 9}`))), nil)
 	s.expect(`{"id":"9"}`, buy, keyHeader, longKey+"a")
-	equal(t, errors.Is(ops.Settle(t.Context(), id, writes.Failed, value.Value{}), writes.ErrNotUnknown), true)
-	equal(t, ops.Settle(t.Context(), "nothing", writes.Failed, value.Value{}), writes.ErrNotFound)
+	equal(t, errors.Is(ops.Settle(t.Context(), id, schema.Failed, value.Value{}), writes.ErrNotUnknown), true)
+	equal(t, ops.Settle(t.Context(), "nothing", schema.Failed, value.Value{}), writes.ErrNotFound)
 
-	equal(t, ops.Settle(t.Context(), unknown(longKey+"b"), writes.Done, value.Value{}), nil)
+	equal(t, ops.Settle(t.Context(), unknown(longKey+"b"), schema.Done, value.Value{}), nil)
 	s.expect("BAD_UPSTREAM_DATA", buy, keyHeader, longKey+"b")
-	equal(t, ops.Settle(t.Context(), unknown(longKey+"c"), writes.Failed, value.Value{}), nil)
+	equal(t, ops.Settle(t.Context(), unknown(longKey+"c"), schema.Failed, value.Value{}), nil)
 	s.expect(`{"id":"4"}`, buy, keyHeader, longKey+"c")
 }
 

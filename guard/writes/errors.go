@@ -16,14 +16,14 @@ func storeDown(cause error) *resolvers.Error {
 	return unsent(resolvers.Unavailable, "The gateway cannot record writes just now, so this request sent nothing.", cause)
 }
 
-// told returns a write's error as its client must hear it: only a write that surely
-// did not happen may look as if it failed.
-func told(err *resolvers.Error) *resolvers.Error {
+// clientError returns the error that a write's client gets. Only a write that surely
+// did not happen keeps its own code.
+func clientError(err *resolvers.Error) *resolvers.Error {
 	switch err.Delivery {
 	case resolvers.Unclear:
 		return outcomeUnknown(err)
 	case resolvers.Accepted:
-		return unusable(err)
+		return resultUnavailable(err)
 	default:
 		return err
 	}
@@ -36,27 +36,27 @@ func outcomeUnknown(cause *resolvers.Error) *resolvers.Error {
 	}
 	return &resolvers.Error{
 		Code: resolvers.OutcomeUnknown, Message: cause.Message, Cause: cause, Status: cause.Status,
-		Extensions: with(cause.Extensions, value.Pair{Name: "cause", Value: value.NewString(string(cause.Code))}),
+		Extensions: withMembers(cause.Extensions, value.Pair{Name: "cause", Value: value.NewString(string(cause.Code))}),
 	}
 }
 
-// unusable is the error for a write that happened, but whose result cannot be shown.
-func unusable(cause error) *resolvers.Error {
+// resultUnavailable is the error for a write that happened, but whose result cannot be shown.
+func resultUnavailable(cause error) *resolvers.Error {
 	return &resolvers.Error{
 		Code: resolvers.BadUpstreamData, Message: "The write happened, but its result is not available.",
 		Cause: cause, Delivery: resolvers.Accepted,
 	}
 }
 
-// with returns an object, or null, with more members, which replace any of the same name.
-func with(object value.Value, more ...value.Pair) value.Value {
+// withMembers returns an object, or null, with more members, which replace any of the same name.
+func withMembers(object value.Value, more ...value.Pair) value.Value {
 	members := slices.DeleteFunc(membersOf(object), func(member value.Pair) bool {
 		return slices.ContainsFunc(more, func(other value.Pair) bool { return other.Name == member.Name })
 	})
 	return value.NewObject(append(members, more...)...)
 }
 
-// encodeFailure returns what a client sees of an error, for the store. The cause stays behind.
+// encodeFailure returns what a client sees of an error, for the store. The cause is left out.
 func encodeFailure(err *resolvers.Error) []byte {
 	if err == nil {
 		return nil

@@ -1,6 +1,7 @@
 package writes
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -20,7 +21,7 @@ type Guard struct {
 	webhooks map[string]*webhook
 }
 
-// write is a mutation field, with all that sending it takes.
+// write is a mutation field, with all that is needed to send it.
 type write struct {
 	*Operations
 	guard    *Guard
@@ -30,19 +31,16 @@ type write struct {
 	async        *schema.Async
 	deduplicates bool
 	credentials  credentials
-	reads        claimSet
-	handle       handle
+	claimsRead   claimSet
+	view         operationView
 }
 
 // Guard returns the guard for one schema. sources holds the resolver of each field that calls a service or Go.
 func (o *Operations) Guard(
 	cfg *config.Config, s *schema.Schema, next resolvers.Guard, sources map[*schema.Field]resolvers.Resolver,
 ) *Guard {
-	g := &Guard{
-		Guard: next, cfg: cfg,
-		resolvers: map[*schema.Field]resolvers.Resolver{}, writes: map[string]*write{}, webhooks: map[string]*webhook{},
-	}
-	maps.Copy(g.resolvers, sources)
+	g := &Guard{Guard: next, cfg: cfg, writes: map[string]*write{}, webhooks: map[string]*webhook{}}
+	g.resolvers = maps.Collect(maps.All(sources))
 	for field, resolver := range sources {
 		if field.IsWrite() {
 			g.addWrite(o, s, field, resolver)
@@ -52,7 +50,7 @@ func (o *Operations) Guard(
 		for _, field := range object.Fields {
 			switch source := field.Source.(type) {
 			case *schema.Result:
-				g.resolvers[field] = &resultResolver{of: g.writes[source.Of.Def.Name], handle: handleOf(s, field)}
+				g.resolvers[field] = &resultResolver{of: g.writes[source.Of.Def.Name], view: viewOf(s, field)}
 			case *schema.Token:
 				g.resolvers[field] = &tokenResolver{g.writes[source.For.Def.Name]}
 			}
@@ -61,7 +59,7 @@ func (o *Operations) Guard(
 	return g
 }
 
-// Activate makes g the guard that queued writes, polls and callbacks go by.
+// Activate makes g the guard that queued writes, polls and callbacks use.
 func (o *Operations) Activate(g *Guard) {
 	o.current.Store(g)
 	o.runQueue(nil)
@@ -72,13 +70,10 @@ func (o *Operations) Activate(g *Guard) {
 
 func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, resolver resolvers.Resolver) {
 	w := &write{
-		Operations: o, guard: g, field: field, resolver: resolver,
-		async: field.Async, credentials: credentialsOf(g.cfg, field), handle: handleOf(s, field),
+		Operations: o, guard: g, field: field, resolver: resolver, credentials: credentialsOf(g.cfg, field), view: viewOf(s, field),
+		async: cmp.Or(field.Async, &schema.Async{Finish: schema.FinishResponse}),
 	}
-	if w.async == nil {
-		w.async = &schema.Async{Finish: schema.FinishResponse}
-	}
-	w.reads = claimsOf(field, w.async)
+	w.claimsRead = claimsOf(field, w.async)
 	if service := g.cfg.Services[field.Service]; service != nil {
 		w.deduplicates = service.Deduplicates
 		if w.async.Finish == schema.FinishWebhook {
@@ -86,7 +81,7 @@ func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, r
 		}
 	}
 	if field.Async != nil {
-		g.resolvers[field] = rehearsal{resolver}
+		g.resolvers[field] = callbackPlaceholder{resolver}
 	}
 	g.writes[field.Def.Name] = w
 }
@@ -94,11 +89,11 @@ func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, r
 // Resolvers returns the resolvers for the executor: the sources, and those of @result and @token.
 func (g *Guard) Resolvers() map[*schema.Field]resolvers.Resolver { return g.resolvers }
 
-// rehearsal lets the executor prepare an @async write, and so check its arguments,
+// callbackPlaceholder lets the executor prepare an @async write, and so check its arguments,
 // before it has a $callback. The request that is sent is prepared again.
-type rehearsal struct{ resolvers.Resolver }
+type callbackPlaceholder struct{ resolvers.Resolver }
 
-func (r rehearsal) Prepare(in resolvers.Input) (resolvers.Request, error) {
+func (r callbackPlaceholder) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	in.Callback = "pending"
 	return r.Resolver.Prepare(in)
 }

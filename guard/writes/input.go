@@ -12,7 +12,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// storedInput is what another gateway needs to carry on with a write. It holds no header, and so no credentials.
+// storedInput is what another gateway needs to continue a write. It holds no header, and so no credentials.
 type storedInput struct {
 	Args    value.Value `json:"args"`
 	Claims  value.Value `json:"claims"`
@@ -44,12 +44,12 @@ func (c claimSet) pick(given value.Value) value.Value {
 
 // encodeInput returns the input to store, which is nil unless the write goes on without its request.
 func (w *write) encodeInput(in *resolvers.Input) []byte {
-	if !w.async.Queue && w.async.Finish != schema.FinishPoll && !w.judgesByInput() {
+	if !w.async.Queue && w.async.Finish != schema.FinishPoll && !w.messagesNeedInput() {
 		return nil
 	}
 	stored := storedInput{Args: in.Args}
 	if in.Caller.Verified() {
-		stored.Claims = w.reads.pick(in.Caller.Claims)
+		stored.Claims = w.claimsRead.pick(in.Caller.Claims)
 	}
 	switch can := w.field.Capabilities(); {
 	case can.ReadsAnything:
@@ -81,8 +81,8 @@ func (w *write) callOf(in resolvers.Input) *resolvers.Call {
 	}
 }
 
-// prepare returns the call for an input. An @async write outlives its place in a
-// response, whose selection is of the handle and not of the result, so it gets no site.
+// prepare returns the call for an input. An @async write gets no Info: it outlives its
+// request, and the client's selection is of the operation and not of the result.
 func (w *write) prepare(in resolvers.Input) (*resolvers.Call, *resolvers.Error) {
 	if w.field.Async != nil {
 		in.Info, in.ParentIndexes = nil, nil

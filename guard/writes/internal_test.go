@@ -48,27 +48,27 @@ func FuzzCanonical(f *testing.F) {
 	})
 }
 
-func TestTurnsAreForgotten(t *testing.T) {
-	var lines turns
+func TestUnusedMutexesAreForgotten(t *testing.T) {
+	var locks keyedMutex
 	var wg sync.WaitGroup
 	for i := range 300 {
 		wg.Go(func() {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*time.Microsecond)
 			defer cancel()
-			if leave := lines.wait(ctx, fmt.Sprint(i%7)); leave != nil {
+			if unlock := locks.lock(ctx, fmt.Sprint(i%7)); unlock != nil {
 				time.Sleep(50 * time.Microsecond)
-				leave()
+				unlock()
 			}
 		})
 	}
-	if wg.Wait(); len(lines.lines) != 0 {
-		t.Errorf("%d lines are left", len(lines.lines))
+	if wg.Wait(); len(locks.byName) != 0 {
+		t.Errorf("%d mutexes are left", len(locks.byName))
 	}
 }
 
 // source is a resolver, and its request, that runs a function.
 type source struct {
-	unshared
+	localRequest
 	run func()
 }
 
@@ -96,7 +96,7 @@ func TestASourceThatHangsOrPanicsIsUnknownOnTime(t *testing.T) {
 			g, call := callTo(t, ast.Mutation, run)
 			start := time.Now()
 			_, err := g.Send(t.Context(), call)
-			if took := time.Since(start); resolvers.AsError(err).Code != resolvers.OutcomeUnknown || took > call.Timeout+lastWord {
+			if took := time.Since(start); resolvers.AsError(err).Code != resolvers.OutcomeUnknown || took > call.Timeout+cancelGrace {
 				t.Errorf("got %v after %v", err, took)
 			}
 			time.Sleep(time.Minute)
@@ -106,13 +106,13 @@ func TestASourceThatHangsOrPanicsIsUnknownOnTime(t *testing.T) {
 
 func TestAWriteIsNotSentPastItsLease(t *testing.T) {
 	g, call := callTo(t, ast.Mutation, func() { t.Error("it was sent") })
-	got, _ := g.writes["f"].transmit(t.Context(), call, permit{until: time.Now().Add(-time.Millisecond)}, true)
+	got, _ := g.writes["f"].transmit(t.Context(), call, lease{until: time.Now().Add(-time.Millisecond)}, true)
 	if got.err == nil || got.err.Delivery != resolvers.Unsent {
 		t.Errorf("got %v", got.err)
 	}
 }
 
-// BenchmarkSend shows that a read costs what it costs in the policy guard alone.
+// BenchmarkSend shows that a read costs what it costs in the next guard alone.
 func BenchmarkSend(b *testing.B) {
 	run := func(name string, g resolvers.Guard, call *resolvers.Call) {
 		b.Run(name, func(b *testing.B) {
@@ -123,7 +123,7 @@ func BenchmarkSend(b *testing.B) {
 		})
 	}
 	g, read := callTo(b, ast.Query, func() {})
-	run("read, policy alone", g.Guard, read)
+	run("read, next guard alone", g.Guard, read)
 	run("read", g, read)
 	g, write := callTo(b, ast.Mutation, func() {})
 	run("write without a key", g, write)

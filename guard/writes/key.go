@@ -22,7 +22,7 @@ const (
 	businessRetention = 30 * 24 * time.Hour
 )
 
-// key is all by which a write is told from its duplicates.
+// key holds all that decides whether two requests are the same write.
 type key struct {
 	// hash is nil for a write that has no key.
 	hash []byte
@@ -32,7 +32,7 @@ type key struct {
 	who, args string
 }
 
-// keyOf works out a write's key, and refuses a write whose key is missing or unfit.
+// keyOf works out a write's key, and refuses a write whose key is missing or too weak.
 func (w *write) keyOf(ctx context.Context, in *resolvers.Input) (key, error) {
 	rule, text := w.field.Idempotent, in.Caller.IdempotencyKey
 	if rule == nil && text == "" && w.field.Async == nil {
@@ -41,7 +41,7 @@ func (w *write) keyOf(ctx context.Context, in *resolvers.Input) (key, error) {
 	k := key{who: w.credentials.identify(in.Caller), args: canonical(in.Args)}
 	if rule != nil && rule.Key != nil {
 		var err error
-		if text, err = derive(rule.Key, in, "idempotency key"); err != nil {
+		if text, err = evalKey(rule.Key, in, "idempotency key"); err != nil {
 			return key{}, err
 		}
 	}
@@ -79,8 +79,8 @@ func keyHash(kind keyKind, field, subject, text string) []byte {
 	return hash(string(kind), field, subject, text)
 }
 
-// derive returns the text of a key or a lock's name. 1 and "1" are the same.
-func derive(e *expr.Expr, in *resolvers.Input, what string) (string, error) {
+// evalKey returns the text of a key or a lock's name. 1 and "1" are the same.
+func evalKey(e *expr.Expr, in *resolvers.Input, what string) (string, error) {
 	v, err := e.Eval(value.Value{}, in.Env(value.Value{}, e.Uses()))
 	switch {
 	case err == nil && v.Kind() >= value.List:
@@ -128,8 +128,8 @@ func membersOf(object value.Value) (members []value.Pair) {
 
 func argsHash(id, args string) []byte { return hash("arguments", id, args) }
 
-// refusal says why a write with this key may not be answered from op, which holds the key, or returns nil.
-func (k key) refusal(op *store.Operation) error {
+// mismatch returns the error for a request that may not be answered from op, which holds its key, or nil.
+func (k key) mismatch(op *store.Operation) error {
 	switch {
 	case k.business && k.who == "":
 		return unsent(resolvers.IdempotencyKeyReused, "An earlier request holds this key, and its outcome is not shown without credentials.", nil)

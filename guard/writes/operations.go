@@ -1,11 +1,11 @@
-// Package writes makes writes happen once. Its [Guard] stands before the policy
-// guard: reads pass straight through, and a write goes
+// Package writes makes writes happen once. Its [Guard] is the first of the
+// guards: reads pass straight through, and a write goes
 //
-//	guard.go → key.go → dedupe.go → attempt.go → send.go → outcome.go
+//	guard.go → key.go → dedupe.go → attempt.go → send.go → conclude.go
 //
 // A write with a key or @async is recorded as a [store.Operation], which is RUNNING
-// before anything is sent. queue.go, callback.go, webhook.go and poll.go move
-// operations along when no request is there to do it, and state.go holds the moves.
+// before anything is sent. queue.go, callback.go, webhook.go and poll.go advance
+// operations when no request is there to do it. transition.go holds the changes of status.
 package writes
 
 import (
@@ -37,22 +37,21 @@ type Operations struct {
 	leases store.Leases
 	log    *slog.Logger
 
-	// current is the guard of the last schema, which serves all that no request started.
+	// current is the guard of the latest schema. The queue, polls and callbacks use it.
 	current atomic.Pointer[Guard]
 	// claims lets one of the requests with a key go to the store for all of them.
-	claims   singleflight.Group
-	turns    turns
-	backlogs sync.Map // service name → *backlog
-	queue    queueRunner
-	sweeping sync.Once
-	// overdue counts the sends that are past their timeout and may still be answered.
-	overdue atomic.Int32
+	claims     singleflight.Group
+	localLocks keyedMutex
+	backlogs   sync.Map // service name → *backlog
+	queue      queueRunner
+	sweeping   sync.Once
+	// lateSends counts the sends that are past their timeout and may still be answered.
+	lateSends atomic.Int32
 
-	// serving ends with Drain, and life with Close.
-	serving, life context.Context
-	drain, end    context.CancelFunc
-	mu            sync.RWMutex
-	tasks         sync.WaitGroup
+	untilDrain, untilClose context.Context
+	drain, end             context.CancelFunc
+	mu                     sync.RWMutex
+	tasks                  sync.WaitGroup
 }
 
 // New returns operations that know no schema yet, and so do nothing in the background.
@@ -64,13 +63,13 @@ func New(opts Options) *Operations {
 	if o.log == nil {
 		o.log = slog.New(slog.DiscardHandler)
 	}
-	o.life, o.end = context.WithCancel(context.Background())
-	o.serving, o.drain = context.WithCancel(o.life)
+	o.untilClose, o.end = context.WithCancel(context.Background())
+	o.untilDrain, o.drain = context.WithCancel(o.untilClose)
 	return o
 }
 
-// Drain starts a shutdown: requests that wait for an @async result get its handle
-// now, and no more queued writes are started.
+// Drain starts a shutdown: requests that wait for an @async result get its current
+// status now, and no more queued writes are started.
 func (o *Operations) Drain() { o.drain() }
 
 // Close refuses new writes, and waits until the running ones are finished and
@@ -97,7 +96,7 @@ func (o *Operations) Close(ctx context.Context) error {
 func (o *Operations) enter() bool {
 	o.mu.RLock()
 	defer o.mu.RUnlock()
-	if o.life.Err() != nil {
+	if o.untilClose.Err() != nil {
 		return false
 	}
 	o.tasks.Add(1)
@@ -116,6 +115,6 @@ func (o *Operations) background(task func()) {
 
 // backoff returns the pause before another try at something that began at start. It
 // grows with age, so it needs no count that would have to be stored.
-func backoff(start time.Time, least, most time.Duration) time.Duration {
-	return min(max(time.Since(start)/4, least), most)
+func backoff(start time.Time, shortest, longest time.Duration) time.Duration {
+	return min(max(time.Since(start)/4, shortest), longest)
 }

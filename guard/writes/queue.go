@@ -10,25 +10,26 @@ import (
 
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
 const (
-	// A write that the service did not take is tried again after leastRetry to mostRetry,
-	// and an UNKNOWN one is resent after a second to mostResend.
-	leastRetry, mostRetry = 250 * time.Millisecond, 30 * time.Second
-	mostResend            = 10 * time.Minute
-	// jobAfterlife is how long an UNKNOWN write keeps its job, in case its sender comes
-	// back to say that nothing was sent. The job looks again every recheck.
-	jobAfterlife = 2 * time.Minute
-	recheck      = 4 * time.Second
+	// A write that the service did not take is tried again after minRetry to maxRetry,
+	// and an UNKNOWN one is resent after a second to maxResend.
+	minRetry, maxRetry = 250 * time.Millisecond, 30 * time.Second
+	maxResend          = 10 * time.Minute
+	// unknownJobLife is how long an UNKNOWN write keeps its job, in case its sender, which may
+	// only be paused, reports that nothing was sent. The job looks again every recheck.
+	unknownJobLife = 2 * time.Minute
+	recheck        = 4 * time.Second
 )
 
 // enqueue saves a fresh operation as QUEUED, unless another holds its key or the backlog is full.
 func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.Operation) (*store.Operation, error) {
 	if w.field.Lock != nil {
-		if _, err := derive(w.field.Lock, &call.Input, "lock key"); err != nil {
+		if _, err := evalKey(w.field.Lock, &call.Input, "lock key"); err != nil {
 			return nil, err
 		}
 	}
@@ -44,7 +45,7 @@ func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.
 		return nil, unsent(resolvers.Overloaded,
 			fmt.Sprintf("The queue is full (limits.backlog is %d), so the write was not accepted.", limit), nil)
 	}
-	fresh.Status, fresh.Due = store.Queued, fresh.Created.Add(w.async.Expires)
+	fresh.Status, fresh.Due = schema.Queued, fresh.Created.Add(w.async.Expires)
 	// A worker may wait one timeout for the lock, and another for the service.
 	holder, err := w.store.Enqueue(ctx, fresh, 2*(call.Timeout+leaseMargin))
 	backlog.release(holder == fresh)
@@ -57,7 +58,7 @@ func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.
 	return holder, nil
 }
 
-// work is the [store.Worker]. Jobs are delivered at least once, so it goes by the operation alone.
+// work is the [store.Worker]. Jobs are delivered at least once, so only the operation says what is left to do.
 func (o *Operations) work(id string) (again time.Duration) {
 	ctx := context.Background()
 	op, err := o.store.Get(ctx, id)
@@ -67,20 +68,20 @@ func (o *Operations) work(id string) (again time.Duration) {
 	if err != nil {
 		return time.Second
 	}
-	op = standing(op)
+	op = asOfNow(op)
 	w := o.current.Load().writes[op.Field]
 	switch {
 	case op.Status.Final() || op.Accepted:
 		return 0
 	case w == nil || !w.async.Queue: // a gateway with another schema may know it
 		return recheck
-	case op.Status == store.Running:
+	case op.Status == schema.Running:
 		return time.Second
-	case op.Status == store.Queued && time.Now().After(op.Due): // the sweeper ends it
+	case op.Status == schema.Queued && time.Now().After(op.Due): // the sweeper ends it
 		return recheck
-	case op.Status == store.Queued || w.mayResend(op):
+	case op.Status == schema.Queued || w.mayResend(op):
 		return w.sendQueued(ctx, op)
-	case time.Since(op.Updated) < jobAfterlife:
+	case time.Since(op.Updated) < unknownJobLife:
 		return recheck
 	}
 	return 0
@@ -89,27 +90,27 @@ func (o *Operations) work(id string) (again time.Duration) {
 func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time.Duration) {
 	_, own, _ := w.resume(ctx, w.callOf(inputOf(op)), op) // whatever stopped it, the job comes again
 	if own == nil {
-		return leastRetry
+		return minRetry
 	}
-	outcome := <-own.start(ctx)
+	result := <-own.start(ctx)
 	var asked time.Duration
-	if outcome.err != nil {
-		asked = min(outcome.err.RetryAfter, mostResend)
-		w.log.Debug("a queued write met an error", "operation", op.ID, "requestId", op.RequestID, "error", outcome.err)
+	if result.err != nil {
+		asked = min(result.err.RetryAfter, maxResend)
+		w.log.Debug("a queued write met an error", "operation", op.ID, "requestId", op.RequestID, "error", result.err)
 	}
-	if outcome.op.Status == store.Failed {
-		w.log.Warn(queuedFailure, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", summarize(outcome.op).Code)
+	if result.op.Status == schema.Failed {
+		w.log.Warn(queuedFailure, "operation", op.ID, "field", op.Field, "requestId", op.RequestID, "cause", summarize(result.op).Code)
 	}
 	switch {
-	case !outcome.saved:
-	case outcome.op.Status.Final() || outcome.op.Accepted:
+	case !result.saved:
+	case result.op.Status.Final() || result.op.Accepted:
 		return 0
-	case outcome.op.Status == store.Queued:
-		// Resting keeps a long backlog from racing through the store while its service is down.
-		wait.For(w.serving, leastRetry)
-		return max(asked, backoff(op.Created, leastRetry, mostRetry))
-	case outcome.op.Status == store.Unknown:
-		return max(asked, backoff(op.Created, time.Second, mostResend))
+	case result.op.Status == schema.Queued:
+		// This pause keeps a long backlog from racing through the store while its service is down.
+		wait.For(w.untilDrain, minRetry)
+		return max(asked, backoff(op.Created, minRetry, maxRetry))
+	case result.op.Status == schema.Unknown:
+		return max(asked, backoff(op.Created, time.Second, maxResend))
 	}
 	return time.Second
 }
@@ -137,7 +138,7 @@ func (o *Operations) adoptQueues() {
 		if !w.async.Queue {
 			continue
 		}
-		services, _ := o.store.QueuedFor(o.life, name) // the next sweep looks again
+		services, _ := o.store.QueuedFor(o.untilClose, name) // the next sweep looks again
 		for _, service := range services {
 			if workers[service] == 0 {
 				former[service] = workers[w.field.Service]
@@ -147,7 +148,7 @@ func (o *Operations) adoptQueues() {
 	o.runQueue(former)
 }
 
-// queueRunner is the one run of the queue's workers.
+// queueRunner runs the queue's workers, and restarts them when their numbers change.
 type queueRunner struct {
 	mu sync.Mutex
 	// workers are those that run, and former those for services that only old writes name.
@@ -174,7 +175,7 @@ func (o *Operations) runQueue(former map[string]int) {
 	if q.stop != nil {
 		q.stop()
 	}
-	ctx, stop := context.WithCancel(o.serving)
+	ctx, stop := context.WithCancel(o.untilDrain)
 	before, stopped := q.stopped, make(chan struct{})
 	q.workers, q.stop, q.stopped = workers, stop, stopped
 	o.background(func() {

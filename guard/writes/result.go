@@ -11,26 +11,25 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// handle shows operations as the value of an @async or @result field.
-type handle struct {
+// operationView renders an operation as the value of an @async or @result field.
+type operationView struct {
 	// plainError is set when the field's type declares `error` as a String.
 	plainError bool
 }
 
-func handleOf(s *schema.Schema, field *schema.Field) handle {
-	object := s.Objects[field.Def.Type.Name()]
-	if object == nil {
-		return handle{}
+func viewOf(s *schema.Schema, field *schema.Field) operationView {
+	var failure *schema.Field
+	if object := s.Objects[field.Def.Type.Name()]; object != nil {
+		failure = object.Fields["error"]
 	}
-	failure := object.Fields["error"]
-	return handle{plainError: failure != nil && failure.Value == nil && failure.Def.Type.Name() == "String"}
+	return operationView{plainError: failure != nil && failure.Value == nil && failure.Def.Type.Name() == "String"}
 }
 
-func (h handle) show(op *store.Operation) value.Value {
+func (v operationView) render(op *store.Operation) value.Value {
 	var shown value.Value
 	if failure := decodeFailure(op.Failure); failure != nil {
-		if shown = value.NewString(failure.Message); !h.plainError {
-			shown = with(failure.Extensions,
+		if shown = value.NewString(failure.Message); !v.plainError {
+			shown = withMembers(failure.Extensions,
 				value.Pair{Name: "code", Value: value.NewString(string(failure.Code))},
 				value.Pair{Name: "message", Value: shown})
 		}
@@ -46,8 +45,8 @@ func (h handle) show(op *store.Operation) value.Value {
 
 // resultResolver fills a @result field.
 type resultResolver struct {
-	of     *write
-	handle handle
+	of   *write
+	view operationView
 }
 
 func (r *resultResolver) Traits() resolvers.Traits {
@@ -62,13 +61,13 @@ func (r *resultResolver) Prepare(in resolvers.Input) (resolvers.Request, error) 
 }
 
 type resultRequest struct {
-	unshared
+	localRequest
 	*resultResolver
 	caller *resolvers.Caller
 	id     string
 }
 
-// find answers for another caller's operation as for one that does not exist.
+// find returns the operation. Another caller's is NOT_FOUND, like one that does not exist.
 func (r *resultRequest) find(ctx context.Context) (*store.Operation, error) {
 	w := r.of
 	op, err := w.store.Get(ctx, r.id)
@@ -79,7 +78,7 @@ func (r *resultRequest) find(ctx context.Context) (*store.Operation, error) {
 		return nil, &resolvers.Error{Code: resolvers.NotFound, Delivery: resolvers.Refused}
 	}
 	w.adoptPoll(op, r.caller)
-	return standing(op), nil
+	return asOfNow(op), nil
 }
 
 func (r *resultRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
@@ -87,7 +86,7 @@ func (r *resultRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return replyOf(r.handle.show(op)), nil
+	return replyOf(r.view.render(op)), nil
 }
 
 // Subscribe yields the operation now and whenever it looks different, until it is DONE
@@ -99,7 +98,7 @@ func (r *resultRequest) Subscribe(ctx context.Context) (resolvers.Events, error)
 	}
 	return func(yield func(value.Value) bool) {
 		for last := ""; ctx.Err() == nil; op = r.next(ctx, op) {
-			shown := r.handle.show(op)
+			shown := r.view.render(op)
 			if text := shown.String(); text != last {
 				if last = text; !yield(shown) {
 					return
@@ -112,14 +111,15 @@ func (r *resultRequest) Subscribe(ctx context.Context) (resolvers.Events, error)
 	}, nil
 }
 
-// next also wakes when the write's poller is overdue, as only a caller can take its place.
+// next waits for op to change. It also wakes when the gateway that polls the write has
+// died, because polling can resume only with this caller's credentials.
 func (r *resultRequest) next(ctx context.Context, op *store.Operation) *store.Operation {
 	if !op.PollBy.IsZero() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(time.Until(op.PollBy), time.Second))
 		defer cancel()
 	}
-	op = r.of.next(ctx, op)
+	op = r.of.nextVersion(ctx, op)
 	r.of.adoptPoll(op, r.caller)
 	return op
 }

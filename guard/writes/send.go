@@ -10,11 +10,11 @@ import (
 
 const (
 	// lateWindow is how long after its timeout a write's connection stays open for the
-	// answer that would settle it, and maxOverdue how many may do so at once.
+	// answer that would settle it, and maxLate how many may do so at once.
 	lateWindow = 30 * time.Second
-	maxOverdue = 1024
-	// lastWord is how long a source that was stopped has to say whether it had sent anything.
-	lastWord = 50 * time.Millisecond
+	maxLate    = 1024
+	// cancelGrace is how long a cancelled source has to report whether it had sent anything.
+	cancelGrace = 50 * time.Millisecond
 )
 
 // answer is what came of one send: a reply or an error.
@@ -30,63 +30,71 @@ func answerOf(reply *resolvers.Reply, err error) answer {
 	return answer{reply: reply}
 }
 
+// failure returns the error, even one that `nullOn` turned into a null reply, or nil.
+func (a answer) failure() *resolvers.Error {
+	if a.err != nil {
+		return a.err
+	}
+	return a.reply.NullCause
+}
+
 // sendUnrecorded makes a write that has no key, and needs the store only for its lock.
 func (w *write) sendUnrecorded(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
-	permit, err := w.permit(ctx, call)
+	lease, err := w.acquireLease(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	got, late := w.transmit(ctx, call, permit, permit.lock != nil)
-	if late != nil || permit.lock != nil {
-		w.tasks.Go(func() { w.outlast(late, permit.lock) })
+	got, late := w.transmit(ctx, call, lease, lease.lock != nil)
+	if late != nil || lease.lock != nil {
+		w.tasks.Go(func() { w.awaitLateAnswer(late, lease.lock) })
 	}
 	if got.err != nil {
-		return nil, told(got.err)
+		return nil, clientError(got.err)
 	}
 	return got.reply, nil
 }
 
-// transmit sends a write through the policies and returns by its timeout. If the source
-// has not answered by then, it returns that too. patient says that a late answer is of use.
-func (w *write) transmit(ctx context.Context, call *resolvers.Call, p permit, patient bool) (answer, *overdue) {
-	request := &punctual{Request: call.Request, until: p.until}
-	request.lingers = patient && w.field.Capabilities().AnswersLate && w.overdue.Load() < maxOverdue
+// transmit sends a write through the next guard, and returns by its timeout. If the
+// source has not answered by then, it also returns the send that is still running.
+func (w *write) transmit(ctx context.Context, call *resolvers.Call, l lease, wantsLate bool) (answer, *lateSend) {
+	request := &boundedRequest{Request: call.Request, until: l.until}
+	request.keepOpen = wantsLate && w.field.Capabilities().AnswersLate && w.lateSends.Load() < maxLate
 	bounded := *call
-	bounded.Request, bounded.Timeout = request, min(call.Timeout, time.Until(p.until))
+	bounded.Request, bounded.Timeout = request, min(call.Timeout, time.Until(l.until))
 	if bounded.Timeout <= 0 {
-		return answer{err: stalled()}, nil
+		return answer{err: leaseExpired()}, nil
 	}
 	got := answerOf(w.guard.Guard.Send(ctx, &bounded))
 	return got, request.late
 }
 
-func stalled() *resolvers.Error {
+func leaseExpired() *resolvers.Error {
 	return unsent(resolvers.Unavailable, "The gateway was held up, so the write was not sent.", nil)
 }
 
-// punctual is a request that returns at its deadline, even if its source does not.
-type punctual struct {
+// boundedRequest is sent only within its lease, and returns at its deadline even if its source does not.
+type boundedRequest struct {
 	resolvers.Request
 	until time.Time
-	// lingers lets the source go on for lateWindow.
-	lingers bool
+	// keepOpen lets the source run on for lateWindow after the lease.
+	keepOpen bool
 	// late is set when Send returned without the source's answer.
-	late *overdue
+	late *lateSend
 }
 
-// overdue is a send that is still out after its timeout.
-type overdue struct {
+// lateSend is a send that is still running after its timeout.
+type lateSend struct {
 	answers <-chan answer
 	cancel  context.CancelFunc
 }
 
-func (r *punctual) Send(ctx context.Context) (*resolvers.Reply, error) {
+func (r *boundedRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if time.Now().After(r.until) {
-		return nil, stalled() // the lock may be another's by now, and the operation settled
+		return nil, leaseExpired()
 	}
 	var sending context.Context
 	var cancel context.CancelFunc
-	if r.lingers {
+	if r.keepOpen {
 		sending, cancel = context.WithDeadline(context.WithoutCancel(ctx), r.until.Add(lateWindow))
 	} else {
 		sending, cancel = context.WithCancel(ctx)
@@ -101,45 +109,45 @@ func (r *punctual) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}()
 		answers <- answerOf(r.Request.Send(sending))
 	}()
+	var got answer
 	select {
-	case got := <-answers:
-		return got.unpack()
+	case got = <-answers:
 	case <-ctx.Done():
+		select {
+		case got = <-answers:
+		case <-time.After(cancelGrace):
+			r.late = &lateSend{answers, cancel}
+			got.err = resolvers.Wrap(resolvers.Timeout, errors.New("no answer to the write in time"))
+		}
 	}
-	select {
-	case got := <-answers:
-		return got.unpack()
-	case <-time.After(lastWord):
-		r.late = &overdue{answers, cancel}
-		return nil, resolvers.Wrap(resolvers.Timeout, errors.New("no answer to the write in time"))
+	if got.err != nil {
+		return nil, got.err
 	}
+	return got.reply, nil
 }
 
-func (a answer) unpack() (*resolvers.Reply, error) {
-	if a.err != nil {
-		return nil, a.err
-	}
-	return a.reply, nil
-}
-
-// outlast releases a write's lock once its send is truly over, and returns the late
+// awaitLateAnswer holds a write's lock until its send has ended, and returns the late
 // answer if one came. late and held may be nil.
-func (o *Operations) outlast(late *overdue, held *lock) (answer, bool) {
+func (o *Operations) awaitLateAnswer(late *lateSend, held *lock) (answer, bool) {
 	if late == nil {
 		held.release()
 		return answer{}, false
 	}
-	o.overdue.Add(1)
-	defer o.overdue.Add(-1)
+	o.lateSends.Add(1)
+	defer o.lateSends.Add(-1)
 	defer late.cancel()
 	for {
-		held.extend()
+		if held != nil {
+			_, _ = held.take(context.Background(), leaseMargin) // if this fails, the write cannot be called back anyway
+		}
 		select {
 		case got := <-late.answers:
 			held.release()
 			return got, true
-		case <-o.life.Done():
-			held.leave() // to expire, as the service may still be at work
+		case <-o.untilClose.Done():
+			if held != nil {
+				held.unlockLocal() // the lock itself is left to expire, as the service may still be at work
+			}
 			return answer{}, false
 		case <-time.After(leaseMargin / 4):
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // tokenLife is shorter than [retention], so a token expires before the operation that
-// used it is forgotten. The dedupe table is therefore all that makes it one-time.
+// used it is forgotten. That operation holds it as a key, which is what makes it one-time.
 const tokenLife = 2 * time.Hour
 
 func (w *write) tokenHash(token, who string) []byte {
@@ -31,7 +31,7 @@ func (w *write) checkToken(ctx context.Context, token string, k key) error {
 	}
 	switch op, lookup := w.store.ByKey(ctx, k.hash); {
 	case lookup == nil:
-		return k.refusal(op)
+		return k.mismatch(op)
 	case err != nil || !errors.Is(lookup, store.ErrNotFound):
 		return storeDown(errors.Join(err, lookup))
 	}
@@ -51,7 +51,7 @@ func (r *tokenResolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 }
 
 type tokenRequest struct {
-	unshared
+	localRequest
 	of  *write
 	who string
 }
@@ -64,11 +64,11 @@ func (r *tokenRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	return replyOf(value.NewString(token)), nil
 }
 
-// unshared is the rest of a request that the gateway answers itself, afresh each time.
-type unshared struct{}
+// localRequest holds the common methods of requests that the gateway answers itself. They are never shared.
+type localRequest struct{}
 
-func (unshared) Key() string                             { return "" }
-func (unshared) Credentials() string                     { return "" }
-func (unshared) Read(reply *resolvers.Reply) value.Value { return reply.Items[0] }
+func (localRequest) Key() string                             { return "" }
+func (localRequest) Credentials() string                     { return "" }
+func (localRequest) Read(reply *resolvers.Reply) value.Value { return reply.Items[0] }
 
 func replyOf(v value.Value) *resolvers.Reply { return &resolvers.Reply{Items: []value.Value{v}} }

@@ -14,8 +14,8 @@ import (
 	"github.com/mainstay/mainstay/internal/value"
 )
 
-// holdFor is how long a webhook waits for the reply that names its write. Most that
-// wait are about something else in the account.
+// holdFor is how long a webhook waits for the reply that names its write. Most held
+// webhooks are about other events at the service, and never match.
 const holdFor = 15 * time.Minute
 
 // webhook is one service's webhook.
@@ -48,13 +48,13 @@ func idIn(e *expr.Expr, body value.Value, env expr.Env) string {
 	return ""
 }
 
-func (o *Operations) takeWebhook(r *http.Request, hook *webhook) receipt {
+func (o *Operations) takeWebhook(r *http.Request, hook *webhook) httpAnswer {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return unreadable(err)
 	}
 	if !isSigned(hook.verify, r.Header, body) {
-		return receipt{http.StatusUnauthorized, "the signature is wrong, missing or too old"}
+		return httpAnswer{http.StatusUnauthorized, "the signature is wrong, missing or too old"}
 	}
 	message, err := parseMessage(body, r.Header)
 	if err != nil {
@@ -62,7 +62,7 @@ func (o *Operations) takeWebhook(r *http.Request, hook *webhook) receipt {
 	}
 	id := idIn(hook.match, message, expr.Env{})
 	if id == "" {
-		return receipt{http.StatusOK, "not about a write"}
+		return httpAnswer{http.StatusOK, "not about a write"}
 	}
 	op, err := o.namedBy(r.Context(), hook, id)
 	if errors.Is(err, store.ErrNotFound) {
@@ -73,7 +73,7 @@ func (o *Operations) takeWebhook(r *http.Request, hook *webhook) receipt {
 	}
 	answer := o.deliver(r.Context(), op, message)
 	if answer == conflicting {
-		// An account goes on reporting on what is finished, and its service turns off a webhook that refuses.
+		// Services go on sending events about a finished write, and turn off a webhook that answers with errors.
 		answer.status = http.StatusOK
 	}
 	return answer
@@ -98,21 +98,21 @@ func (o *Operations) namedBy(ctx context.Context, hook *webhook, id string) (*st
 
 // hold keeps a webhook that may have overtaken the reply to its write. Both this and the
 // write's sender save first and look afterwards, so one of them finds the other.
-func (o *Operations) hold(ctx context.Context, reference []byte, message value.Value) receipt {
+func (o *Operations) hold(ctx context.Context, reference []byte, message value.Value) httpAnswer {
 	if err := o.store.HoldWebhook(ctx, reference, message.AppendJSON(nil), holdFor); err != nil {
 		return tryAgain
 	}
 	o.deliverHeld(reference)
-	return receipt{http.StatusAccepted, "held"}
+	return httpAnswer{http.StatusAccepted, "held"}
 }
 
 // deliverHeld delivers the held webhooks whose operations have turned up: those with one
 // reference, or all when it is nil. What fails is left for the sweeper.
 func (o *Operations) deliverHeld(reference []byte) {
-	held, _ := o.store.MatchedWebhooks(o.life, reference, sweepBatch)
+	held, _ := o.store.MatchedWebhooks(o.untilClose, reference, sweepBatch)
 	for _, message := range held {
-		op, err := o.store.ByReference(o.life, message.ReferenceHash)
-		if err != nil || o.deliver(o.life, op, decode(message.Body)) == tryAgain || o.store.DropWebhook(o.life, message.ID) != nil {
+		op, err := o.store.ByReference(o.untilClose, message.ReferenceHash)
+		if err != nil || o.deliver(o.untilClose, op, decode(message.Body)) == tryAgain || o.store.DropWebhook(o.untilClose, message.ID) != nil {
 			return
 		}
 	}

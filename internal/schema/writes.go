@@ -112,10 +112,12 @@ func (l *loader) checkOperationType(f *Field, u *use, a *Async) {
 }
 
 func (l *loader) checkStatuses(enum *ast.Definition, a *Async) {
-	statuses := []string{"QUEUED", "RUNNING", "DONE", "FAILED", "UNKNOWN"}
-	missing := slices.DeleteFunc(statuses, func(status string) bool {
-		return enum.EnumValues.ForName(status) != nil || status == "QUEUED" && !a.Queue
-	})
+	var missing []string
+	for _, status := range statuses {
+		if enum.EnumValues.ForName(string(status)) == nil && (status != Queued || a.Queue) {
+			missing = append(missing, string(status))
+		}
+	}
 	if enum.Kind == ast.Enum && len(missing) > 0 {
 		l.fail(enum.Position, "Add "+strings.Join(missing, ", ")+".", "%s cannot hold every status of an operation", enum.Name)
 	}

@@ -7,17 +7,17 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/mainstay/mainstay/guard/writes"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
 func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	status := writes.Status(strings.ToUpper(query.Get("status")))
-	if status != "" && !status.Valid() {
-		refuse(w, http.StatusBadRequest, `"status" must be QUEUED, RUNNING, DONE, FAILED or UNKNOWN.`)
+	status, err := schema.ParseStatus(query.Get("status"))
+	if err != nil {
+		refuse(w, http.StatusBadRequest, `"status": `+err.Error())
 		return
 	}
 	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "50"))
@@ -56,14 +56,14 @@ func (h *Handler) settleDone(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	h.settle(w, r, writes.Done, result)
+	h.settle(w, r, schema.Done, result)
 }
 
 func (h *Handler) settleFailed(w http.ResponseWriter, r *http.Request) {
-	h.settle(w, r, writes.Failed, value.Value{})
+	h.settle(w, r, schema.Failed, value.Value{})
 }
 
-func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status writes.Status, result value.Value) {
+func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status schema.Status, result value.Value) {
 	switch err := h.Operations.Settle(r.Context(), r.PathValue("id"), status, result); {
 	case errors.Is(err, writes.ErrNotFound):
 		refuse(w, http.StatusNotFound, "There is no such operation.")
@@ -72,6 +72,6 @@ func (h *Handler) settle(w http.ResponseWriter, r *http.Request, status writes.S
 	case err != nil:
 		h.storeFailed(w, err)
 	default:
-		reply(w, http.StatusOK, map[string]writes.Status{"status": status})
+		reply(w, http.StatusOK, map[string]schema.Status{"status": status})
 	}
 }

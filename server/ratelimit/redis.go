@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// redisTimeout is the most that a sick Redis adds to a request.
+	// redisTimeout is the most that a slow Redis adds to a request.
 	redisTimeout = 250 * time.Millisecond
-	// redisRest is how long Redis is left alone after it has failed.
-	redisRest = 5 * time.Second
+	// redisPause is how long Redis is not asked after it has failed.
+	redisPause = 5 * time.Second
 )
 
 // takeScript is a token bucket kept as one number: the time, in milliseconds by
@@ -35,23 +35,23 @@ type shared struct {
 	script redis.Script
 	rate   config.Rate
 	logger *slog.Logger
-	// restUntil is when to try Redis again, in Unix nanoseconds.
-	restUntil atomic.Int64
+	// pausedUntil is when to try Redis again, in Unix nanoseconds.
+	pausedUntil atomic.Int64
 }
 
 // take is [Limiter.Take]. It reports false when Redis could not say.
 func (s *shared) take(ctx context.Context, account string, n int) (time.Duration, bool) {
-	now, restUntil := time.Now(), s.restUntil.Load()
-	if now.UnixNano() < restUntil {
+	now, pausedUntil := time.Now(), s.pausedUntil.Load()
+	if now.UnixNano() < pausedUntil {
 		return 0, false
 	}
-	// A client that hangs up must not pass for a failure of Redis.
+	// A client that hangs up must not count as a failure of Redis.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisTimeout)
 	defer cancel()
 	per := s.rate.Per.Seconds() * 1000
 	wait, err := s.client.Run(ctx, s.script, "mainstay:rate:"+account, per*float64(n)/float64(s.rate.Requests), per)
 	if err != nil {
-		if s.restUntil.CompareAndSwap(restUntil, now.Add(redisRest).UnixNano()) {
+		if s.pausedUntil.CompareAndSwap(pausedUntil, now.Add(redisPause).UnixNano()) {
 			s.logger.WarnContext(ctx, "Redis failed, so this gateway counts rates by itself", "error", err)
 		}
 		return 0, false

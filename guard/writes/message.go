@@ -11,14 +11,14 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// judgesByInput reports whether judging a later message takes the write's arguments or claims.
-func (w *write) judgesByInput() bool {
+// messagesNeedInput reports whether evaluating a callback, a webhook or a poll needs the write's arguments or claims.
+func (w *write) messagesNeedInput() bool {
 	uses := w.async.Done.Uses() | w.async.Failed.Uses() | w.field.Expressions().Select.Uses() | w.field.Expressions().Error.Uses()
 	return w.async.Finish != schema.FinishResponse && uses&(expr.Args|expr.Claims) != 0
 }
 
-// judge returns the move that a callback, a webhook or a poll calls for. response is $response.
-func (w *write) judge(op *store.Operation, message, response value.Value) (edit, error) {
+// evalMessage returns the transition that a callback, a webhook or a poll calls for. response is $response.
+func (w *write) evalMessage(op *store.Operation, message, response value.Value) (transition, error) {
 	in := inputOf(op)
 	env := expr.Env{Args: in.Args, Claims: in.Caller.Claims, Response: response}
 	holds := func(e *expr.Expr, otherwise bool) (bool, error) {
@@ -51,36 +51,27 @@ func (w *write) judge(op *store.Operation, message, response value.Value) (edit,
 	return w.keepingInput(done(result)), nil
 }
 
-// keepingInput lets a repeat of the last message be judged as the first was.
-func (w *write) keepingInput(ending edit) edit {
+// keepingInput keeps the stored input of a finished operation, which is needed to evaluate a repeat of its last message.
+func (w *write) keepingInput(ending transition) transition {
 	return func(op *store.Operation) bool {
 		input := op.Input
 		ended := ending(op)
-		if w.judgesByInput() {
+		if w.messagesNeedInput() {
 			op.Input = input
 		}
 		return ended
 	}
 }
 
-// failureIn is the error for a message that reports failure. Only an `error` expression passes on its words.
+// failureIn is the error for a message that reports failure. Only an `error` expression passes on the service's text.
 func (w *write) failureIn(message value.Value, env expr.Env) *resolvers.Error {
 	failure := &resolvers.Error{Code: resolvers.UpstreamError, Message: "The service reported that the write failed."}
-	if explains := w.field.Expressions().Error; explains != nil {
-		passed, _ := explains.Eval(message, env) // the standard message serves if it fails
-		text := passed
-		if passed.Kind() == value.Object {
-			text, failure.Extensions = passed.Get("message"), passed.Get("extensions")
-		}
-		if text.Kind() == value.String {
-			failure.Message = text.Text()
-		}
-	}
+	failure.ApplyErrorExpr(w.field.Expressions().Error, message, env)
 	return failure
 }
 
-// progressed is the move for a message that ends nothing. It does show that the service has the write.
-func (w *write) progressed(message value.Value) edit {
+// progressed is the transition for a message that ends nothing. It does show that the service has the write.
+func (w *write) progressed(message value.Value) transition {
 	var progress []byte
 	if !message.IsNull() {
 		progress = message.AppendJSON(nil)
@@ -95,10 +86,10 @@ func (w *write) progressed(message value.Value) edit {
 	}
 }
 
-// contradicts reports whether a move would have ended a final operation otherwise than it did end.
-func contradicts(move edit, final *store.Operation) bool {
-	other := store.Operation{Status: store.Running}
-	move(&other)
+// contradicts reports whether a transition would have given a final operation another status or result.
+func contradicts(change transition, final *store.Operation) bool {
+	other := store.Operation{Status: schema.Running}
+	change(&other)
 	return other.Status.Final() &&
 		(other.Status != final.Status || canonical(decode(other.Result)) != canonical(decode(final.Result)))
 }

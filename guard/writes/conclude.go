@@ -2,7 +2,6 @@ package writes
 
 import (
 	"cmp"
-	"net/http"
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
@@ -11,8 +10,8 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// outcome is an attempt's answer, and what it made of the operation.
-type outcome struct {
+// attemptResult is an attempt's answer, and the operation after it.
+type attemptResult struct {
 	answer
 	// result is the source's own value, which may hold more than its stored JSON.
 	result value.Value
@@ -22,7 +21,7 @@ type outcome struct {
 }
 
 // reply answers the request that sent the write.
-func (o outcome) reply() (*resolvers.Reply, error) {
+func (o attemptResult) reply() (*resolvers.Reply, error) {
 	if o.result.Exists() && o.result.Err() == nil {
 		return replyOf(o.result), nil
 	}
@@ -36,19 +35,13 @@ func (o outcome) reply() (*resolvers.Reply, error) {
 	return nil, failure
 }
 
-// conclude returns the move that an answer calls for, and the result if it is one.
-func (a *attempt) conclude(got answer) (value.Value, edit) {
-	switch {
-	case got.err != nil && got.err.Delivery == resolvers.Unclear:
-		return value.Value{}, a.unclear(got.err)
-	case got.err != nil && got.err.Delivery != resolvers.Accepted:
+// conclude returns the transition that an answer calls for, and the result if it is one.
+func (a *attempt) conclude(got answer) (value.Value, transition) {
+	switch failure := got.failure(); {
+	case failure != nil && failure.NotTaken():
 		return value.Value{}, a.notTaken(got.err)
-	case got.err == nil && got.reply.Status >= http.StatusMultipleChoices:
-		// A status in nullOn. The field is null, but the write's fate is that of the status.
-		if err := resolvers.FromStatus(got.reply.Status, true); err.Delivery == resolvers.Unclear {
-			return value.Value{}, a.unclear(err)
-		}
-		return value.Value{}, a.notTaken(nil)
+	case failure != nil && failure.Delivery == resolvers.Unclear:
+		return value.Value{}, a.unclear(failure)
 	}
 	switch a.async.Finish {
 	case schema.FinishCallback, schema.FinishWebhook:
@@ -63,24 +56,24 @@ func (a *attempt) conclude(got answer) (value.Value, edit) {
 	return result, done(result)
 }
 
-// owns reports whether an operation still hangs on this attempt's answer.
+// owns reports whether an operation is still waiting for this attempt's answer.
 func (a *attempt) owns(op *store.Operation) bool {
 	return op.Sender == a.sender && !op.Status.Final() && !op.Accepted
 }
 
-// unclear is the move for a write that may have happened.
-func (a *attempt) unclear(cause *resolvers.Error) edit {
+// unclear is the transition for a write that may have happened.
+func (a *attempt) unclear(cause *resolvers.Error) transition {
 	return func(op *store.Operation) bool {
-		if !a.owns(op) || op.Status == store.Unknown {
+		if !a.owns(op) || op.Status == schema.Unknown {
 			return false
 		}
-		giveUp(op, cause)
+		markUnknown(op, cause)
 		return true
 	}
 }
 
-// notTaken is the move for an attempt that surely had no effect. why is nil for a status in nullOn.
-func (a *attempt) notTaken(why *resolvers.Error) edit {
+// notTaken is the transition for an attempt that surely had no effect. why is nil for a status in nullOn.
+func (a *attempt) notTaken(why *resolvers.Error) transition {
 	return func(op *store.Operation) bool {
 		if !a.owns(op) {
 			return false
@@ -92,9 +85,9 @@ func (a *attempt) notTaken(why *resolvers.Error) edit {
 		}
 		switch {
 		case isResend: // an earlier attempt may have happened, so the key is never freed
-			giveUp(op, cmp.Or(why, &resolvers.Error{Code: resolvers.UpstreamError}))
-		case a.async.Queue && why != nil && why.Code.IsOutage() && hasJob(op):
-			op.Status, op.Attempts, op.Failure, op.Due = store.Queued, 0, nil, op.Created.Add(a.async.Expires)
+			markUnknown(op, cmp.Or(why, &resolvers.Error{Code: resolvers.UpstreamError}))
+		case a.async.Queue && why != nil && why.IsOutage() && hasJob(op):
+			op.Status, op.Attempts, op.Failure, op.Due = schema.Queued, 0, nil, op.Created.Add(a.async.Expires)
 		default:
 			failed(why)(op)
 		}
@@ -104,11 +97,11 @@ func (a *attempt) notTaken(why *resolvers.Error) edit {
 
 // hasJob reports whether the queue will surely look at an operation again.
 func hasJob(op *store.Operation) bool {
-	return op.Status == store.Running || time.Since(op.Updated) < jobAfterlife/2
+	return op.Status == schema.Running || time.Since(op.Updated) < unknownJobLife/2
 }
 
-// accepted is the move for a write whose result will be delivered. reply is nil if it could not be read.
-func (a *attempt) accepted(reply *resolvers.Reply) edit {
+// accepted is the transition for a write whose result will be delivered. reply is nil if it could not be read.
+func (a *attempt) accepted(reply *resolvers.Reply) transition {
 	var reference []byte
 	if a.async.Finish == schema.FinishWebhook && reply != nil {
 		reference = a.guard.webhooks[a.field.Service].referenceIn(reply.Body, a.call.Input.Args)
