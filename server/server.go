@@ -3,14 +3,13 @@
 //
 // A request passes through routes.go, origins.go and http.go, where client.go
 // says who sent it and operation.go what it asks, and leaves through respond.go or
-// stream.go. websocket.go takes the place of http.go for a WebSocket.
+// stream.go. For a WebSocket, socket.go and session.go take the place of http.go.
 package server
 
 import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"reflect"
@@ -136,10 +135,7 @@ func (s *Server) Load(project Project) error {
 	}
 	if cfg.Auth != nil {
 		if next.verifier = previous.verifier; next.verifier == nil || !reflect.DeepEqual(cfg.Auth, previous.Config.Auth) {
-			var err error
-			if next.verifier, err = auth.New(cfg.Auth, s.opts.Logger); err != nil {
-				return fmt.Errorf("auth: %w", err)
-			}
+			next.verifier = auth.New(cfg.Auth, s.opts.Logger)
 		}
 	}
 	s.current.Store(next)

@@ -19,7 +19,7 @@ import (
 // Reasons for a refusal that the server acts on.
 var (
 	ErrExpired = errors.New("it has expired")
-	// ErrNoKeys means that the JWKS has never been read, so the token may well be good.
+	// ErrNoKeys means that no key has been read from the JWKS, so the token may well be good.
 	ErrNoKeys = errors.New("no signing keys are known")
 )
 
@@ -35,7 +35,7 @@ const (
 // Verifier checks tokens. It is safe for concurrent use.
 type Verifier struct {
 	parser *jwt.Parser
-	keys   keys
+	keys   keySource
 	// verified caches tokens, so that most requests need no signature check.
 	verified memo.Table[verifiedToken]
 }
@@ -46,10 +46,10 @@ type verifiedToken struct {
 }
 
 // New returns a verifier. With a JWKS it waits for a first try at reading it, and starts even if that fails.
-func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
-	source, err := newKeys(settings, logger)
-	if err != nil {
-		return nil, err
+func New(settings *config.Auth, logger *slog.Logger) *Verifier {
+	var source keySource = secret(settings.Secret)
+	if settings.Secret == "" {
+		source = newKeySet(settings.JWKS, logger)
 	}
 	algorithms := settings.Algorithms
 	if len(algorithms) == 0 {
@@ -62,7 +62,7 @@ func New(settings *config.Auth, logger *slog.Logger) (*Verifier, error) {
 		),
 		keys:     source,
 		verified: memo.New(cacheBytes, func(token string, v verifiedToken) int { return len(token) + v.Claims.Retained() + 256 }),
-	}, nil
+	}
 }
 
 // Close stops the refreshing of keys.
@@ -102,7 +102,13 @@ func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, er
 
 func (v *Verifier) check(ctx context.Context, token string) (Identity, error) {
 	claims := jwt.MapClaims{}
-	_, err := v.parser.ParseWithClaims(token, claims, func(t *jwt.Token) (any, error) { return v.keys.find(ctx, t) })
+	_, err := v.parser.ParseWithClaims(token, claims, func(t *jwt.Token) (any, error) {
+		// The claims are validated after this. Amazon Cognito's access tokens have client_id in place of aud.
+		if id, ok := claims["client_id"].(string); ok && claims["aud"] == nil {
+			claims["aud"] = id
+		}
+		return v.keys.find(ctx, t)
+	})
 	if err != nil {
 		return Identity{}, reason(err)
 	}

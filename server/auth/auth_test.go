@@ -28,10 +28,7 @@ var secret = []byte(strings.Repeat("s", 32))
 func newVerifier(t testing.TB, settings config.Auth) *auth.Verifier {
 	t.Helper()
 	settings.Issuer, settings.Audience = "issuer", "shop"
-	v, err := auth.New(&settings, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
+	v := auth.New(&settings, slog.New(slog.DiscardHandler))
 	t.Cleanup(v.Close)
 	return v
 }
@@ -58,19 +55,21 @@ func TestRefusalsSayWhy(t *testing.T) {
 		header http.Header
 		want   string
 	}{
-		"just expired":    {with(jwt.MapClaims{"exp": time.Now().Unix() - 1}), "expired"},
-		"long expired":    {with(jwt.MapClaims{"exp": 1}), "expired"},
-		"no expiry":       {with(jwt.MapClaims{"exp": nil}), "missing"},
-		"no issuer":       {with(jwt.MapClaims{"iss": nil}), "missing"},
-		"no audience":     {with(jwt.MapClaims{"aud": nil}), "missing"},
-		"too early":       {with(jwt.MapClaims{"nbf": time.Now().Add(time.Hour).Unix()}), "not valid yet"},
-		"other issuer":    {with(jwt.MapClaims{"iss": "other"}), "another issuer"},
-		"other audience":  {with(jwt.MapClaims{"aud": []string{"other"}}), "another audience"},
-		"other secret":    {bearer(t, jwt.SigningMethodHS256, []byte("other"), "", nil), "signature"},
-		"other algorithm": {bearer(t, jwt.SigningMethodHS512, secret, "", nil), "algorithm"},
-		"unsigned":        {bearer(t, jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, "", nil), "algorithm"},
-		"not a JWT":       {http.Header{"Authorization": {"bearer abc"}}, "not a JWT"},
-		"two headers":     {http.Header{"Authorization": {with(nil).Get("Authorization"), "Bearer abc"}}, "more than one"},
+		"just expired":                 {with(jwt.MapClaims{"exp": time.Now().Unix() - 1}), "expired"},
+		"long expired":                 {with(jwt.MapClaims{"exp": 1}), "expired"},
+		"no expiry":                    {with(jwt.MapClaims{"exp": nil}), "missing"},
+		"no issuer":                    {with(jwt.MapClaims{"iss": nil}), "missing"},
+		"no audience":                  {with(jwt.MapClaims{"aud": nil}), "missing"},
+		"too early":                    {with(jwt.MapClaims{"nbf": time.Now().Add(time.Hour).Unix()}), "not valid yet"},
+		"other issuer":                 {with(jwt.MapClaims{"iss": "other"}), "another issuer"},
+		"other audience":               {with(jwt.MapClaims{"aud": []string{"other"}}), "another audience"},
+		"other client":                 {with(jwt.MapClaims{"aud": nil, "client_id": "other"}), "another audience"},
+		"client, for another audience": {with(jwt.MapClaims{"aud": "other", "client_id": "shop"}), "another audience"},
+		"other secret":                 {bearer(t, jwt.SigningMethodHS256, []byte("other"), "", nil), "signature"},
+		"other algorithm":              {bearer(t, jwt.SigningMethodHS512, secret, "", nil), "algorithm"},
+		"unsigned":                     {bearer(t, jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, "", nil), "algorithm"},
+		"not a JWT":                    {http.Header{"Authorization": {"bearer abc"}}, "not a JWT"},
+		"two headers":                  {http.Header{"Authorization": {with(nil).Get("Authorization"), "Bearer abc"}}, "more than one"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			identity, err := v.Verify(t.Context(), c.header)
@@ -96,6 +95,14 @@ func TestIdentity(t *testing.T) {
 	identity, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodHS384, secret, "", claims))
 	if err != nil || identity.Subject != "9007199254740993" || !slices.Equal(identity.Scopes, []string{"read", "write", "admin"}) {
 		t.Errorf("got %+v and %v", identity, err)
+	}
+}
+
+func TestClientIDStandsInForAMissingAudience(t *testing.T) {
+	v := newVerifier(t, config.Auth{Secret: string(secret)})
+	identity, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodHS256, secret, "", jwt.MapClaims{"aud": nil, "client_id": "shop"}))
+	if err != nil || identity.Subject != "u1" || !identity.Claims.Get("aud").IsNull() {
+		t.Errorf("got %v and %v", identity.Claims, err)
 	}
 }
 
