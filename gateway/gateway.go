@@ -34,6 +34,8 @@ import (
 type Gateway struct {
 	file string
 	opts options
+	// startFingerprint is that of the project's files just before New read them. It is set only under [Dev].
+	startFingerprint uint64
 
 	telemetry  *telemetry.Telemetry
 	store      *store.Store
@@ -62,6 +64,9 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	g := &Gateway{file: configFile, opts: options{lookupEnv: os.LookupEnv}}
 	for _, apply := range opts {
 		apply(&g.opts)
+	}
+	if g.opts.dev {
+		g.startFingerprint = g.fingerprint()
 	}
 	p, warnings, err := g.read()
 	if err != nil {

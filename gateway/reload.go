@@ -3,15 +3,16 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"hash/fnv"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // needsRestart refuses changes to the settings that only a start applies. Taking
@@ -46,27 +47,23 @@ func (g *Gateway) watch(ctx context.Context, background *sync.WaitGroup) <-chan 
 		return nil
 	}
 	saves := make(chan struct{}, 1)
-	loaded := g.fingerprint()
+	loaded, last := g.startFingerprint, g.startFingerprint
 	background.Go(func() {
-		for last, ticks := loaded, time.Tick(watchEvery); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
+		wait.Every(ctx, watchEvery, func() {
 			now := g.fingerprint()
 			if now == last && now != loaded && len(saves) == 0 {
 				loaded = now
 				saves <- struct{}{}
 			}
 			last = now
-		}
+		})
 	})
 	return saves
 }
 
 // fingerprint changes with any file that the settings name now, even if they have mistakes.
-func (g *Gateway) fingerprint() string {
+// It covers their contents, because two quick saves can have the same size and timestamp.
+func (g *Gateway) fingerprint() uint64 {
 	files := []string{g.file}
 	if cfg, _ := config.Load(g.file, config.WithEnv(g.opts.lookupEnv)); cfg != nil {
 		schemas, _ := cfg.SchemaFiles()
@@ -75,11 +72,13 @@ func (g *Gateway) fingerprint() string {
 			files = append(files, cfg.Services[name].Proto...)
 		}
 	}
-	var text strings.Builder
+	hash := fnv.New64a()
 	for _, file := range files {
 		if info, err := os.Stat(file); err == nil {
-			fmt.Fprintln(&text, file, info.Size(), info.ModTime().UnixNano())
+			content, _ := os.ReadFile(file) // the reload reports a file that cannot be read
+			fmt.Fprintln(hash, file, len(content), info.ModTime().UnixNano())
+			hash.Write(content)
 		}
 	}
-	return text.String()
+	return hash.Sum64()
 }
