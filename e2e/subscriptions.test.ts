@@ -46,6 +46,29 @@ for (const [name, client] of Object.entries(clients)) {
 
 const endless = { query: "subscription { endless { n } }" };
 
+test("graphql-ws may reuse an id once it is complete, and gets nothing after an error", async () => {
+  const received: string[] = [];
+  const client = ws.createClient({
+    url: socketURL,
+    webSocketImpl: WebSocket,
+    lazy: false,
+    retryAttempts: 0,
+    generateID: () => "same",
+    on: { message: ({ type }) => void received.push(type) },
+  });
+  const pause = () => new Promise(setImmediate); // the client drops an id's listener a few promises after the operation ends
+  for (const _round of [1, 2, 3]) {
+    for await (const _event of client.iterate(endless)) break;
+    await pause();
+    await assert.rejects(all(client.iterate({ query: "{ nope }" })));
+    await pause();
+    assert.deepEqual(await all(client.iterate({ query: "{ __typename }" })), [{ data: { __typename: "Query" } }]);
+    await pause();
+    assert.deepEqual(received.splice(0).slice(-4), ["next", "error", "next", "complete"]);
+  }
+  await client.dispose();
+});
+
 function token(seconds: number): string {
   const claims = { iss: "issuer", aud: "shop", exp: Math.ceil(Date.now() / 1000) + seconds };
   const text = [{ alg: "HS256" }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");

@@ -80,27 +80,33 @@ func (b *batch) prepareAll(list value.Value) []operation {
 	return ops
 }
 
-func (b *batch) reject(i int, err *requestError) {
-	b.opts.Observer.Refused(err.code())
-	b.answers[i] = err.json()
-}
+func (b *batch) reject(i int, err *requestError) { b.answers[i] = b.refused(err).json() }
 
 func (b *batch) runOne(i int, op operation) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			b.answers[i] = b.panicked(op, recovered).json()
-		}
-	}()
-	b.run(b.r.Context(), op, func(payload graph.Payload) bool {
-		limit := int64(b.Config.Limits.Response)
-		if b.size.Add(int64(len(payload.JSON))) > limit {
-			b.answers[i] = newError(statusByMediaType, resolvers.LimitExceeded, "The batch's answers are larger than %d bytes (limits.response).", limit).json()
+	err := b.run(b.r.Context(), op, func(payload graph.Payload) bool {
+		if size := int64(len(payload.JSON)); b.size.Add(size) > int64(b.Config.Limits.Response) {
+			b.size.Add(-size)
+			b.answers[i] = b.tooLarge(op, payload.JSON).json()
 		} else {
 			b.answers[i] = bytes.Clone(payload.JSON)
 		}
 		return false
 	})
-	if b.answers[i] == nil {
-		b.answers[i] = unanswered(op).json()
+	if err != nil {
+		b.answers[i] = err.json()
+	}
+}
+
+// tooLarge replaces a response that the batch has no room for. A mutation has run by then, so its error says how.
+func (b *batch) tooLarge(op operation, response []byte) *requestError {
+	err := newError(statusByMediaType, resolvers.LimitExceeded,
+		"The batch's answers are larger than %d bytes (limits.response).", b.Config.Limits.Response)
+	switch {
+	case op.Kind() != ast.Mutation:
+		return err
+	case value.FromJSON(response).Get("errors").IsNull():
+		return err.withOutcome("DONE")
+	default:
+		return err.withOutcome("UNKNOWN")
 	}
 }

@@ -90,7 +90,7 @@ func TestRateLimits(t *testing.T) {
 	c := s.connect("{}", http.Header{"Authorization": {token(t, "u1", time.Hour)}})
 	c.ask(echo, `"hi"`)
 	c.ask(echo, `"hi"`)
-	c.ask(echo, "RATE_LIMITED")
+	c.refused(echo, "RATE_LIMITED")
 	s.post(echo, "Authorization", token(t, "u2", time.Hour)).expect(200)
 
 	s.reload(settings + "trustedProxies: [127.0.0.0/8]")

@@ -45,6 +45,18 @@ func (r *requestError) after(wait time.Duration) *requestError {
 	return r
 }
 
+// withOutcome says what became of a mutation that ran: DONE, FAILED or UNKNOWN.
+func (r *requestError) withOutcome(outcome string) *requestError {
+	r.errors[0].Extensions["outcome"] = outcome
+	return r
+}
+
+// refused tells the observer of a request that runs nothing, and returns its error.
+func (s *Server) refused(err *requestError) *requestError {
+	s.opts.Observer.Refused(err.code())
+	return err
+}
+
 func (r *requestError) code() resolvers.Code {
 	code, _ := r.errors[0].Extensions["code"].(string)
 	return resolvers.Code(code)

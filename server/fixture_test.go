@@ -37,6 +37,8 @@ type Query {
 type Mutation {
   count: Int! @http(service: "shop", post: "/count", returnHeaders: ["Set-Cookie"])
   held: String! @http(service: "shop", post: "/held") @timeout(after: "1m")
+  text(size: Int!): String! @http(service: "shop", post: "/text/{$args.size}")
+  missing: String @http(service: "shop", post: "/missing")
 }
 type Subscription {
   ticks(count: Int! = 1, size: Int! = 0): Tick! @http(service: "shop", get: "/ticks/{$args.count}/{$args.size}")
@@ -265,6 +267,21 @@ func (c socket) expect(texts ...string) {
 		c.t.Errorf("%q is not JSON", message)
 	}
 	contains(c.t, string(message), texts...)
+}
+
+// refused sends an operation that must end with an "error" message.
+func (c socket) refused(payload string, texts ...string) {
+	c.t.Helper()
+	c.subscribe("ask", payload)
+	c.expect(append(texts, `"type":"error"`)...)
+	c.expectNothing()
+}
+
+// expectNothing checks that the answer to a ping is the next message.
+func (c socket) expectNothing() {
+	c.t.Helper()
+	c.say(`{"type":"ping"}`)
+	c.expect(`{"type":"pong"}`)
 }
 
 // ask runs an operation that has one answer.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/value"
-	"github.com/mainstay/mainstay/resolvers"
 )
 
 // exchange is one HTTP request and its response.
@@ -20,9 +19,8 @@ type exchange struct {
 	r      *http.Request
 	accept accept
 	client client
-	// answered is set once the first payload is written. parts is the open stream, if more may follow.
-	answered bool
-	parts    *stream
+	// parts is set when the response is a stream of payloads.
+	parts *stream
 	// lines is storage for the values of the response's headers, which saves an allocation for each.
 	lines struct{ requestID, contentType, contentLength [1]string }
 }
@@ -100,9 +98,8 @@ func (x *exchange) answer(op operation, parts *framing) {
 			x.parts.end("")
 		}
 	}()
-	x.run(x.r.Context(), op, func(payload graph.Payload) bool {
-		if !x.answered {
-			x.answered = true
+	err := x.run(x.r.Context(), op, func(payload graph.Payload) bool {
+		if x.parts == nil {
 			x.returnHeaders(op.caller)
 			if payload.Last && x.accept.jsonType != "" {
 				x.respond(http.StatusOK, payload.JSON)
@@ -113,19 +110,12 @@ func (x *exchange) answer(op operation, parts *framing) {
 		return x.parts.send(payload.JSON)
 	})
 	switch {
+	case x.parts != nil && err != nil:
+		x.parts.fail(err)
 	case x.parts != nil:
 		x.parts.end(parts.closing)
-	case !x.answered:
-		x.respond(http.StatusGatewayTimeout, unanswered(op).json())
+	case err != nil:
+		x.returnHeaders(op.caller)
+		x.respond(err.status, err.json())
 	}
-}
-
-// unanswered is the error for an operation whose context ended before it had a response.
-// Mostly the client has gone, but a program that embeds the gateway may have set a deadline.
-func unanswered(op operation) *requestError {
-	code := resolvers.Timeout
-	if op.Kind() == ast.Mutation {
-		code = resolvers.OutcomeUnknown
-	}
-	return newError(http.StatusGatewayTimeout, code, "The request was cancelled before it had an answer.")
 }

@@ -132,7 +132,7 @@ func TestIdempotencyKeys(t *testing.T) {
 	s.post("["+params("{ echo }")+","+count+"]", "Idempotency-Key", key).expect(200, `"count":1`)
 
 	s.post("["+count+","+count+"]", "Idempotency-Key", key).expect(200, "cannot cover several")
-	s.connect("{}", http.Header{"Idempotency-Key": {key}}).ask(count, "cannot cover several")
+	s.connect("{}", http.Header{"Idempotency-Key": {key}}).refused(count, "cannot cover several")
 	for _, bad := range []string{"", `""`, `"open`, "é", strings.Repeat("k", 256)} {
 		s.post(count, "Idempotency-Key", bad).expect(400, "BAD_REQUEST")
 	}
@@ -169,7 +169,11 @@ func TestTrustedDocumentsOnEveryTransport(t *testing.T) {
 		s.post("["+body+"]").expect(200, want)
 		s.post(body, "Accept", "text/event-stream").expect(200, want)
 		s.post(body, "Accept", "multipart/mixed").expect(200, want)
-		old.ask(body, want)
+		if want == "documents.only" {
+			old.refused(body, want)
+		} else {
+			old.ask(body, want)
+		}
 	}
 	s.send(http.MethodGet, "/graphql?documentId=q", "").expect(200, `"echo":"hi"`)
 	s.send(http.MethodGet, "/graphql?query={extra}", "").expect(200, "documents.only")
@@ -178,7 +182,11 @@ func TestTrustedDocumentsOnEveryTransport(t *testing.T) {
 func TestRegisteredQueriesOutliveAReload(t *testing.T) {
 	s := startShop(t, "")
 	extensions := fmt.Sprintf(`"extensions":{"persistedQuery":{"version":1,"sha256Hash":"%x"}}`, sha256.Sum256([]byte("{ echo }")))
-	s.post("{"+extensions+"}").expect(200, "PersistedQueryNotFound")
+	for _, accept := range []string{"application/json", graphqlJSON, "multipart/mixed;deferSpec=20220824," + graphqlJSON, "text/event-stream"} {
+		s.post("{"+extensions+"}", "Accept", accept).expect(200, "PersistedQueryNotFound")
+		s.send(http.MethodGet, "/graphql?documentId=unknown", "", "Accept", accept).expect(200, "PersistedQueryNotFound")
+	}
+	s.connect("{}", nil).ask("{"+extensions+"}", `"type":"next"`, "PersistedQueryNotFound")
 	s.post(`{"query":"{ extra }",`+extensions+"}").expect(400, "HASH_MISMATCH")
 	s.post(`{"query":"{ echo }",`+extensions+"}").expect(200, `"hi"`)
 	s.reload("")

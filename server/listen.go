@@ -26,7 +26,10 @@ const (
 // ends subscriptions, and returns once the running requests have been answered.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	cfg := s.current.Load().Config
+	requests, cancelRequests := context.WithCancel(context.Background())
+	defer cancelRequests()
 	web := &http.Server{
+		BaseContext:    func(net.Listener) context.Context { return requests },
 		Handler:        s,
 		ReadTimeout:    cfg.Limits.RequestTime,
 		IdleTimeout:    idleTimeout,
@@ -74,6 +77,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		go func() { s.sockets.Wait(); cancel() }()
 	}
 	if <-ctx.Done(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		// Each request then answers with an error, which for a mutation says that its outcome is unknown.
+		cancelRequests()
+		time.Sleep(lastRequestGrace)
 		return fmt.Errorf("requests were still running after %v (shutdown.timeout)", drain.Timeout)
 	}
 	return nil

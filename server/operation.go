@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync/atomic"
+
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/value"
@@ -47,14 +50,33 @@ func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery
 }
 
 // run executes an operation, and gives its payloads to send for as long as that returns true.
-func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload) bool) {
+// It returns an error if the operation panicked, or was a query or a mutation that got no response.
+func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload) bool) (err *requestError) {
 	ctx, ended := s.opts.Observer.Started(ctx, op.caller, op.Kind(), op.Name())
 	defer ended()
-	op.Run(ctx, op.caller)(send)
+	defer func() {
+		if recovered := recover(); recovered == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too
+			panic(recovered)
+		} else if recovered != nil {
+			s.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
+			err = op.interrupted(http.StatusInternalServerError, resolvers.Internal, "Internal error.")
+		}
+	}()
+	answered := op.Kind() == ast.Subscription
+	if ctx.Err() == nil { // or the mutations of a cancelled batch would all start at once
+		op.Run(ctx, op.caller)(func(payload graph.Payload) bool {
+			answered = true
+			return send(payload)
+		})
+	}
+	if !answered {
+		return op.cancelled()
+	}
+	return nil
 }
 
 // runSubscription runs a subscription until it ends or its client goes, and returns nil; or
-// until it has to be cut short, and returns why: the token has expired, or the server is stopping.
+// until it has to be cut short, and returns why: a panic, an expired token, or a server that is stopping.
 func (s *Server) runSubscription(ctx context.Context, op operation, identity auth.Identity, send func(event []byte) bool) *requestError {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -62,12 +84,20 @@ func (s *Server) runSubscription(ctx context.Context, op operation, identity aut
 	defer context.AfterFunc(s.stopping, func() { cut.Store(shuttingDown()); cancel() })()
 	defer identity.OnExpiry(func() { cut.Store(unauthenticated(auth.ErrExpired)); cancel() })()
 
-	s.run(ctx, op, func(payload graph.Payload) bool { return ctx.Err() == nil && send(payload.JSON) })
-	return cut.Load()
+	err := s.run(ctx, op, func(payload graph.Payload) bool { return ctx.Err() == nil && send(payload.JSON) })
+	return cmp.Or(err, cut.Load())
 }
 
-// panicked logs a panic outside the handler's own goroutine, and returns what the client is told.
-func (s *Server) panicked(op operation, recovered any) *requestError {
-	s.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
-	return newError(http.StatusInternalServerError, resolvers.Internal, "Internal error.")
+// cancelled is the error for an operation that was stopped before it had a response. Mostly its client
+// has gone, but the server may have run out of time to shut down, or an embedding program set a deadline.
+func (op operation) cancelled() *requestError {
+	return op.interrupted(http.StatusGatewayTimeout, resolvers.Timeout, "The request was cancelled before it had an answer.")
+}
+
+// interrupted is the error for an operation that began and did not finish. If it is a mutation, its writes may have been sent.
+func (op operation) interrupted(status int, code resolvers.Code, message string) *requestError {
+	if op.Kind() == ast.Mutation {
+		return newError(status, resolvers.OutcomeUnknown, "%s The write may or may not have happened.", message).withOutcome("UNKNOWN")
+	}
+	return newError(status, code, "%s", message)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/server/documents"
 )
 
 const (
@@ -59,11 +60,10 @@ func (x *exchange) returnHeaders(caller *resolvers.Caller) {
 }
 
 func (x *exchange) writeError(err *requestError) {
-	x.opts.Observer.Refused(err.code())
-	status := err.status
+	status := x.refused(err).status
 	if status == statusByMediaType {
 		switch {
-		case x.accept.jsonType == mediaGraphQL:
+		case x.accept.jsonType == mediaGraphQL && err.code() != documents.NotFound: // after a 400, Apollo iOS does not register the query
 			status = http.StatusBadRequest
 		case x.accept.jsonType == "" && x.accept.subscription() == &serverSentEvents:
 			// EventSource shows its page nothing of a response that is not a stream.

@@ -1,130 +1,164 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/coder/websocket"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/internal/wait"
+)
+
+// protocol is a WebSocket subprotocol, with its names for three types of message.
+type protocol struct{ name, subscribe, stop, next string }
+
+var (
+	currentProtocol = protocol{"graphql-transport-ws", "subscribe", "complete", "next"}
+	legacyProtocol  = protocol{"graphql-ws", "start", "stop", "data"}
 )
 
 // The close codes of the graphql-transport-ws protocol.
 const (
-	closeBadRequest  websocket.StatusCode = 4400
-	closeForbidden   websocket.StatusCode = 4403 // clients connect again, with a new token
-	closeInitTimeout websocket.StatusCode = 4408
-	closeDuplicateID websocket.StatusCode = 4409
+	closeBadRequest     websocket.StatusCode = 4400
+	closeNotInitialised websocket.StatusCode = 4401
+	closeForbidden      websocket.StatusCode = 4403 // clients connect again, with a new token
+	closeInitTimeout    websocket.StatusCode = 4408
+	closeDuplicateID    websocket.StatusCode = 4409
+	closeSecondInit     websocket.StatusCode = 4429
 )
 
-const (
-	currentProtocol = "graphql-transport-ws"
-	pingEvery       = 15 * time.Second
-	maxCloseReason  = 123
-)
+const pingInterval = 15 * time.Second
 
-// socket is the connection beneath gqlgen's WebSocket transport. It adds what that
-// lacks: timeouts on writes, and sight of whole messages, since gqlgen drops a
-// request's documentId and does not show its id.
-type socket struct {
-	conn *websocket.Conn
-	// limit is the size of the largest message.
-	limit int64
-	// message is the last one read. gqlgen deals with each before it reads the next.
-	message value.Value
-}
-
-// Accept implements [transport.WebsocketImplementation] for a connection that is open already.
-func (s *socket) Accept(http.ResponseWriter, *http.Request, transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
-	return s, nil
-}
-
-// NextReader implements [transport.WebsocketConn].
-func (s *socket) NextReader() (int, io.Reader, error) {
-	kind, reader, err := s.conn.Reader(context.Background())
+// serveSocket upgrades a request, and reads messages until the connection closes.
+func (h *handler) serveSocket(w http.ResponseWriter, r *http.Request) {
+	r, refused := h.origins.checkHandshake(r)
+	if refused != nil {
+		h.newExchange(w, r).writeError(refused)
+		return
+	}
+	h.sockets.Add(1)
+	defer h.sockets.Done()
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{
+		Subprotocols:       []string{currentProtocol.name, legacyProtocol.name},
+		InsecureSkipVerify: true, // checkHandshake has checked the origin
+	})
 	if err != nil {
-		return 0, nil, err
+		return // Accept has answered
 	}
-	text, err := io.ReadAll(io.LimitReader(reader, s.limit+1))
-	if err != nil {
-		return 0, nil, err
+	conn.SetReadLimit(-1) // read has its own, whose error names the setting
+	s := &session{Server: h.Server, conn: conn, protocol: legacyProtocol, handshake: r.Clone(r.Context()), running: map[string]*socketOperation{}}
+	if conn.Subprotocol() == currentProtocol.name {
+		s.protocol = currentProtocol
 	}
-	if int64(len(text)) > s.limit {
-		s.close(websocket.StatusMessageTooBig, fmt.Sprintf("The message is larger than %d bytes (limits.body).", s.limit))
-		return 0, nil, transport.ErrWebsocketClosed
+	defer s.closeNow(websocket.StatusInternalError, "The connection failed.")
+	go wait.Every(r.Context(), pingInterval, s.ping)
+	for _, ctx := range [...]context.Context{s.stopping, r.Context()} {
+		defer context.AfterFunc(ctx, func() { s.closeWhenAnswered(shuttingDown()) })()
 	}
-	if s.message, err = value.Parse(text); err != nil {
-		s.close(closeBadRequest, fmt.Sprintf("The message could not be read: %v.", err))
-		return 0, nil, transport.ErrWebsocketClosed
+	s.initTimer = time.AfterFunc(h.Config.Limits.RequestTime, func() {
+		s.closeNow(closeInitTimeout, "No connection_init came in time (limits.requestTime).")
+	})
+	defer s.initTimer.Stop()
+	for s.read(int64(h.Config.Limits.Body)) == nil { //nolint:revive // read handles each message
 	}
-	return int(kind), bytes.NewReader(text), nil
 }
 
-// WriteJSON implements [transport.WebsocketConn].
-func (s *socket) WriteJSON(message any) error {
-	text, err := json.Marshal(message)
+// read reads and handles one message. It returns an error once the connection is closed.
+func (s *session) read(limit int64) error {
+	_, reader, err := s.conn.Reader(context.Background())
 	if err != nil {
 		return err
 	}
-	return s.write(text)
-}
-
-// next sends an operation's payload as the graph wrote it, and reports whether the client is still there.
-func (s *socket) next(id string, payload []byte) bool {
-	head := `{"type":"data","id":`
-	if s.Subprotocol() == currentProtocol {
-		head = `{"type":"next","id":`
+	text, err := io.ReadAll(io.LimitReader(reader, limit+1))
+	if err != nil {
+		return err
 	}
-	text := value.AppendString(append(make([]byte, 0, len(payload)+len(id)+64), head...), id)
-	return s.write(append(append(append(text, `,"payload":`...), payload...), '}')) == nil
-}
-
-// write queues nothing. The connection closes under a client that has stopped reading.
-func (s *socket) write(text []byte) error {
-	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout*time.Duration(1+len(text)/writeChunk))
-	defer cancel()
-	return s.conn.Write(ctx, websocket.MessageText, text)
-}
-
-// watch pings until ctx ends, and drops a client that has vanished.
-func (s *socket) watch(ctx context.Context) {
-	for ticks := time.Tick(pingEvery); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		reply, cancel := context.WithTimeout(ctx, writeTimeout)
-		if s.conn.Ping(reply) != nil {
-			_ = s.Close()
-		}
-		cancel()
+	if int64(len(text)) > limit {
+		s.closeNow(websocket.StatusMessageTooBig, "The message is larger than %d bytes (limits.body).", limit)
+	} else if message, err := value.Parse(text); err != nil {
+		s.closeNow(closeBadRequest, "The message could not be read: %v.", err)
+	} else {
+		s.handle(message.Get("type").Text(), message.Get("id"), message.Get("payload"))
 	}
-}
-
-// WriteClose implements [transport.WebsocketConn].
-func (s *socket) WriteClose(code int, reason string) error {
-	if code == transport.WebsocketCloseProtocolError {
-		code = int(closeBadRequest)
-	}
-	s.close(websocket.StatusCode(code), reason)
 	return nil
 }
 
-func (s *socket) close(code websocket.StatusCode, reason string) {
-	reason = strings.ToValidUTF8(reason[:min(len(reason), maxCloseReason)], "")
-	_ = s.conn.Close(code, reason) // it is closed, whether or not the client answers
+func (s *session) handle(messageType string, id, payload value.Value) {
+	hasID, hasPayload := id.Kind() == value.String && id.Text() != "", payload.Kind() == value.Object
+	switch {
+	case messageType == "connection_init" && (hasPayload || payload.IsNull()):
+		s.initialise(payload)
+	case messageType == s.protocol.subscribe && hasID && hasPayload:
+		s.subscribe(id.Text(), payload)
+	case messageType == s.protocol.stop && hasID:
+		s.stopOperation(id.Text())
+	case messageType == "ping" && hasPayload:
+		s.write("pong", "", payload.AppendJSON(nil))
+	case messageType == "ping":
+		s.write("pong", "", nil)
+	case messageType == "connection_terminate" && s.protocol == legacyProtocol:
+		s.closeNow(websocket.StatusNormalClosure, "")
+	case messageType != "pong":
+		s.closeNow(closeBadRequest, "The message is not part of the protocol.")
+	}
 }
 
-// Close implements [transport.WebsocketConn].
-func (s *socket) Close() error { return s.conn.CloseNow() }
+// initialise takes the credentials in connection_init, where a browser has to put them. It takes
+// no other header from there, since a proxy that sets or removes one never sees the message.
+func (s *session) initialise(payload value.Value) {
+	if s.initialised {
+		s.closeNow(closeSecondInit, "Too many initialisation requests")
+		return
+	}
+	s.initTimer.Stop()
+	for _, headers := range [...]value.Value{payload, payload.Get("headers")} {
+		for name, line := range headers.Members() {
+			if name = http.CanonicalHeaderKey(name); line.IsNull() || name != "Authorization" && name != drillHeader {
+				continue
+			}
+			text := strings.TrimSpace(line.Text())
+			if line.Kind() != value.String || len(text) > maxHeaderBytes || !httpguts.ValidHeaderFieldValue(text) {
+				s.closeFor(s.refused(invalidRequest("%s in connection_init is not a valid header line.", name)))
+				return
+			}
+			s.handshake.Header.Set(name, text)
+		}
+	}
+	if _, err := s.current.Load().admit(s.handshake, ""); err != nil {
+		s.closeFor(s.refused(err))
+		return
+	}
+	s.initialised = s.write("connection_ack", "", nil)
+	if s.protocol == legacyProtocol && s.write("ka", "", nil) {
+		go wait.Every(s.handshake.Context(), pingInterval, func() { s.write("ka", "", nil) })
+	}
+}
 
-// Subprotocol implements [transport.WebsocketConn].
-func (s *socket) Subprotocol() string { return s.conn.Subprotocol() }
+// write sends a message, whose id and payload may be empty, and reports whether the client is
+// still there. Nothing is queued: a client that has stopped reading blocks the write, and is dropped.
+func (s *session) write(messageType, id string, payload []byte) bool {
+	text := value.AppendString(append(make([]byte, 0, len(id)+len(payload)+64), `{"type":`...), messageType)
+	if id != "" {
+		text = value.AppendString(append(text, `,"id":`...), id)
+	}
+	if payload != nil {
+		text = append(append(text, `,"payload":`...), payload...)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout*time.Duration(1+len(text)/writeChunk))
+	defer cancel()
+	return s.conn.Write(ctx, websocket.MessageText, append(text, '}')) == nil
+}
+
+// ping drops a client that does not answer.
+func (s *session) ping() {
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	if s.conn.Ping(ctx) != nil {
+		_ = s.conn.CloseNow()
+	}
+}

@@ -21,21 +21,24 @@ type framing struct {
 
 // A part is sent with the boundary that follows it, because a client cannot act on it before.
 const (
-	multipartType = mediaMultipart + `; boundary="graphql"`
-	boundary      = "\r\n--graphql"
-	partHeader    = "\r\nContent-Type: application/json; charset=utf-8\r\n\r\n"
-	lastBoundary  = "--\r\n"
-	nextEvent     = "event: next\ndata: "
+	multipartType  = mediaMultipart + `; boundary="graphql"`
+	boundary       = "\r\n--graphql"
+	partHeader     = "\r\nContent-Type: application/json; charset=utf-8\r\n\r\n"
+	lastBoundary   = "--\r\n"
+	lastPartErrors = partHeader + `{"hasNext":false,"errors":`
+	nextEvent      = "event: next\ndata: "
 )
 
 var (
 	multipart2022 = framing{
 		contentType: multipartType + "; deferSpec=20220824",
 		opening:     boundary, before: partHeader, after: boundary, closing: lastBoundary,
+		beforeErrors: lastPartErrors, afterErrors: "}" + boundary,
 	}
 	multipartV02 = framing{
 		contentType: multipartType + "; incrementalSpec=v0.2",
 		opening:     boundary, before: partHeader, after: boundary, closing: lastBoundary,
+		beforeErrors: lastPartErrors, afterErrors: "}" + boundary,
 	}
 	apolloSubscription = framing{
 		contentType: multipartType + "; subscriptionSpec=1.0",

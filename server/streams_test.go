@@ -109,16 +109,18 @@ func TestWebSocketProtocol(t *testing.T) {
 	ticks := params("subscription { ticks { n } }")
 
 	c := s.connect("{}", nil)
-	c.say(`{"type":"ping"}`)
-	c.expect("pong")
-	c.ask(params("{ nope }"), `"type":"error"`, "GRAPHQL_VALIDATION_FAILED")
+	c.say(`{"type":"pong"}`)
+	c.say(`{"type":"complete","id":"unknown"}`)
+	c.say(`{"type":"ping","payload":{"at":1}}`)
+	c.expect(`{"type":"pong","payload":{"at":1}}`)
+	c.refused(params("{ nope }"), "GRAPHQL_VALIDATION_FAILED")
 	c.ask(`{"query":"query ($t: String) { echo(text: $t) }","variables":{"t":"é"}}`, `"echo":"é"`)
 	for _, id := range []string{"1", "2"} {
 		c.subscribe(id, ticks)
 		c.expect(`"n":1`)
 	}
-	c.ask(ticks, "limits.subscriptions")
-	c.subscribe("1", ticks)
+	c.refused(ticks, "limits.subscriptions")
+	c.subscribe("1", params("{ nope }"))
 	c.expect("closed 4409")
 	<-s.hungUp
 	<-s.hungUp
@@ -126,16 +128,21 @@ func TestWebSocketProtocol(t *testing.T) {
 	for message, want := range map[string]string{
 		"{":                          "closed 4400",
 		`{"type":"unheard of"}`:      "closed 4400",
-		`{"type":"connection_init"}`: "closed 4400",
-		strings.Repeat(" ", 1001):    "limits.body",
+		`{"type":"connection_init"}`: "closed 4429",
+		`{"type":"subscribe","payload":{"query":"{ echo }"}}`:      "closed 4400",
+		`{"type":"subscribe","id":"1"}`:                            "closed 4400",
+		`{"type":"start","id":"1","payload":{"query":"{ echo }"}}`: "closed 4400",
+		`{"type":"complete"}`:                                      "closed 4400",
+		strings.Repeat(" ", 1001):                                  "limits.body",
 	} {
 		c := s.connect("{}", nil)
 		c.say("%s", message)
 		c.expect(want)
 	}
 	early := s.dial("graphql-transport-ws", nil)
+	early.expectNothing()
 	early.subscribe("1", params("mutation { count }"))
-	early.expect("closed 44")
+	early.expect("closed 4401")
 	s.dial("graphql-transport-ws", nil).expect("closed 4408", "limits.requestTime")
 	equal(t, "writes", s.count.Load(), 0)
 }
@@ -147,6 +154,35 @@ func TestTheOlderWebSocketProtocol(t *testing.T) {
 	c.expect(`"ka"`)
 	c.say(`{"type":"start","id":"1","payload":%s}`, params("subscription { ticks { n } }"))
 	c.expect(`"type":"data"`, `"n":1`)
+	c.say(`{"type":"stop","id":"1"}`)
+	c.expect(`"type":"complete"`)
+	c.say(`{"type":"connection_terminate"}`)
+	c.expect("closed 1000")
+}
+
+func TestAnIDIsFreeOnceEitherSideHasCompletedIt(t *testing.T) {
+	c := startShop(t, "limits: {subscriptions: 1}").connect("{}", nil)
+	for range 50 {
+		c.subscribe("ask", params("subscription { ticks(count: 0) { n } }"))
+		c.say(`{"type":"complete","id":"ask"}`)
+		c.ask(params("{ echo }"), `"echo":"hi"`)
+		c.ask(params("{ echo }"), `"echo":"hi"`)
+	}
+	c.expectNothing()
+}
+
+func TestAClientThatDoesNotReadCanStartNothingMore(t *testing.T) {
+	t.Parallel()
+	s := startShop(t, "")
+	c := s.connect("{}", nil)
+	c.subscribe("large", params("{ text(size: 30000000) }"))
+	if _, _, err := c.Reader(t.Context()); err != nil { // the gateway has begun to write, and cannot finish
+		t.Fatal(err)
+	}
+	c.say(`{"type":"complete","id":"large"}`)
+	c.subscribe("write", params("mutation { count }"))
+	time.Sleep(300 * time.Millisecond)
+	equal(t, "writes", s.count.Load(), 0)
 }
 
 func TestClosingEndsSubscriptionsAndAnswersMutations(t *testing.T) {

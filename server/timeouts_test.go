@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 // pipeListener yields one connection in memory, on which time can be faked.
@@ -93,11 +95,11 @@ func TestASlowReaderIsServedAndAStalledOneDropped(t *testing.T) {
 }
 
 func TestASocketThatStopsReadingIsDropped(t *testing.T) {
-	for name, use := range map[string]func(context.Context, *socket){
-		"busy": func(_ context.Context, s *socket) { s.next("1", []byte("{}")) },
-		"quiet": func(ctx context.Context, s *socket) {
-			go s.watch(ctx)
-			_, _, _ = s.NextReader()
+	for name, use := range map[string]func(context.Context, *session){
+		"busy": func(_ context.Context, s *session) { s.write("next", "1", []byte("{}")) },
+		"quiet": func(ctx context.Context, s *session) {
+			go wait.Every(ctx, pingInterval, s.ping)
+			_ = s.read(1)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -105,7 +107,7 @@ func TestASocketThatStopsReadingIsDropped(t *testing.T) {
 				client, done := overPipe(t, func(x *exchange) {
 					if conn, err := websocket.Accept(x.w, x.r, nil); err == nil {
 						defer func() { _ = conn.CloseNow() }()
-						use(x.r.Context(), &socket{conn: conn})
+						use(x.r.Context(), &session{conn: conn})
 					}
 				})
 				conn, _, err := websocket.Dial(t.Context(), "ws://pipe", &websocket.DialOptions{HTTPClient: client})
@@ -113,7 +115,7 @@ func TestASocketThatStopsReadingIsDropped(t *testing.T) {
 					t.Fatal(err)
 				}
 				defer func() { _ = conn.CloseNow() }()
-				expectDropped(t, done, pingEvery+writeTimeout)
+				expectDropped(t, done, pingInterval+writeTimeout)
 			})
 		})
 	}
