@@ -1,5 +1,5 @@
 // Package gateway runs Mainstay inside a Go program. It is also the one place
-// where the parts are wired together: server → graph → operation → policy → source.
+// where the parts are wired together: server → graph → guards → source.
 //
 //	gw, err := gateway.New("mainstay.yaml")
 //	if err != nil {
@@ -17,15 +17,20 @@ import (
 	"sync"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/guard/cache"
+	"github.com/mainstay/mainstay/guard/drill"
 	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
 	"github.com/mainstay/mainstay/server/admin"
+	"github.com/mainstay/mainstay/server/admission"
 	"github.com/mainstay/mainstay/server/telemetry"
 )
 
@@ -40,7 +45,9 @@ type Gateway struct {
 	telemetry  *telemetry.Telemetry
 	store      *store.Store
 	operations *writes.Operations
-	policies   *resilience.Policies
+	switches   *switches.Switches
+	cache      *cache.Cache
+	admission  *admission.Controller
 	upstreams  *upstream.Pool
 	redis      *redis.Client // nil unless the settings name one
 	server     *server.Server
@@ -54,8 +61,9 @@ type Gateway struct {
 type project struct {
 	config *config.Config
 	schema *schema.Schema
-	// services is set once the project is being loaded.
-	services *upstream.Services
+	// services and resilience are set once the project is being loaded.
+	services   *upstream.Services
+	resilience *resilience.Guard
 }
 
 // New loads the project whose settings are in configFile. The error lists every
@@ -79,17 +87,17 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	log := g.telemetry.Logger()
 	g.store = store.New(p.config.Store, log)
 	g.operations = writes.New(writes.Options{Store: g.store, Redis: g.redis, Logger: log})
-	g.policies = resilience.New(resilience.Options{Observer: g.telemetry.Calls(), Switches: g.store, Logger: log})
+	g.switches, g.cache, g.admission = switches.New(g.store, log), cache.New(), admission.New(log)
 	g.upstreams = upstream.New(upstream.Options{Logger: log})
 	g.server = server.New(server.Options{
 		Logger:       log,
 		Drills:       g.opts.dev,
 		OpeningQuery: g.opts.openingQuery,
-		Admit:        g.policies.Admission().Admit,
+		Admit:        g.admission.Admit,
 		Observer:     g.telemetry,
 		Redis:        g.redis,
 	})
-	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.policies.Switches(), Operations: g.operations})
+	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.switches, Operations: g.operations})
 	if err = g.store.Check(context.Background()); err == nil {
 		err = g.load(p, warnings)
 	}
@@ -135,7 +143,9 @@ func (g *Gateway) Close() error {
 		unfinished = g.operations.Close(ctx)
 		g.current.services.Close()
 	}
-	g.policies.Close()
+	g.switches.Close()
+	g.admission.Close()
+	g.cache.Close()
 	if g.redis != nil {
 		_ = g.redis.Close() // nothing is pending
 	}
@@ -181,7 +191,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err := g.telemetry.Configure(cfg, p.schema); err != nil {
 		return err
 	}
-	guard := g.policies.Guard(cfg)
+	guard := g.guards(p)
 	bound, err := g.bind(p, guard)
 	if err != nil {
 		return err
@@ -190,7 +200,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	engine := graph.New(graph.Options{
 		Schema:        p.schema,
 		Resolvers:     guarded.Resolvers(),
-		Guard:         g.telemetry.Watch(guarded),
+		Guard:         guarded,
 		Observe:       g.telemetry.Observe,
 		Deadline:      cfg.Deadline,
 		CoreDeadline:  cfg.CoreDeadline,
@@ -202,11 +212,26 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine, Mounts: mounts}); err != nil {
 		return err
 	}
+	g.cache.Resize(cfg.Limits.Cache)
 	g.operations.Activate(guarded)
-	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: guard})
+	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: p.resilience})
 	g.current = p
 	for _, warning := range warnings {
 		g.telemetry.Logger().Warn("The project has a likely mistake", "warning", warning)
 	}
 	return nil
+}
+
+// guards builds the chain that follows the guard for writes. It changes nothing that is in service.
+func (g *Gateway) guards(p *project) resolvers.Guard {
+	var previous *resilience.Guard
+	if g.current != nil {
+		previous = g.current.resilience
+	}
+	p.resilience = resilience.New(p.config, previous, g.telemetry.Logger())
+	chain := g.cache.Guard(p.resilience)
+	if g.opts.dev {
+		chain = drill.Guard(chain)
+	}
+	return g.telemetry.Watch(g.switches.Guard(chain))
 }

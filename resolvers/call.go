@@ -2,6 +2,7 @@ package resolvers
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/schema"
@@ -37,6 +38,10 @@ type Call struct {
 	Core     bool
 	// Timeout covers every attempt and the whole reply.
 	Timeout time.Duration
+	// Start is when Timeout began to count. Zero means when the call reaches the guard.
+	Start time.Time
+	// Promoted is non-nil for a call that other requests may join. It turns true when one of them needs it as core.
+	Promoted *atomic.Bool
 	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
 	Fresh bool
 	// Owner is nil for a call that no single operation waits for.
@@ -51,6 +56,25 @@ type Owner interface {
 	// Retain and Release count the other users of its memory.
 	Retain()
 	Release()
+}
+
+// IsCore reports whether the call is core, or has become so.
+func (c *Call) IsCore() bool { return c.Core || c.Promoted != nil && c.Promoted.Load() }
+
+// CurrentTimeout returns Timeout, or [Call.MaxTimeout] once the call has been promoted.
+func (c *Call) CurrentTimeout() time.Duration {
+	if c.IsCore() {
+		return c.MaxTimeout()
+	}
+	return c.Timeout
+}
+
+// MaxTimeout returns the longest timeout that a promotion could give the call.
+func (c *Call) MaxTimeout() time.Duration {
+	if c.Promoted != nil && !c.Core && c.Field.IsCore() {
+		return max(c.Timeout, c.Field.TimeoutFor(true))
+	}
+	return c.Timeout
 }
 
 // Abandoned reports whether the call's operation no longer wants the answer.

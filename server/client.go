@@ -12,8 +12,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/server/admission"
 	"github.com/mainstay/mainstay/server/auth"
 )
 
@@ -33,10 +33,10 @@ type client struct {
 // admit decides whether to take a request, from its headers alone.
 func (h *handler) admit(r *http.Request, requestID string) (client, *requestError) {
 	verdict := h.opts.Admit()
-	if verdict == resilience.Refuse {
-		return client{}, newError(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(resilience.RetryAfter)
+	if verdict == admission.Refuse {
+		return client{}, newError(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(admission.RetryAfter)
 	}
-	c := client{header: r.Header, requestID: requestID, shed: verdict == resilience.Shed}
+	c := client{header: r.Header, requestID: requestID, shed: verdict == admission.Shed}
 
 	var err *requestError
 	c.identity, err = h.authenticate(r)

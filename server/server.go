@@ -19,12 +19,12 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
-	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/server/admission"
 	"github.com/mainstay/mainstay/server/auth"
 	"github.com/mainstay/mainstay/server/documents"
 	"github.com/mainstay/mainstay/server/ratelimit"
@@ -37,8 +37,8 @@ type Options struct {
 	Drills bool
 	// OpeningQuery is what GraphiQL shows on a first visit.
 	OpeningQuery string
-	// Admit is asked before each request is read. See [resilience.Admission].
-	Admit    func() resilience.Verdict
+	// Admit is asked before each request is read. See [admission.Controller].
+	Admit    func() admission.Verdict
 	Observer Observer
 	// Redis shares rate limits between gateways.
 	Redis *redis.Client
@@ -97,7 +97,7 @@ func New(opts Options) *Server {
 		opts.Logger = slog.Default()
 	}
 	if opts.Admit == nil {
-		opts.Admit = func() resilience.Verdict { return resilience.Serve }
+		opts.Admit = func() admission.Verdict { return admission.Serve }
 	}
 	if opts.Observer == nil {
 		opts.Observer = noObserver{}

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/graph"
-	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/server"
+	"github.com/mainstay/mainstay/server/admission"
 )
 
 // bare returns a server with nothing behind it but an engine, whose one field makes no call.
@@ -40,7 +40,7 @@ func bare(t testing.TB, opts server.Options) *server.Server {
 }
 
 func TestAnOverloadedServerRefusesOperationsButNotProbes(t *testing.T) {
-	s := bare(t, server.Options{Admit: func() resilience.Verdict { return resilience.Refuse }})
+	s := bare(t, server.Options{Admit: func() admission.Verdict { return admission.Refuse }})
 	w := httptest.NewRecorder()
 	s.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/graphql?query={one}", nil))
 	equal(t, "status", w.Code, http.StatusServiceUnavailable)

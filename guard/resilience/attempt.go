@@ -3,154 +3,142 @@ package resilience
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
 var errNoReply = errors.New("the source returned neither a reply nor an error")
 
-// attempt is one sending of a job's request.
+// attempt is one sending of a call's request.
 type attempt struct {
-	ctx    deadlineContext
-	job    *job
+	call   *guardedCall
+	ctx    context.Context
+	cancel context.CancelFunc
 	core   bool
-	slot   slot
-	era    era
-	ticket ticket
-	// judged is set by the source's return or by the timeout, whichever comes first.
-	judged atomic.Bool
+
+	slot       slot
+	generation generation
+	sent       sendRecord
+	// recorded is set by the source's return or by the timeout, whichever comes first.
+	recorded atomic.Bool
 }
 
 // attempt sends the request once, if the service's protections let it. It runs on
 // the caller's goroutine and holds its slot until the source returns, so a source
 // that ignores its deadline ties up a bounded number of both.
-func (j *job) attempt(ctx context.Context, now time.Time) result {
-	a := &attempt{job: j, core: j.isCore()}
-	a.ctx.parent, a.ctx.deadline = ctx, j.latest()
-	if err := a.enter(now); err != nil {
-		return result{err: err}
+func (c *guardedCall) attempt(ctx context.Context, now time.Time) (*resolvers.Reply, error) {
+	a := &attempt{call: c, core: c.IsCore()}
+	a.ctx, a.cancel = context.WithDeadline(ctx, c.start.Add(c.MaxTimeout()))
+	defer a.cancel()
+	if err := a.acquire(now); err != nil {
+		return nil, err
 	}
-	defer a.leave()
-	j.attempts.Add(1)
-	if j.isHedged() {
-		defer context.AfterFunc(ctx, a.ctx.cancel)()
-	}
+	defer a.release()
+	guard.CountAttempt(ctx)
 
-	watched := j.flight != nil || j.call.Field.IsWrite() || j.call.Field.Capabilities().MayOverrun
-	if watched {
-		j.call.Retain() // The timer may fire after the source has returned.
-		defer time.AfterFunc(j.due().Sub(a.ticket.sent), a.expire).Stop()
+	if c.MaxTimeout() > c.Timeout || c.Field.IsWrite() || c.Field.Capabilities().MayOverrun {
+		defer a.watchTimeout()()
 	}
-	r := a.send()
-	if !watched && time.Until(j.due()) <= 0 {
-		a.expire()
+	reply, err := a.send()
+	if time.Until(c.due()) <= 0 {
+		a.record(guard.TimedOut())
 	}
-
-	if a.judged.CompareAndSwap(false, true) {
-		a.judge(r)
-	} else if !j.call.Field.IsWrite() { // A write's late answer is still its outcome.
-		return timedOut()
+	if !a.record(guard.Failure(reply, err)) && !c.Field.IsWrite() { // A write's late answer is still its outcome.
+		return nil, guard.TimedOut()
 	}
-	return r
+	return reply, err
 }
 
-func (a *attempt) enter(now time.Time) *resolvers.Error {
-	s := a.job.service
-	breaker := s.lane(a.core).breaker
+func (a *attempt) acquire(now time.Time) error {
+	s := a.call.service
+	breaker := s.class(a.core).breaker
 	if breaker.isOpen() {
-		return rejected(resolvers.CircuitOpen, nil)
+		return guard.Rejected(resolvers.CircuitOpen, nil)
 	}
 	if !a.core && !s.shedder.admits(now) {
-		return rejected(resolvers.Overloaded, errShed)
+		return guard.Rejected(resolvers.Overloaded, errShed)
 	}
-	now, err := s.bulkhead.enter(a, now)
+	now, err := s.bulkhead.acquire(a, now)
 	if err != nil {
-		return rejected(resolvers.Overloaded, err)
+		return guard.Rejected(resolvers.Overloaded, err)
 	}
 	// The breaker's permit comes last: once given, it must be used and reported.
 	var ok bool
-	if a.era, ok = breaker.enter(); !ok {
-		s.bulkhead.leave(a)
-		return rejected(resolvers.CircuitOpen, nil)
+	if a.generation, ok = breaker.acquire(); !ok {
+		s.bulkhead.release(a)
+		return guard.Rejected(resolvers.CircuitOpen, nil)
 	}
-	a.ticket = s.shedder.enter(a.core, now)
+	a.sent = s.shedder.acquire(a.core, now)
 	return nil
 }
 
-func (a *attempt) leave() {
-	a.ctx.cancel()
-	a.job.service.shedder.leave(a.core)
-	a.job.service.bulkhead.leave(a)
+func (a *attempt) release() {
+	a.call.service.shedder.release(a.core)
+	a.call.service.bulkhead.release(a)
 }
 
-func (a *attempt) send() (r result) {
-	defer recoverInto(&r.err)
-	reply, err := a.job.call.Request.Send(&a.ctx)
-	if err != nil {
-		return result{err: resolvers.AsError(err)}
+func (a *attempt) send() (reply *resolvers.Reply, err error) {
+	defer guard.Recover(&err)
+	switch reply, err = a.call.Request.Send(a.ctx); {
+	case err != nil:
+		return nil, resolvers.AsError(err)
+	case reply == nil:
+		return nil, resolvers.Wrap(resolvers.Internal, errNoReply)
 	}
-	if reply == nil {
-		return result{err: resolvers.Wrap(resolvers.Internal, errNoReply)}
-	}
-	return result{reply: reply}
+	return reply, nil
 }
 
-// expire counts the attempt as timed out, whether or not its source ever returns.
-func (a *attempt) expire() {
-	if left := time.Until(a.job.due()); left > 0 { // A core call has joined.
-		time.AfterFunc(left, a.expire)
-		return
-	}
-	if a.judged.CompareAndSwap(false, true) {
-		a.judge(timedOut())
-		if time.Now().Before(a.ctx.deadline) {
-			a.ctx.cancel()
+// watchTimeout records the timeout when it is due, for a source that may not return by then.
+func (a *attempt) watchTimeout() (stop func()) {
+	c := a.call
+	c.Retain() // The timer may fire as the source returns.
+	timer := time.AfterFunc(c.due().Sub(a.sent.at), func() {
+		defer c.Release()
+		if c.IsCore() { // It may have been promoted, and then has until the context's deadline.
+			<-a.ctx.Done()
+		}
+		if a.record(guard.TimedOut()) && c.CurrentTimeout() < c.MaxTimeout() {
+			a.cancel()
+		}
+	})
+	return func() {
+		if timer.Stop() {
+			c.Release()
 		}
 	}
 }
 
-// judge tells the shedder and the breaker what the attempt has shown about the service.
-func (a *attempt) judge(r result) {
-	s, health := a.job.service, healthy
-	if err := r.failure(); err != nil {
-		health = a.judgeFailure(err)
-	} else if s.shedder.answered(a.ticket, a.job.call.Field.Coordinate) {
+// record tells the shedder and the breaker how the attempt ended. It reports false if they have been told already.
+func (a *attempt) record(failure *resolvers.Error) bool {
+	if !a.recorded.CompareAndSwap(false, true) {
+		return false
+	}
+	s, health := a.call.service, healthy
+	if failure != nil {
+		health = a.healthOf(failure)
+	} else if s.shedder.answered(a.sent, a.call.Field.Coordinate) {
 		// The service is alive but overloaded. A breaker that took it for dead would leave it idle.
 		s.core.breaker.reset()
 		s.nonCore.breaker.reset()
 	}
-	s.lane(a.core).breaker.leave(a.era, health)
+	s.class(a.core).breaker.release(a.generation, health)
+	return true
 }
 
-func (a *attempt) judgeFailure(err *resolvers.Error) health {
-	call := a.job.call
+func (a *attempt) healthOf(err *resolvers.Error) health {
+	c := a.call
 	switch {
-	case a.ctx.wasCanceled():
+	case errors.Is(a.ctx.Err(), context.Canceled):
 		return unknown // It lost a hedge, or made way for a core call.
-	case !isServiceFault(call, err):
+	case !err.IsServiceFault():
 		return healthy
-	case err.Code == resolvers.Timeout && a.ticket.sent.Sub(a.job.start) > call.Timeout/2:
+	case err.Code == resolvers.Timeout && a.sent.at.Sub(c.start) > c.Timeout/2:
 		return unknown // Most of its time was gone before it was sent.
-	case isOverload(err) && a.job.service.shedder.lost(a.ticket, a.core, err.Code == resolvers.Timeout):
+	case err.IsOverload() && c.service.shedder.lost(a.sent, a.core, err.Code == resolvers.Timeout):
 		return unknown
 	}
 	return failing
-}
-
-// isServiceFault reports whether a failure bodes ill for other callers. A 429 to a
-// call with credentials does not: one caller's quota must not shut the others out.
-func isServiceFault(call *resolvers.Call, err *resolvers.Error) bool {
-	return err.Code.IsOutage() && (err.Status != http.StatusTooManyRequests || call.Request.Credentials() == "")
-}
-
-// isOverload reports whether a service might not have failed so under less load.
-func isOverload(err *resolvers.Error) bool {
-	switch err.Status {
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return true
-	}
-	return err.Code == resolvers.Timeout
 }

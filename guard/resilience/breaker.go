@@ -23,15 +23,15 @@ const (
 	unknown
 )
 
-// era counts a breaker's changes of state. An outcome counts only in the era in
+// generation counts a breaker's changes of state. An outcome counts only in the generation in
 // which its call began, so a slow call from before an outage is not taken for the trial.
-type era uint64
+type generation uint64
 
 // breaker stops calls to a failing service, and lets one through now and then as a trial.
 type breaker struct {
-	mu      sync.Mutex
-	circuit circuitbreaker.CircuitBreaker[any]
-	era     era
+	mu         sync.Mutex
+	circuit    circuitbreaker.CircuitBreaker[any]
+	generation generation
 	// tripped is set from the opening until the closing. It spares healthy calls the locks.
 	tripped atomic.Bool
 }
@@ -43,7 +43,7 @@ func newBreaker(settings config.Breaker, log *slog.Logger) *breaker {
 		WithDelay(settings.OpenFor).
 		WithSuccessThreshold(1).
 		OnStateChanged(func(change circuitbreaker.StateChangedEvent) {
-			b.era++ // Every change happens under mu.
+			b.generation++ // Every change happens under mu.
 			b.tripped.Store(change.NewState != circuitbreaker.ClosedState)
 			if change.OldState == circuitbreaker.ClosedState {
 				log.Warn("breaker opened", "calls", change.Metrics().Executions(), "failures", change.Metrics().Failures())
@@ -58,19 +58,19 @@ func newBreaker(settings config.Breaker, log *slog.Logger) *breaker {
 // isOpen reports whether a call would surely be refused, without taking the trial's permit.
 func (b *breaker) isOpen() bool { return b.tripped.Load() && b.circuit.RemainingDelay() > 0 }
 
-// enter asks for a permit, which must be given back through leave.
-func (b *breaker) enter() (era, bool) {
+// acquire asks for a permit, which must be given back through release.
+func (b *breaker) acquire() (generation, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ok := !b.tripped.Load() || b.circuit.TryAcquirePermit()
-	return b.era, ok
+	return b.generation, ok
 }
 
-func (b *breaker) leave(began era, h health) {
+func (b *breaker) release(began generation, h health) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
-	case began != b.era:
+	case began != b.generation:
 	case h == healthy:
 		b.circuit.RecordSuccess()
 	case h == failing, b.tripped.Load(): // A trial that shows nothing must still end.

@@ -9,8 +9,8 @@ import (
 	semaphore "github.com/failsafe-go/failsafe-go/bulkhead"
 )
 
-// sweepEvery is how often a full bulkhead looks for calls that have been abandoned.
-const sweepEvery = 50 * time.Millisecond
+// evictEvery is how often a full bulkhead looks for calls that have been abandoned.
+const evictEvery = 50 * time.Millisecond
 
 var (
 	errFull     = errors.New("the service has maxConcurrent calls in flight")
@@ -26,7 +26,7 @@ type bulkhead struct {
 	// core holds the attempts that have no permit of half.
 	core     []*attempt
 	waiting  int
-	sweeping bool
+	evicting bool
 }
 
 // slot is an attempt's place in a bulkhead, which guards it.
@@ -39,10 +39,10 @@ func newBulkhead(size int) *bulkhead {
 	return &bulkhead{all: semaphore.New[any](uint(size)), half: semaphore.New[any](uint(max(1, size/2)))}
 }
 
-// enter takes a slot, and returns the time at which it got it.
-func (b *bulkhead) enter(a *attempt, now time.Time) (time.Time, error) {
-	if !a.core || a.job.isAbandoned() {
-		return now, b.enterHalf(a)
+// acquire takes a slot, and returns the time at which it got it.
+func (b *bulkhead) acquire(a *attempt, now time.Time) (time.Time, error) {
+	if !a.core || a.call.isAbandoned() {
+		return now, b.acquireHalf(a)
 	}
 	if !b.all.TryAcquirePermit() {
 		if !b.queue(a, now) {
@@ -57,7 +57,7 @@ func (b *bulkhead) enter(a *attempt, now time.Time) (time.Time, error) {
 	return now, nil
 }
 
-func (b *bulkhead) enterHalf(a *attempt) error {
+func (b *bulkhead) acquireHalf(a *attempt) error {
 	if !b.half.TryAcquirePermit() {
 		return errHalfFull
 	}
@@ -71,16 +71,16 @@ func (b *bulkhead) enterHalf(a *attempt) error {
 
 // queue waits for a permit, and gives it up if nobody wants the answer by then.
 func (b *bulkhead) queue(a *attempt, now time.Time) bool {
-	wait := a.job.due().Sub(now)
-	if a.job.call.Field.IsWrite() {
+	wait := a.call.due().Sub(now)
+	if a.call.Field.IsWrite() {
 		wait /= 2 // Sent at the last moment, its outcome would be unknown.
 	}
 	b.addWaiting(1)
 	defer b.addWaiting(-1)
-	if b.all.AcquirePermitWithMaxWait(a.ctx.parent, wait) != nil {
+	if b.all.AcquirePermitWithMaxWait(a.ctx, wait) != nil {
 		return false
 	}
-	if a.job.isAbandoned() || !time.Now().Before(a.job.due()) {
+	if a.call.isAbandoned() || !time.Now().Before(a.call.due()) {
 		b.all.ReleasePermit()
 		return false
 	}
@@ -90,34 +90,34 @@ func (b *bulkhead) queue(a *attempt, now time.Time) bool {
 func (b *bulkhead) addWaiting(n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.waiting += n; b.waiting > 0 && !b.sweeping {
-		b.sweeping = true
-		time.AfterFunc(sweepEvery, b.sweep)
+	if b.waiting += n; b.waiting > 0 && !b.evicting {
+		b.evicting = true
+		time.AfterFunc(evictEvery, b.evictAbandoned)
 	}
 }
 
-// sweep runs while core calls wait. It moves the calls that were abandoned in
+// evictAbandoned runs while core calls wait. It moves the calls that were abandoned in
 // flight into the half, and cancels those for which there is no room.
-func (b *bulkhead) sweep() {
+func (b *bulkhead) evictAbandoned() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.sweeping = b.waiting > 0; !b.sweeping {
+	if b.evicting = b.waiting > 0; !b.evicting {
 		return
 	}
 	for _, a := range slices.Backward(b.core) {
 		switch {
-		case !a.job.isAbandoned():
+		case !a.call.isAbandoned():
 		case b.half.TryAcquirePermit():
 			b.removeCore(a)
 			a.slot.inHalf = true
 		default:
-			a.ctx.cancel()
+			a.cancel()
 		}
 	}
-	time.AfterFunc(sweepEvery, b.sweep)
+	time.AfterFunc(evictEvery, b.evictAbandoned)
 }
 
-func (b *bulkhead) leave(a *attempt) {
+func (b *bulkhead) release(a *attempt) {
 	b.mu.Lock()
 	if a.slot.inHalf {
 		b.half.ReleasePermit()

@@ -1,39 +1,68 @@
+// Package resilience is the last guard before a source. It decides whether, when and how often a request is sent.
+//
+// A call passes these, outermost first. Each has a file of its name.
+//
+//	retry, hedge   further attempts, under one timeout and within a budget
+//	shed           is the service overloaded?
+//	bulkhead       has it a free slot?
+//	breaker        is it working?
+//	attempt        Request.Send, with a deadline and safe from panics
+//
+// Breakers and bulkheads are failsafe-go's, used without its executor, which would
+// cost a healthy call some thirty allocations. Retries and hedges run through it.
 package resilience
 
 import (
 	"context"
+	"errors"
+	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// maxPace is the most calls that one operation has in flight to one service.
-const maxPace = 128
+// maxPerOperation is the most calls that one operation has in flight to one service.
+const maxPerOperation = 128
 
-// Guard applies the policies under one version of the settings.
+var errSaturated = errors.New("the gateway is saturated, so non-core calls are shed")
+
+// Guard protects the services under one version of the settings. It is safe for concurrent use.
 type Guard struct {
-	policies *Policies
+	log      *slog.Logger
 	deadline time.Duration
 	services map[string]*service
-	// own maps each *schema.Field that calls no service to a *service of its own.
-	own      sync.Map
-	creating sync.Mutex
+
+	mu sync.RWMutex
+	// local holds a service for each field that calls none, such as a Go resolver, by "Type.field".
+	local map[string]*service
 }
 
-var _ resolvers.Guard = (*Guard)(nil)
+// New returns the guard for cfg. It shares with previous, which may be nil, every
+// protection whose settings are the same, and leaves previous as it is.
+func New(cfg *config.Config, previous *Guard, log *slog.Logger) *Guard {
+	if previous == nil {
+		previous = &Guard{}
+	}
+	g := &Guard{log: log, deadline: cfg.Deadline, services: map[string]*service{}, local: map[string]*service{}}
+	for name, settings := range cfg.Services {
+		g.services[name] = g.newService(name, settings, previous.services[name])
+	}
+	for name, s := range previous.localServices() {
+		g.local[name] = g.newService(name, s.settings, s)
+	}
+	return g
+}
 
-// Admit refuses non-core data that is switched off, or that the gateway is too busy for.
-func (g *Guard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
-	switch {
-	case core:
-		return nil
-	case g.policies.switches.isOff(field):
-		return rejected(resolvers.SwitchedOff, nil)
-	case caller.Shed:
-		return rejected(resolvers.Overloaded, errSaturated)
+// Admit refuses non-core data that the gateway is too busy for.
+func (g *Guard) Admit(caller *resolvers.Caller, _ *schema.Field, core bool) error {
+	if !core && caller.Shed {
+		return guard.Rejected(resolvers.Overloaded, errSaturated)
 	}
 	return nil
 }
@@ -41,67 +70,50 @@ func (g *Guard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) 
 // MaxInFlight returns how many calls one operation may have in flight to a field's
 // service: half of what non-core calls may hold, so that one page never fills it.
 func (g *Guard) MaxInFlight(field *schema.Field) int {
-	return max(1, min(maxPace, g.serviceOf(field).settings.MaxConcurrent/4))
+	return max(1, min(maxPerOperation, g.serviceOf(field).settings.MaxConcurrent/4))
 }
 
 // Send makes the call under its protections.
 func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
-	observer := g.policies.observer
-	if observer != nil {
-		ctx = observer.Begin(ctx, call)
+	now := time.Now()
+	c := &guardedCall{Call: call, service: g.serviceOf(call.Field), start: call.Start}
+	if c.start.IsZero() {
+		c.start = now
 	}
-	start := time.Now()
-	r := g.dispatch(ctx, call, start)
-	if observer != nil {
-		observer.End(ctx, call, Outcome{Latency: time.Since(start), Err: r.err, Attempts: r.attempts})
+	c.class().budget.deposit()
+	reply, err := c.try(ctx, now)
+	if err != nil && !call.Field.IsWrite() && resolvers.AsError(err).IsRetryable() {
+		return c.retry(ctx, err)
 	}
-	if r.err != nil {
-		return nil, r.err
-	}
-	return r.reply, nil
+	return reply, err
 }
 
-func (g *Guard) dispatch(ctx context.Context, call *resolvers.Call, now time.Time) (r result) {
-	defer recoverInto(&r.err)
-	if drill, ok := drillFor(call); ok {
-		if err := runDrill(drill, call.Timeout); err != nil {
-			return result{err: err}
-		}
-		now = time.Now()
-	}
-	if call.Field.Cache != nil && isShareable(call) {
-		return g.cached(ctx, call, now)
-	}
-	return g.fetch(ctx, g.newJob(call, now))
-}
-
-// fetch gets an answer from the service.
-func (g *Guard) fetch(ctx context.Context, j *job) result {
-	if batch := j.call.Field.Batch; batch != nil && batch.Window > 0 && isShareable(j.call) {
-		return g.windowed(ctx, j)
-	}
-	return j.run(ctx)
-}
-
-// isShareable reports whether a call may give to, or take from, another request.
-func isShareable(call *resolvers.Call) bool { return !call.Fresh && !call.Field.IsWrite() }
+// Stale finds nothing: this guard keeps no answers.
+func (*Guard) Stale(*resolvers.Call, int) (value.Value, bool) { return value.Value{}, false }
 
 func (g *Guard) serviceOf(field *schema.Field) *service {
 	if s := g.services[field.Service]; s != nil {
 		return s
 	}
-	if s, ok := g.own.Load(field); ok {
-		return s.(*service)
+	g.mu.RLock()
+	s := g.local[field.Coordinate]
+	g.mu.RUnlock()
+	if s != nil {
+		return s
 	}
-	g.creating.Lock()
-	defer g.creating.Unlock()
-	s, ok := g.own.Load(field)
-	if !ok {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.local[field.Coordinate] == nil {
 		// Code may have done half its work when it fails, and the calls that it makes have retries of their own.
 		settings := config.DefaultService(field.Coordinate)
 		settings.Retries = 0
-		s = g.policies.service(field.Coordinate, settings, g.deadline)
-		g.own.Store(field, s)
+		g.local[field.Coordinate] = g.newService(field.Coordinate, settings, nil)
 	}
-	return s.(*service)
+	return g.local[field.Coordinate]
+}
+
+func (g *Guard) localServices() map[string]*service {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return maps.Clone(g.local)
 }

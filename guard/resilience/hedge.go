@@ -9,51 +9,54 @@ import (
 	"github.com/failsafe-go/failsafe-go"
 	"github.com/failsafe-go/failsafe-go/hedgepolicy"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// errSpareFailed marks the failure of a second copy, which never decides the call.
-var errSpareFailed = errors.New("the hedge was not sent, or failed")
+// errHedgeFailed marks the failure of a second copy, which never decides the call.
+var errHedgeFailed = errors.New("the hedge was not sent, or failed")
 
 // hedge sends the request, and a second copy if the first is slow. The first good
 // answer wins and cancels the other. A copy that wins is given back to the budget.
-func (j *job) hedge(ctx context.Context) result {
-	j.call.Retain() // The loser runs on.
-	var first atomic.Pointer[result]
+func (c *guardedCall) hedge(ctx context.Context) (*resolvers.Reply, error) {
+	var firstReply *resolvers.Reply
+	var firstErr error
 	var hedged atomic.Bool
-	policy := hedgepolicy.NewBuilderWithDelay[result](j.call.Field.Hedge).
-		OnHedge(func(failsafe.ExecutionEvent[result]) { hedged.Store(true) }).
+	c.Retain() // Each copy holds the call's memory, since the loser may return after the winner.
+	policy := hedgepolicy.NewBuilderWithDelay[*resolvers.Reply](c.Field.Hedge).
+		OnHedge(func(failsafe.ExecutionEvent[*resolvers.Reply]) {
+			c.Retain()
+			hedged.Store(true)
+		}).
 		// A failure that comes before the second copy is a matter for retry.
-		CancelIf(func(r result, err error) bool { return err == nil && (r.isAnswer() || !hedged.Load()) }).
+		CancelIf(func(reply *resolvers.Reply, err error) bool { return isAnswer(reply, err) || !hedged.Load() }).
 		Build()
 
-	r, err := failsafe.With(policy).WithContext(ctx).GetWithExecution(func(exec failsafe.Execution[result]) (result, error) {
+	reply, err := failsafe.With(policy).WithContext(ctx).GetWithExecution(func(exec failsafe.Execution[*resolvers.Reply]) (*resolvers.Reply, error) {
+		defer c.Release()
 		if !exec.IsHedge() {
-			r := j.attempt(exec.Context(), time.Now())
-			first.Store(&r)
-			return r, nil
+			firstReply, firstErr = c.attempt(exec.Context(), time.Now())
+			return firstReply, firstErr
 		}
-		if now := time.Now(); now.Before(j.due()) && j.mayRepeat() {
-			if r := j.attempt(exec.Context(), now); r.isAnswer() {
+		if now := time.Now(); now.Before(c.due()) && c.mayRepeat() {
+			c.class().budget.withdraw()
+			if reply, err := c.attempt(exec.Context(), now); isAnswer(reply, err) {
 				if exec.Context().Err() == nil {
-					j.lane().budget.refund()
+					c.class().budget.refund()
 				}
-				return r, nil
+				return reply, err
 			}
 		}
-		return result{}, errSpareFailed
+		return nil, errHedgeFailed
 	})
-	switch own := first.Load(); {
-	case err == nil:
-		return r
-	case own != nil:
-		return *own
+	if errors.Is(err, errHedgeFailed) { // Both copies have returned.
+		return firstReply, firstErr
 	}
-	return result{err: resolvers.AsError(err)}
+	return reply, err
 }
 
 // isAnswer reports whether the service did its job, if only by refusing.
-func (r result) isAnswer() bool {
-	err := r.failure()
-	return err == nil || !err.Code.IsOutage() && err.Code != resolvers.Internal
+func isAnswer(reply *resolvers.Reply, err error) bool {
+	failure := guard.Failure(reply, err)
+	return failure == nil || !failure.IsOutage() && failure.Code != resolvers.Internal
 }

@@ -2,69 +2,50 @@ package resilience
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/failsafe-go/failsafe-go"
 	"github.com/failsafe-go/failsafe-go/retrypolicy"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
 const (
-	// The pause before a retry doubles from firstPause up to maxPause, give or take retryJitter.
-	firstPause  = 50 * time.Millisecond
-	maxPause    = 800 * time.Millisecond
-	retryJitter = 25 * time.Millisecond
+	// The pause before a retry doubles from firstBackoff up to maxBackoff, give or take retryJitter.
+	firstBackoff = 50 * time.Millisecond
+	maxBackoff   = 800 * time.Millisecond
+	retryJitter  = 25 * time.Millisecond
 )
 
-// retry repeats a read whose first try has failed, if that is worth while.
-func (j *job) retry(ctx context.Context, last result) result {
-	retries := j.service.settings.Retries
-	if retries == 0 || !isTransient(last.err) {
-		return last
-	}
-	done, stopped := 0, false
-	pause := func() time.Duration {
-		return max(last.err.RetryAfter, 0) + min(firstPause<<min(done, 8), maxPause)
-	}
-	policy := retrypolicy.NewBuilder[any]().
-		WithMaxRetries(retries).
-		HandleIf(func(any, error) bool {
-			return !stopped && done < retries && isTransient(last.err) &&
-				last.err.RetryAfter < j.call.Timeout && pause()+retryJitter < time.Until(j.due()) && j.mayRepeat()
+// retry repeats a read whose first try has failed, if that is worth while. The first try
+// is made outside the policy, so that a healthy call does not pay for one.
+func (c *guardedCall) retry(ctx context.Context, failure error) (*resolvers.Reply, error) {
+	backoff := firstBackoff
+	pause := func(err error) time.Duration { return min(resolvers.AsError(err).RetryAfter, c.MaxTimeout()) + backoff }
+	policy := retrypolicy.NewBuilder[*resolvers.Reply]().
+		HandleIf(func(_ *resolvers.Reply, err error) bool { return err != nil && resolvers.AsError(err).IsRetryable() }).
+		AbortIf(func(_ *resolvers.Reply, err error) bool {
+			return pause(err)+retryJitter >= time.Until(c.due()) || !c.mayRepeat()
 		}).
-		WithDelayFunc(func(failsafe.ExecutionAttempt[any]) time.Duration { return pause() }).
+		WithMaxRetries(c.service.settings.Retries).
+		WithDelayFunc(func(exec failsafe.ExecutionAttempt[*resolvers.Reply]) time.Duration { return pause(exec.LastError()) }).
 		WithJitter(retryJitter).
+		OnRetryScheduled(func(event failsafe.ExecutionScheduledEvent[*resolvers.Reply]) {
+			c.class().budget.withdraw()
+			failure, backoff = event.LastError(), min(2*backoff, maxBackoff)
+		}).
+		ReturnLastFailure().
 		Build()
 
-	// The outcome is kept in last, so the executor's own is of no use.
-	_ = failsafe.With(policy).RunWithExecution(func(exec failsafe.Execution[any]) error {
-		if exec.IsFirstAttempt() {
-			return nil // It has been made.
+	reply, err := failsafe.With(policy).GetWithExecution(func(exec failsafe.Execution[*resolvers.Reply]) (*resolvers.Reply, error) {
+		if exec.IsFirstAttempt() || c.isAbandoned() {
+			return nil, failure
 		}
-		done++
-		if stopped = j.isAbandoned(); !stopped {
-			sent := j.attempts.Load()
-			next := j.try(ctx, time.Now())
-			// When the retry is rejected, the service's own failure says more.
-			if stopped = j.attempts.Load() == sent; !stopped {
-				last = next
-			}
-		}
-		return nil
+		return c.try(ctx, time.Now())
 	})
-	return last
-}
-
-// isTransient reports whether the same request might succeed a moment later.
-func isTransient(err *resolvers.Error) bool {
-	switch {
-	case err == nil:
-		return false
-	case err.Code == resolvers.UpstreamError:
-		return err.Status == 0 || err.Status == http.StatusTooManyRequests ||
-			err.Status >= http.StatusInternalServerError && err.Status != http.StatusNotImplemented
+	if last := guard.Failure(reply, err); last != nil && (last.Code == resolvers.CircuitOpen || last.Code == resolvers.Overloaded) {
+		return nil, failure // The retry was not sent, and the service's own failure says more.
 	}
-	return err.Code == resolvers.Unavailable
+	return reply, err
 }

@@ -1,53 +1,50 @@
 package resilience
 
-import (
-	"log/slog"
-	"time"
-
-	"github.com/mainstay/mainstay/internal/config"
-)
+import "github.com/mainstay/mainstay/internal/config"
 
 // service is the protections of one service under one version of its settings.
 type service struct {
 	name     string
 	settings *config.Service
 
-	core, nonCore lane
+	core, nonCore class
 	bulkhead      *bulkhead
 	shedder       *shedder
 }
 
-// lane is what core and non-core calls never share.
-type lane struct {
+// class is the protections that a service has twice: for its core calls, and for its non-core ones.
+type class struct {
 	breaker *breaker
 	budget  *budget
 }
 
-func newService(name string, settings *config.Service, deadline time.Duration, log *slog.Logger) *service {
-	return &service{
+// newService takes over each protection of old, which may be nil, whose settings are unchanged.
+func (g *Guard) newService(name string, settings *config.Service, old *service) *service {
+	log := g.log.With("service", name)
+	s := &service{
 		name:     name,
 		settings: settings,
-		core:     lane{newBreaker(settings.Breaker, log.With("core", true)), newBudget()},
-		nonCore:  lane{newBreaker(settings.Breaker, log.With("core", false)), newBudget()},
+		core:     class{newBreaker(settings.Breaker, log.With("core", true)), newBudget()},
+		nonCore:  class{newBreaker(settings.Breaker, log.With("core", false)), newBudget()},
 		bulkhead: newBulkhead(settings.MaxConcurrent),
-		shedder:  newShedder(deadline, log),
+		shedder:  newShedder(g.deadline, log),
 	}
-}
-
-// inherit takes over each of old's protections whose settings are unchanged.
-func (s *service) inherit(old *service) {
-	if s.settings.Breaker == old.settings.Breaker {
+	if old == nil {
+		return s
+	}
+	if settings.Breaker == old.settings.Breaker {
 		s.core, s.nonCore = old.core, old.nonCore
 	}
-	if s.settings.MaxConcurrent == old.settings.MaxConcurrent {
+	if settings.MaxConcurrent == old.settings.MaxConcurrent {
 		s.bulkhead = old.bulkhead
 	}
-	if s.shedder.deadline == old.shedder.deadline {
+	if g.deadline == old.shedder.deadline {
 		s.shedder = old.shedder
 	}
+	return s
 }
 
-func (s *service) lane(core bool) lane {
+func (s *service) class(core bool) class {
 	if core {
 		return s.core
 	}

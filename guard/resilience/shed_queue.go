@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	// spanLeaders is how many leaders show a trend, and roundLeaders what a limit has done.
-	spanLeaders  = 6
-	roundLeaders = 4
-	// Calls that are sent this close together may arrive in any order, so they lead together.
-	bunchCalls = 32
-	bunchTime  = 10 * time.Millisecond
+	// trendSamples is how many in-order answers show a trend, and steerSamples how many show what a limit has done.
+	trendSamples = 6
+	steerSamples = 4
+	// Calls that are sent this close together may arrive in any order, so they all count as in order.
+	burstCalls = 32
+	burstTime  = 10 * time.Millisecond
 	// minBacklog is the fewest calls that can be called a queue.
 	minBacklog = 32
 	// usualMemory is how slowly a field's usual latency follows a rise.
@@ -20,21 +20,20 @@ const (
 	futileAfter = 3 * time.Second
 )
 
-// queueGauge notices a service that queues calls, and then holds its queue short.
+// queueDetector notices a service that queues calls, and then holds its queue short.
 //
-// It listens only to leaders: calls that are answered before any that was sent later.
-// However much latency varies, some calls are quick, so leaders stay quick and
-// a burst only makes them quicker. In a queue nobody overtakes, so a leader's delay,
-// beyond what is usual for its field, is the time spent queueing.
-type queueGauge struct {
-	valve
+// It samples only in-order answers: those that come before the answer to any later call.
+// Without a queue these are the quickest calls, however much latency varies. In a queue no
+// call overtakes another, so their delay beyond the field's usual latency is time spent queueing.
+type queueDetector struct {
+	limiter
 	// target is the delay that is tolerated under a limit, and horizon the delay
 	// that must be in sight before there is one. Like all times here, they are in seconds.
 	target, horizon float64
 	usual           map[string]*usualLatency
 
-	front ticket // of the newest call answered
-	span  span
+	newest sendRecord // of the newest call answered
+	span   span
 	// level is the delay after its last marked change, and rises counts the rises in a row.
 	level float64
 	rises int
@@ -51,31 +50,31 @@ type usualLatency struct {
 	at      time.Time
 }
 
-// span is a run of leaders.
+// span is a run of in-order answers.
 type span struct {
-	from     reading
-	leaders  int
+	from     sample
+	samples  int
 	answers  float64
 	minDelay float64
 }
 
-func newQueueGauge(deadline time.Duration) queueGauge {
+func newQueueDetector(deadline time.Duration) queueDetector {
 	deadline = max(deadline, 500*time.Millisecond) // Shorter delays are lost in noise.
-	return queueGauge{
+	return queueDetector{
 		target:  deadline.Seconds() / 15,
 		horizon: deadline.Seconds() / 2,
 		usual:   map[string]*usualLatency{},
 	}
 }
 
-func (q *queueGauge) answered(r reading, field string) {
+func (q *queueDetector) answered(r sample, field string) {
 	q.span.answers++
-	latency := r.now.Sub(r.sent).Seconds()
+	latency := r.now.Sub(r.at).Seconds()
 	switch {
-	case r.number > q.front.number:
-		q.front = r.ticket
-	case q.front.number-r.number < bunchCalls && q.front.sent.Sub(r.sent) < bunchTime:
-		r.ticket = q.front
+	case r.number > q.newest.number:
+		q.newest = r.sendRecord
+	case q.newest.number-r.number < burstCalls && q.newest.at.Sub(r.at) < burstTime:
+		r.sendRecord = q.newest
 	default:
 		return
 	}
@@ -89,13 +88,13 @@ func (q *queueGauge) answered(r reading, field string) {
 	if q.isOn() && r.number <= q.since {
 		return
 	}
-	q.span.leaders++
+	q.span.samples++
 	q.span.minDelay = min(q.span.minDelay, delay)
 	elapsed := r.now.Sub(q.span.from.now).Seconds()
 	switch {
-	case q.isOn() && q.span.leaders >= roundLeaders && elapsed >= q.target:
+	case q.isOn() && q.span.samples >= steerSamples && elapsed >= q.target:
 		q.steer(r, q.span.minDelay, q.span.answers/elapsed)
-	case !q.isOn() && q.span.leaders >= spanLeaders && elapsed >= q.target/2:
+	case !q.isOn() && q.span.samples >= trendSamples && elapsed >= q.target/2:
 		q.watch(r, usual, delay, elapsed)
 	default:
 		return
@@ -103,10 +102,10 @@ func (q *queueGauge) answered(r reading, field string) {
 	q.begin(r)
 }
 
-func (q *queueGauge) begin(r reading) { q.span = span{from: r, minDelay: math.Inf(1)} }
+func (q *queueDetector) begin(r sample) { q.span = span{from: r, minDelay: math.Inf(1)} }
 
 // learn returns a field's usual latency, which falls quickly, and rises slowly and only without a limit.
-func (q *queueGauge) learn(field string, latency float64, now time.Time) float64 {
+func (q *queueDetector) learn(field string, latency float64, now time.Time) float64 {
 	u := q.usual[field]
 	switch {
 	case u == nil:
@@ -123,7 +122,7 @@ func (q *queueGauge) learn(field string, latency float64, now time.Time) float64
 
 // watch sets a limit once the delay keeps rising, and a call sent now would wait
 // beyond the horizon. A service that has merely become slower shows one rise.
-func (q *queueGauge) watch(r reading, usual, delay, elapsed float64) {
+func (q *queueDetector) watch(r sample, usual, delay, elapsed float64) {
 	switch step := q.target / 4; {
 	case delay < q.target/2 || delay < q.level-step:
 		q.level, q.rises = delay, 0
@@ -131,21 +130,21 @@ func (q *queueGauge) watch(r reading, usual, delay, elapsed float64) {
 		q.level = delay
 		q.rises++
 	}
-	if q.rises < 2 || delay < q.target || r.behind() < minBacklog {
+	if q.rises < 2 || delay < q.target || r.sentSince() < minBacklog {
 		return
 	}
-	// The leaders work through the calls at some rate, counted both in calls and in
+	// The service works through the calls at some rate, counted both in calls and in
 	// their times of sending. A burst alone misleads the first count, not the second.
 	rate := max(float64(r.number-q.span.from.number), q.span.answers) / elapsed
-	pace := max(r.sent.Sub(q.span.from.sent).Seconds(), 0) / elapsed
-	if expected := min(float64(r.behind())/rate, (usual+delay)/pace); expected-usual > q.horizon {
+	pace := max(r.at.Sub(q.span.from.at).Seconds(), 0) / elapsed
+	if expected := min(float64(r.sentSince())/rate, (usual+delay)/pace); expected-usual > q.horizon {
 		q.set(rate*(usual+q.target*3/4), r)
 		q.rises, q.stuck.cuts = 0, 0
 	}
 }
 
 // steer moves the limit by the calls that the service answers in the time by which the delay is off.
-func (q *queueGauge) steer(r reading, delay, throughput float64) {
+func (q *queueDetector) steer(r sample, delay, throughput float64) {
 	room := throughput * (q.target*3/4 - delay)
 	switch {
 	case delay > q.target && q.isFutile(r.now, delay):
@@ -153,7 +152,7 @@ func (q *queueGauge) steer(r reading, delay, throughput float64) {
 		clear(q.usual)
 	case delay > q.target:
 		q.set(max(q.limit+room, q.limit/2), r)
-	case q.isTight():
+	case q.isBinding():
 		q.stuck.cuts = 0
 		q.set(q.limit+max(room, q.limit/20, 1), r)
 	}
@@ -161,7 +160,7 @@ func (q *queueGauge) steer(r reading, delay, throughput float64) {
 
 // isFutile reports whether cuts have long left the delay where it was: the service has
 // become slower for reasons of its own, and non-core calls may as well come back.
-func (q *queueGauge) isFutile(now time.Time, delay float64) bool {
+func (q *queueDetector) isFutile(now time.Time, delay float64) bool {
 	if q.stuck.cuts == 0 || math.Abs(delay-q.stuck.delay) > q.target {
 		q.stuck.at, q.stuck.delay, q.stuck.cuts = now, delay, 0
 	}

@@ -10,7 +10,7 @@ import (
 type ServiceState struct {
 	// Name is a service's name, or the "Type.field" of a field that calls none.
 	Name          string
-	Core, NonCore LaneState
+	Core, NonCore ClassState
 	// MaxConcurrent is the service's setting.
 	MaxConcurrent int
 	// Shedding is set while the service is overloaded. Non-core calls are then
@@ -19,8 +19,8 @@ type ServiceState struct {
 	Limit    int
 }
 
-// LaneState describes a service's core calls, or its non-core ones.
-type LaneState struct {
+// ClassState describes a service's core calls, or its non-core ones.
+type ClassState struct {
 	// Breaker is "closed", "open" or "half-open".
 	Breaker  string
 	InFlight int
@@ -28,17 +28,14 @@ type LaneState struct {
 
 // Snapshot returns, by name, the state of every service, and of every field without one that has been called.
 func (g *Guard) Snapshot() []ServiceState {
-	services := slices.Collect(maps.Values(g.services))
-	for _, s := range g.own.Range {
-		services = append(services, s.(*service))
-	}
+	services := slices.AppendSeq(slices.Collect(maps.Values(g.services)), maps.Values(g.localServices()))
 	states := make([]ServiceState, len(services))
 	for i, s := range services {
 		limit := s.shedder.limit()
 		states[i] = ServiceState{
 			Name:          s.name,
-			Core:          LaneState{Breaker: s.core.breaker.state(), InFlight: int(s.shedder.core.Load())},
-			NonCore:       LaneState{Breaker: s.nonCore.breaker.state(), InFlight: int(s.shedder.nonCore.Load())},
+			Core:          ClassState{Breaker: s.core.breaker.state(), InFlight: int(s.shedder.core.Load())},
+			NonCore:       ClassState{Breaker: s.nonCore.breaker.state(), InFlight: int(s.shedder.nonCore.Load())},
 			MaxConcurrent: s.settings.MaxConcurrent,
 			Shedding:      limit > 0,
 			Limit:         limit,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -11,32 +12,27 @@ import (
 // Subscribe opens the stream of a call whose request is a [resolvers.Subscriber].
 // The timeout and the core breaker cover the opening. An open stream holds no slot.
 func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.Events, error) {
-	if drill, ok := drillFor(call); ok {
-		if err := runDrill(drill, call.Timeout); err != nil {
-			return nil, err
-		}
-	}
 	breaker := g.serviceOf(call.Field).core.breaker
-	began, ok := breaker.enter()
+	began, ok := breaker.acquire()
 	if !ok {
-		return nil, rejected(resolvers.CircuitOpen, nil)
+		return nil, guard.Rejected(resolvers.CircuitOpen, nil)
 	}
 
 	streaming, stop := context.WithCancel(ctx)
 	watchdog := time.AfterFunc(call.Timeout, func() {
-		breaker.leave(began, failing)
+		breaker.release(began, failing)
 		stop()
 	})
 	events, err := subscribe(streaming, call)
 	switch {
 	case !watchdog.Stop():
-		err = timedOut().err
+		err = guard.TimedOut()
 	case ctx.Err() != nil:
-		breaker.leave(began, unknown)
-	case err != nil && isServiceFault(call, err):
-		breaker.leave(began, failing)
+		breaker.release(began, unknown)
+	case err != nil && resolvers.AsError(err).IsServiceFault():
+		breaker.release(began, failing)
 	default:
-		breaker.leave(began, healthy)
+		breaker.release(began, healthy)
 	}
 	if err != nil {
 		stop()
@@ -48,10 +44,9 @@ func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.
 	}, nil
 }
 
-func subscribe(ctx context.Context, call *resolvers.Call) (events resolvers.Events, failure *resolvers.Error) {
-	defer recoverInto(&failure)
-	events, err := call.Request.(resolvers.Subscriber).Subscribe(ctx)
-	if err != nil {
+func subscribe(ctx context.Context, call *resolvers.Call) (events resolvers.Events, err error) {
+	defer guard.Recover(&err)
+	if events, err = call.Request.(resolvers.Subscriber).Subscribe(ctx); err != nil {
 		return nil, resolvers.AsError(err)
 	}
 	return events, nil

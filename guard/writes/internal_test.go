@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"sync"
 	"testing"
@@ -83,9 +84,8 @@ func (s source) Send(context.Context) (*resolvers.Reply, error) {
 // callTo returns a guard and a call, for a Go field that runs a function and never looks at its context.
 func callTo(t testing.TB, root ast.Operation, run func()) (*Guard, *resolvers.Call) {
 	field := &schema.Field{Def: &ast.FieldDefinition{Name: "f", Type: ast.NamedType("Int", nil)}, Root: root, Source: &schema.Go{}}
-	cfg, policies, s := config.Default(), resilience.New(resilience.Options{}), source{run: run}
-	t.Cleanup(policies.Close)
-	g := New(Options{}).Guard(cfg, &schema.Schema{}, policies.Guard(cfg), map[*schema.Field]resolvers.Resolver{field: s})
+	cfg, s := config.Default(), source{run: run}
+	g := New(Options{}).Guard(cfg, &schema.Schema{}, resilience.New(cfg, nil, slog.New(slog.DiscardHandler)), map[*schema.Field]resolvers.Resolver{field: s})
 	return g, &resolvers.Call{Field: field, Resolver: s, Request: s, Core: true, Timeout: time.Second,
 		Input: resolvers.Input{Caller: &resolvers.Caller{}, Parents: []value.Value{{}}}}
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -23,7 +24,7 @@ var embedded embed.FS
 // Options are what a [Handler] keeps for life.
 type Options struct {
 	Telemetry  *telemetry.Telemetry
-	Switches   *resilience.Switches
+	Switches   *switches.Switches
 	Operations *writes.Operations
 }
 

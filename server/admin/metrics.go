@@ -50,9 +50,9 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
 	}
 	for _, state := range g.project.Load().Guard.Snapshot() {
-		for core, lane := range map[string]resilience.LaneState{"true": state.Core, "false": state.NonCore} {
-			set(g.breaker, oneIf(lane.Breaker != "closed"), state.Name, core)
-			set(g.inFlight, lane.InFlight, state.Name, core)
+		for core, class := range map[string]resilience.ClassState{"true": state.Core, "false": state.NonCore} {
+			set(g.breaker, oneIf(class.Breaker != "closed"), state.Name, core)
+			set(g.inFlight, class.InFlight, state.Name, core)
 		}
 		set(g.shedding, oneIf(state.Shedding), state.Name)
 	}

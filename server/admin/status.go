@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/server/telemetry"
 )
@@ -81,7 +81,7 @@ func (p *Project) services(report telemetry.Report) []Service {
 		}
 	}
 	activity := func(name string, traffic telemetry.Traffic) Activity {
-		return Activity{traffic, resilience.CheckTarget(p.Config, p.Schema, name) == nil, protections[name]}
+		return Activity{traffic, switches.CheckTarget(p.Config, p.Schema, name) == nil, protections[name]}
 	}
 
 	fields := map[string][]Field{}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/switches"
 )
 
 // Switch says that a service's or a field's non-core data is off.
@@ -30,7 +30,7 @@ func (h *Handler) listSwitches(w http.ResponseWriter, _ *http.Request) {
 
 func (h *Handler) switchOff(w http.ResponseWriter, r *http.Request) {
 	project, target := h.project.Load(), r.PathValue("target")
-	if err := resilience.CheckTarget(project.Config, project.Schema, target); err != nil {
+	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
@@ -60,7 +60,7 @@ func (h *Handler) switchOn(w http.ResponseWriter, r *http.Request) {
 	project, target := h.project.Load(), r.PathValue("target")
 	// A switch can outlive its target, and must still be removable.
 	isOff := slices.ContainsFunc(h.switches(), func(s Switch) bool { return s.Target == target })
-	if err := resilience.CheckTarget(project.Config, project.Schema, target); err != nil && !isOff {
+	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil && !isOff {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}

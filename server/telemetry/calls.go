@@ -2,25 +2,53 @@ package telemetry
 
 import (
 	"context"
+	"time"
 
-	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// Calls returns the observer of calls to services.
-func (t *Telemetry) Calls() resilience.Observer { return callObserver{t} }
+// Watch returns next with its calls counted, timed and traced.
+func (t *Telemetry) Watch(next resolvers.Guard) resolvers.Guard { return watchedGuard{next, t} }
 
-type callObserver struct{ *Telemetry }
-
-func (t callObserver) Begin(ctx context.Context, call *resolvers.Call) context.Context {
-	if tracing := t.tracing.Load(); tracing != nil {
-		return tracing.beginCall(ctx, call)
-	}
-	return ctx
+type watchedGuard struct {
+	resolvers.Guard
+	telemetry *Telemetry
 }
 
-func (t callObserver) End(ctx context.Context, call *resolvers.Call, end resilience.Outcome) {
+// Admit counts a refusal as a call. Otherwise a field that is switched off or shed would seem to have no traffic.
+func (g watchedGuard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
+	err := g.Guard.Admit(caller, field, core)
+	if err != nil {
+		g.telemetry.fields.Load().counts(field).calls(core).count(outcomeOf(resolvers.AsError(err).Code))
+	}
+	return err
+}
+
+func (g watchedGuard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
+	if tracing := g.telemetry.tracing.Load(); tracing != nil {
+		ctx = tracing.beginCall(ctx, call)
+	}
+	ctx, attempts := guard.WithAttempts(ctx)
+	start := time.Now()
+	reply, err := g.Guard.Send(ctx, call)
+	end := callEnd{Latency: time.Since(start), Attempts: int(attempts.Load())}
+	if err != nil {
+		end.Err = resolvers.AsError(err)
+	}
+	g.telemetry.recordCall(ctx, call, end)
+	return reply, err
+}
+
+// callEnd is how a call ended.
+type callEnd struct {
+	Latency  time.Duration
+	Err      *resolvers.Error
+	Attempts int
+}
+
+func (t *Telemetry) recordCall(ctx context.Context, call *resolvers.Call, end callEnd) {
 	abandoned := call.Abandoned()
 	result := ok
 	switch {
@@ -47,21 +75,4 @@ func (t callObserver) End(ctx context.Context, call *resolvers.Call, end resilie
 	if t.tracing.Load() != nil {
 		endCall(ctx, result, end)
 	}
-}
-
-// Watch returns guard with its refusals counted as calls. Without that, a field
-// that is switched off or shed would seem to have no traffic.
-func (t *Telemetry) Watch(guard resolvers.Guard) resolvers.Guard { return watchedGuard{guard, t} }
-
-type watchedGuard struct {
-	resolvers.Guard
-	telemetry *Telemetry
-}
-
-func (g watchedGuard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
-	err := g.Guard.Admit(caller, field, core)
-	if err != nil {
-		g.telemetry.fields.Load().counts(field).calls(core).count(outcomeOf(resolvers.AsError(err).Code))
-	}
-	return err
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
-	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -61,8 +60,8 @@ func (r *rig) load(cfg *config.Config, fields ...*schema.Field) {
 	}
 }
 
-func (r *rig) call(call *resolvers.Call, outcome resilience.Outcome) {
-	r.Calls().End(r.Calls().Begin(context.Background(), call), call, outcome)
+func (r *rig) call(call *resolvers.Call, outcome telemetry.CallEnd) {
+	telemetry.RecordCall(r.Telemetry, context.Background(), call, outcome)
 }
 
 func (r *rig) lose(caller *resolvers.Caller, code resolvers.Code, cause string) {
@@ -71,8 +70,8 @@ func (r *rig) lose(caller *resolvers.Caller, code resolvers.Code, cause string) 
 
 func (r *rig) lines() []string { return slices.Collect(strings.Lines(r.log.String())) }
 
-func sent(latency time.Duration, code resolvers.Code) resilience.Outcome {
-	outcome := resilience.Outcome{Latency: latency, Attempts: 1}
+func sent(latency time.Duration, code resolvers.Code) telemetry.CallEnd {
+	outcome := telemetry.CallEnd{Latency: latency, Attempts: 1}
 	if code != "" {
 		outcome.Err = &resolvers.Error{Code: code}
 	}

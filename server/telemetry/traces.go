@@ -18,7 +18,6 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -137,7 +136,7 @@ func (tr *tracing) beginCall(ctx context.Context, call *resolvers.Call) context.
 	return ctx
 }
 
-func endCall(ctx context.Context, result outcome, end resilience.Outcome) {
+func endCall(ctx context.Context, result outcome, end callEnd) {
 	span := recording(ctx, trace.SpanKindClient)
 	if span == nil {
 		return

@@ -1,4 +1,4 @@
-package resilience_test
+package guard_test
 
 import (
 	"context"

@@ -1,4 +1,5 @@
-package resilience
+// Package switches lets an operator turn off the non-core data of a service or a field.
+package switches
 
 import (
 	"context"
@@ -11,21 +12,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/wait"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 const (
-	// switchPoll is how soon one instance learns of a switch that another set.
-	switchPoll = time.Second
-	// switchReadTimeout bounds one reading of the store.
-	switchReadTimeout = 2 * time.Second
+	// pollEvery is how soon one instance learns of a switch that another set.
+	pollEvery = time.Second
+	// readTimeout bounds one reading of the store.
+	readTimeout = 2 * time.Second
 )
 
-// SwitchStore keeps switches for every instance that shares it. A switch is a
+// Store keeps switches for every instance that shares it. A switch is a
 // target and the time at which it expires, which is zero for never.
-type SwitchStore interface {
+type Store interface {
 	// Switches is called every second. It must not create a store that does not exist yet.
 	Switches(ctx context.Context) (map[string]time.Time, error)
 	PutSwitch(ctx context.Context, target string, until time.Time) error
@@ -42,7 +45,7 @@ type Switch struct {
 
 // Switches turn the non-core data of services and fields off and on.
 type Switches struct {
-	store SwitchStore
+	store Store
 	log   *slog.Logger
 	// off is replaced whole, so that calls read it without a lock.
 	off atomic.Pointer[switchSet]
@@ -59,14 +62,15 @@ func (set switchSet) holds(target string) bool {
 	return ok && (until.IsZero() || time.Now().Before(until))
 }
 
-func newSwitches(store SwitchStore, log *slog.Logger) *Switches {
+// New reads the switches from store, which may be nil, and follows it until [Switches.Close].
+func New(store Store, log *slog.Logger) *Switches {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Switches{store: store, log: log, stop: stop}
 	s.off.Store(&switchSet{})
 	if store != nil {
 		// The first reading comes before the first request, so a restart turns nothing back on.
 		failing := s.read(ctx, false)
-		s.polling.Go(func() { wait.Every(ctx, switchPoll, func() { failing = s.read(ctx, failing) }) })
+		s.polling.Go(func() { wait.Every(ctx, pollEvery, func() { failing = s.read(ctx, failing) }) })
 	}
 	return s
 }
@@ -98,9 +102,19 @@ func (s *Switches) List() []Switch {
 	return list
 }
 
-func (s *Switches) isOff(field *schema.Field) bool {
-	set := *s.off.Load()
-	return len(set) > 0 && (set.holds(field.Coordinate) || set.holds(field.Service))
+// Guard returns next with the data that is switched off refused.
+func (s *Switches) Guard(next resolvers.Guard) resolvers.Guard { return switchGuard{next, s} }
+
+type switchGuard struct {
+	resolvers.Guard
+	switches *Switches
+}
+
+func (g switchGuard) Admit(caller *resolvers.Caller, field *schema.Field, core bool) error {
+	if set := *g.switches.off.Load(); !core && len(set) > 0 && (set.holds(field.Coordinate) || set.holds(field.Service)) {
+		return guard.Rejected(resolvers.SwitchedOff, nil)
+	}
+	return g.Guard.Admit(caller, field, core)
 }
 
 func (s *Switches) change(save func() error, apply func(switchSet)) error {
@@ -123,7 +137,7 @@ func (s *Switches) change(save func() error, apply func(switchSet)) error {
 func (s *Switches) read(ctx context.Context, wasFailing bool) (failing bool) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	timed, cancel := context.WithTimeout(ctx, switchReadTimeout)
+	timed, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	set, err := s.store.Switches(timed)
 	if err == nil {
@@ -134,7 +148,8 @@ func (s *Switches) read(ctx context.Context, wasFailing bool) (failing bool) {
 	return err != nil
 }
 
-func (s *Switches) close() {
+// Close stops following the store.
+func (s *Switches) Close() {
 	s.stop()
 	s.polling.Wait()
 }

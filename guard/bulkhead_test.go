@@ -1,4 +1,4 @@
-package resilience_test
+package guard_test
 
 import (
 	"testing"
@@ -22,7 +22,7 @@ func TestNonCoreGetsHalfAndNeverQueues(t *testing.T) {
 			o := r.send(r.call(nonCore))
 			expect(r, "code", o.code, resolvers.Overloaded)
 			expect(r, "wait", o.took, 0)
-			expect(r, "fate", o.err.Delivery, resolvers.Unsent)
+			expect(r, "delivery", o.err.Delivery, resolvers.Unsent)
 		}
 		expect(r, "breaker", r.state().NonCore.Breaker, "closed")
 
@@ -85,7 +85,7 @@ func TestWritesAreNeverCutShort(t *testing.T) {
 			abandon(call)
 		}
 		late := r.send(r.call(core))
-		expect(r, "fate of one with little time left", late.err.Delivery, resolvers.Unsent)
+		expect(r, "delivery of one with little time left", late.err.Delivery, resolvers.Unsent)
 		for _, wait := range running {
 			expect(r, "a write whose client has gone", wait().code, ok)
 		}

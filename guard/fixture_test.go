@@ -1,8 +1,9 @@
-package resilience_test
+package guard_test
 
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -12,7 +13,10 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/guard/cache"
+	"github.com/mainstay/mainstay/guard/drill"
 	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -26,41 +30,46 @@ const (
 	ok      = resolvers.Code("")
 )
 
+var discard = slog.New(slog.DiscardHandler)
+
 // handler plays a service.
 type handler func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error)
 
-// rig is a guard before one field of one service, "shop".
+// rig is the chain of guards, without writes, before one field of one service, "shop".
 type rig struct {
-	tb       testing.TB
-	cfg      *config.Config
-	settings *config.Service
-	policies *resilience.Policies
-	guard    *resilience.Guard
-	field    *schema.Field
-	handler  atomic.Pointer[handler]
-	hits     atomic.Int64
-	running  sync.WaitGroup
+	tb         testing.TB
+	cfg        *config.Config
+	settings   *config.Service
+	switches   *switches.Switches
+	cache      *cache.Cache
+	resilience *resilience.Guard
+	guard      resolvers.Guard
+	field      *schema.Field
+	handler    atomic.Pointer[handler]
+	hits       atomic.Int64
+	running    sync.WaitGroup
 }
 
 // run runs a test on virtual time.
 func run(t *testing.T, test func(r *rig)) {
 	t.Helper()
-	runWith(t, resilience.Options{}, test)
+	runWith(t, nil, test)
 }
 
-func runWith(t *testing.T, opts resilience.Options, test func(r *rig)) {
+func runWith(t *testing.T, store switches.Store, test func(r *rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, opts)
+		r := newRig(t, store)
 		test(r)
 		r.running.Wait()
 		time.Sleep(time.Minute) // Calls that were given up on run out.
 	})
 }
 
-func newRig(tb testing.TB, opts resilience.Options) *rig {
-	r := &rig{tb: tb, cfg: config.Default(), policies: resilience.New(opts), field: newField("Product.reviews")}
-	tb.Cleanup(r.policies.Close)
+func newRig(tb testing.TB, store switches.Store) *rig {
+	r := &rig{tb: tb, cfg: config.Default(), switches: switches.New(store, discard), cache: cache.New(), field: newField("Product.reviews")}
+	tb.Cleanup(r.switches.Close)
+	tb.Cleanup(r.cache.Close)
 	r.reload(func(*config.Service) {})
 	r.serve(answerAfter(0))
 	return r
@@ -81,7 +90,9 @@ func (r *rig) reload(change func(*config.Service)) {
 	}
 	change(settings)
 	r.settings, r.cfg.Services = settings, map[string]*config.Service{"shop": settings}
-	r.guard = r.policies.Guard(r.cfg)
+	r.resilience = resilience.New(r.cfg, r.resilience, discard)
+	r.cache.Resize(r.cfg.Limits.Cache)
+	r.guard = r.switches.Guard(drill.Guard(r.cache.Guard(r.resilience)))
 }
 
 func (r *rig) serve(h handler) { r.handler.Store(&h) }
@@ -156,7 +167,7 @@ func (r *rig) repeat(n int, isCore bool) {
 	}
 }
 
-func (r *rig) state() resilience.ServiceState { return r.guard.Snapshot()[0] }
+func (r *rig) state() resilience.ServiceState { return r.resilience.Snapshot()[0] }
 
 func expect[T comparable](r *rig, what string, got, want T) {
 	r.tb.Helper()
@@ -228,7 +239,7 @@ func answerAfter(d time.Duration) handler {
 
 func status(code int) handler {
 	return func(context.Context, resolvers.Input) (*resolvers.Reply, error) {
-		return nil, resolvers.FromStatus(code, true)
+		return nil, (&resolvers.Classifier{CallerCredentials: true, CallerQuota: true}).FromStatus(code, nil)
 	}
 }
 
@@ -250,10 +261,14 @@ func inTurn(handlers ...handler) handler {
 
 func panics(context.Context, resolvers.Input) (*resolvers.Reply, error) { panic("secret") }
 
-type page struct{ gone atomic.Bool }
+// page is the operation that owns a call.
+type page struct {
+	gone     atomic.Bool
+	retained atomic.Int32
+}
 
-func (*page) Retain()           {}
-func (*page) Release()          {}
+func (p *page) Retain()         { p.retained.Add(1) }
+func (p *page) Release()        { p.retained.Add(-1) }
 func (p *page) Abandoned() bool { return p.gone.Load() }
 
 func abandon(call *resolvers.Call) { call.Owner.(*page).gone.Store(true) }

@@ -1,4 +1,6 @@
-package resilience
+// Package cache is the guard that lets requests share work. It keeps the answers of fields
+// with @cache, lets identical calls in flight wait for one, and merges batches with @batch(window:).
+package cache
 
 import (
 	"math"
@@ -31,9 +33,12 @@ func (e *entry) isFresh(rule *schema.Cache, now time.Time) bool {
 	return e != nil && now.Sub(e.stored) < rule.TTL
 }
 
-// cache keeps the answers of fields with @cache, within a bound in bytes.
-type cache struct {
-	// entries is an interface, and newCache not inlined, to spare importers the
+// Cache holds kept answers, within a bound in bytes, and the calls that requests may share.
+// It outlives a reload, and is safe for concurrent use.
+type Cache struct {
+	inFlight inFlight
+	windows  windows
+	// entries is an interface, and New not inlined, to spare importers the
 	// seconds that it takes to compile otter's types again.
 	entries interface {
 		GetIfPresent(key entryKey) (*entry, bool)
@@ -44,9 +49,11 @@ type cache struct {
 	}
 }
 
+// New returns an empty cache of the default size.
+//
 //go:noinline
-func newCache() *cache {
-	return &cache{otter.Must(&otter.Options[entryKey, *entry]{
+func New() *Cache {
+	return &Cache{inFlight: inFlight{items: map[itemKey]sharedItem{}}, windows: windows{open: map[windowKey]*window{}}, entries: otter.Must(&otter.Options[entryKey, *entry]{
 		MaximumWeight: uint64(config.DefaultLimits().Cache),
 		Weigher: func(key entryKey, e *entry) uint32 {
 			return uint32(min(entryOverhead+len(key.request)+len(key.credentials)+len(key.item)+e.bytes, math.MaxUint32))
@@ -55,11 +62,13 @@ func newCache() *cache {
 	})}
 }
 
-func (c *cache) resize(limit config.Bytes) { c.entries.SetMaximum(uint64(limit)) }
+// Resize sets the bound.
+func (c *Cache) Resize(limit config.Bytes) { c.entries.SetMaximum(uint64(limit)) }
 
-func (c *cache) close() { c.entries.StopAllGoroutines() }
+// Close stops the background work.
+func (c *Cache) Close() { c.entries.StopAllGoroutines() }
 
-func (c *cache) get(key cacheKey, rule *schema.Cache) *entry {
+func (c *Cache) get(key itemKey, rule *schema.Cache) *entry {
 	e, _ := c.entries.GetIfPresent(key.under(rule))
 	return e
 }
@@ -67,7 +76,7 @@ func (c *cache) get(key cacheKey, rule *schema.Cache) *entry {
 // put keeps the answer that a call got for one of its items. An outage leaves the
 // last good answer in place. Any other failure removes it: what the service has since
 // refused, or said to be gone, must not come back in the next outage.
-func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
+func (c *Cache) put(key itemKey, call *resolvers.Call, r result, item int) {
 	rule := call.Field.Cache
 	keep := rule.TTL + rule.StaleIfError
 	if r.err == nil && r.reply.Items == nil && r.reply.ETag != "" {
@@ -76,14 +85,9 @@ func (c *cache) put(key cacheKey, call *resolvers.Call, r result, item int) {
 	if keep == 0 || key.isZero() || r.err == nil && r.reply.Partial {
 		return
 	}
-	var v value.Value
-	if r.err != nil {
-		v = value.Fail(r.err)
-	} else {
-		v = call.Item(r.reply, item)
-	}
+	v := r.item(call, item)
 	if err := v.Err(); err != nil {
-		if !resolvers.AsError(err).Code.IsOutage() {
+		if !resolvers.AsError(err).IsOutage() {
 			c.entries.Invalidate(key.under(rule))
 		}
 		return
@@ -105,18 +109,4 @@ func detach(field *schema.Field, v value.Value) value.Value {
 		return v.Detach()
 	}
 	return value.FromJSON(v.AppendJSON(nil))
-}
-
-// Stale returns the kept value of one item of a call that met an outage.
-func (g *Guard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
-	rule := call.Field.Cache
-	if rule == nil || !isShareable(call) {
-		return value.Value{}, false
-	}
-	e := g.policies.cache.get(keyer(call)(item), rule)
-	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
-		return value.Value{}, false
-	}
-	v := call.Item(e.reply, 0)
-	return v, v.Err() == nil
 }

@@ -1,4 +1,4 @@
-package resilience_test
+package guard_test
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -53,38 +53,37 @@ func (r *rig) admit(caller *resolvers.Caller, isCore bool) resolvers.Code {
 
 func TestSwitches(t *testing.T) {
 	run(t, func(r *rig) {
-		ctx, caller, switches := context.Background(), &resolvers.Caller{}, r.policies.Switches()
+		ctx, caller := context.Background(), &resolvers.Caller{}
 		for target, want := range map[string]resolvers.Code{"shop": resolvers.SwitchedOff, "Product.reviews": resolvers.SwitchedOff, "other": ok} {
-			expect(r, "error", switches.Off(ctx, target, time.Time{}), nil)
+			expect(r, "error", r.switches.Off(ctx, target, time.Time{}), nil)
 			r.reload(noRetries)
 			expect(r, target, r.admit(caller, nonCore), want)
 			expect(r, "core", r.admit(caller, core), ok)
-			expect(r, "error", switches.On(ctx, target), nil)
+			expect(r, "error", r.switches.On(ctx, target), nil)
 			expect(r, "on again", r.admit(caller, nonCore), ok)
 		}
 		until := time.Now().Add(time.Minute)
-		expect(r, "error", switches.Off(ctx, "shop", until), nil)
-		expect(r, "list", [1]resilience.Switch(switches.List())[0], resilience.Switch{Target: "shop", Until: until})
+		expect(r, "error", r.switches.Off(ctx, "shop", until), nil)
+		expect(r, "list", [1]switches.Switch(r.switches.List())[0], switches.Switch{Target: "shop", Until: until})
 		time.Sleep(time.Minute)
 		expect(r, "expired", r.admit(caller, nonCore), ok)
-		expect(r, "listed", len(switches.List()), 0)
+		expect(r, "listed", len(r.switches.List()), 0)
 	})
 }
 
 func TestSwitchesReachEveryInstance(t *testing.T) {
 	store := &memoryStore{off: map[string]time.Time{}}
-	opts := resilience.Options{Switches: store}
-	runWith(t, opts, func(r *rig) {
-		ctx, caller, other := context.Background(), &resolvers.Caller{}, newRig(r.tb, opts)
-		expect(r, "error", r.policies.Switches().Off(ctx, "shop", time.Time{}), nil)
-		expect(r, "one that starts now", newRig(r.tb, opts).admit(caller, nonCore), resolvers.SwitchedOff)
+	runWith(t, store, func(r *rig) {
+		ctx, caller, other := context.Background(), &resolvers.Caller{}, newRig(r.tb, store)
+		expect(r, "error", r.switches.Off(ctx, "shop", time.Time{}), nil)
+		expect(r, "one that starts now", newRig(r.tb, store).admit(caller, nonCore), resolvers.SwitchedOff)
 		time.Sleep(1100 * ms)
 		expect(r, "one that was running", other.admit(caller, nonCore), resolvers.SwitchedOff)
 
 		down := errors.New("down")
 		expect(r, "error", store.do(func() { store.down = down }), down)
 		time.Sleep(5 * time.Second)
-		expect(r, "change with the store down", errors.Is(other.policies.Switches().On(ctx, "shop"), down), true)
+		expect(r, "change with the store down", errors.Is(other.switches.On(ctx, "shop"), down), true)
 		expect(r, "with the store down", other.admit(caller, nonCore), resolvers.SwitchedOff)
 	})
 }
@@ -104,10 +103,10 @@ func TestCheckTarget(t *testing.T) {
 			"Query":   {Fields: map[string]*schema.Field{"product": root}},
 			"Product": {Fields: map[string]*schema.Field{"reviews": r.field, "title": {}}},
 		}}
-		expect(r, "service", resilience.CheckTarget(r.cfg, s, "shop"), nil)
-		expect(r, "field", resilience.CheckTarget(r.cfg, s, "Product.reviews"), nil)
+		expect(r, "service", switches.CheckTarget(r.cfg, s, "shop"), nil)
+		expect(r, "field", switches.CheckTarget(r.cfg, s, "Product.reviews"), nil)
 		for target, want := range map[string]string{"shpo": "(shop)", "Product.x": "neither", "Product.title": "no call", "Query.product": "always core"} {
-			if err := resilience.CheckTarget(r.cfg, s, target); err == nil || !strings.Contains(err.Error(), want) {
+			if err := switches.CheckTarget(r.cfg, s, target); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", target, err, want)
 			}
 		}

@@ -1,4 +1,4 @@
-package resilience
+package admission
 
 import (
 	"log/slog"
@@ -8,7 +8,7 @@ import (
 
 // processor plays a gateway that takes fullCost for a page, and less for the other verdicts.
 type processor struct {
-	admission Admission
+	admission Controller
 	now       time.Time
 	// queued counts the requests that wait for their turn.
 	queued int
@@ -34,10 +34,10 @@ func (p *processor) offer(timesCapacity float64, length time.Duration) (verdicts
 		p.queued += int(timesCapacity * float64(d/fullCost))
 	}
 	for end := p.now.Add(length); p.now.Before(end); {
-		start, crowd := p.now, p.queued
-		wait := work(crowd, time.Hour)
+		start, queued := p.now, p.queued
+		wait := work(queued, time.Hour)
 		pass(wait)
-		p.admission.adjust(start, wait, int64(crowd))
+		p.admission.adjust(start, wait, int64(queued))
 		longest = max(longest, wait)
 		if idle := probeEvery - wait; idle > 0 {
 			pass(idle)
@@ -48,7 +48,7 @@ func (p *processor) offer(timesCapacity float64, length time.Duration) (verdicts
 }
 
 func newProcessor() *processor {
-	return &processor{admission: Admission{log: slog.New(slog.DiscardHandler)}, now: time.Unix(1, 0)}
+	return &processor{admission: Controller{log: slog.New(slog.DiscardHandler)}, now: time.Unix(1, 0)}
 }
 
 func TestSaturationShedsBeforeItRefuses(t *testing.T) {
@@ -72,13 +72,13 @@ func TestSaturationShedsBeforeItRefuses(t *testing.T) {
 
 func TestNoisyProbesDoNotHoldThePressure(t *testing.T) {
 	p := newProcessor()
-	probe := func(readings int, queued func(i int) bool) int32 {
+	probe := func(readings int, isQueued func(i int) bool) int32 {
 		for i := range readings {
-			wait, crowd := time.Millisecond, int64(1)
-			if queued(i) {
-				wait, crowd = 210*time.Millisecond, 400
+			wait, queued := time.Millisecond, int64(1)
+			if isQueued(i) {
+				wait, queued = 210*time.Millisecond, 400
 			}
-			p.admission.adjust(p.now, wait, crowd)
+			p.admission.adjust(p.now, wait, queued)
 			p.now = p.now.Add(max(wait, probeEvery))
 		}
 		return p.admission.pressure.Load()
@@ -94,8 +94,8 @@ func TestNoisyProbesDoNotHoldThePressure(t *testing.T) {
 
 func TestWhatIsNotSaturation(t *testing.T) {
 	type probe struct {
-		wait  time.Duration
-		crowd int64
+		wait   time.Duration
+		queued int64
 	}
 	for name, probes := range map[string][]probe{
 		"32 clients with heavy pages":      {{400 * time.Millisecond, 32}},
@@ -105,7 +105,7 @@ func TestWhatIsNotSaturation(t *testing.T) {
 		p := newProcessor()
 		for i := range 100 {
 			next := probes[i%len(probes)]
-			p.admission.adjust(p.now, next.wait, next.crowd)
+			p.admission.adjust(p.now, next.wait, next.queued)
 			p.now = p.now.Add(max(next.wait, probeEvery))
 			if p.admission.pressure.Load() != 0 {
 				t.Fatalf("%s was taken for saturation", name)

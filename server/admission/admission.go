@@ -1,8 +1,8 @@
-package resilience
+// Package admission notices that the gateway itself is saturated, and decides which requests it can afford.
+package admission
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
@@ -32,9 +32,9 @@ const RetryAfter = time.Second
 const (
 	probeEvery = 50 * time.Millisecond
 	// The gateway is saturated once, for saturatedFor on end, work has waited
-	// saturatedWait for a processor behind at least saturatedCrowd new requests.
+	// saturatedWait for a processor behind at least saturatedQueue new requests.
 	saturatedWait  = 200 * time.Millisecond
-	saturatedCrowd = 200
+	saturatedQueue = 200
 	saturatedFor   = time.Second
 	// From then on the pressure rises while the wait is above targetWait, and falls
 	// while it is below, until it has been at zero for saturationLinger.
@@ -49,14 +49,12 @@ const (
 	maxPressure = 195
 )
 
-var errSaturated = errors.New("the gateway is saturated, so non-core calls are shed")
-
-// Admission senses that the gateway itself is saturated. A nil Admission serves everything.
+// Controller senses that the gateway itself is saturated.
 //
 // A probe goes to the back of the runtime's queue, and counts the time and the new
 // requests that pass before its turn comes. Requests that wait for a slow service
-// are not in that queue, and a few busy clients, or a busy machine, make no crowd.
-type Admission struct {
+// are not in that queue, and a few busy clients, or a busy machine, put few new requests in it.
+type Controller struct {
 	pressure atomic.Int32
 	arrivals atomic.Int64
 
@@ -68,7 +66,7 @@ type Admission struct {
 
 	mu sync.Mutex
 	// pressedAt is zero unless the gateway is saturated.
-	crowdedSince, pressedAt time.Time
+	queuedSince, pressedAt time.Time
 	// probedAt is the time of the last reading, and queuedAt that of the last above targetWait.
 	probedAt, queuedAt time.Time
 	// push is how far the pressure has come through allShed, from 0 below to saturatedFor above.
@@ -80,21 +78,19 @@ type probe struct {
 	arrivals int64
 }
 
-func newAdmission(log *slog.Logger) *Admission {
+// New starts probing, until [Controller.Close].
+func New(log *slog.Logger) *Controller {
 	ctx, stop := context.WithCancel(context.Background())
-	a := &Admission{log: log, stop: stop}
+	a := &Controller{log: log, stop: stop}
 	a.probing.Go(func() { wait.Every(ctx, probeEvery, a.probe) })
 	return a
 }
 
 // Admit judges one request. Call it before any work on the request.
-func (a *Admission) Admit() Verdict {
-	if a == nil {
-		return Serve
-	}
-	if arrivals := a.arrivals.Add(1); arrivals%saturatedCrowd == 0 {
+func (a *Controller) Admit() Verdict {
+	if arrivals := a.arrivals.Add(1); arrivals%saturatedQueue == 0 {
 		// The longer the queue, the later the probe reports, so do not wait for it.
-		if p := a.waiting.Load(); p != nil && arrivals-p.arrivals >= saturatedCrowd && time.Since(p.start) >= saturatedWait {
+		if p := a.waiting.Load(); p != nil && arrivals-p.arrivals >= saturatedQueue && time.Since(p.start) >= saturatedWait {
 			a.adjust(p.start, time.Since(p.start), arrivals-p.arrivals)
 		}
 	}
@@ -111,7 +107,7 @@ func (a *Admission) Admit() Verdict {
 	return Serve
 }
 
-func (a *Admission) probe() {
+func (a *Controller) probe() {
 	p := &probe{start: time.Now(), arrivals: a.arrivals.Load()}
 	a.waiting.Store(p)
 	runtime.Gosched()
@@ -119,26 +115,26 @@ func (a *Admission) probe() {
 	a.adjust(p.start, time.Since(p.start), a.arrivals.Load()-p.arrivals)
 }
 
-func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
+func (a *Controller) adjust(start time.Time, wait time.Duration, queued int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := start.Add(wait)
 	if a.pressedAt.IsZero() {
-		if wait < saturatedWait || crowd < saturatedCrowd {
-			a.crowdedSince = time.Time{}
+		if wait < saturatedWait || queued < saturatedQueue {
+			a.queuedSince = time.Time{}
 			return
 		}
-		if a.crowdedSince.IsZero() {
-			a.crowdedSince = now
+		if a.queuedSince.IsZero() {
+			a.queuedSince = now
 		}
-		if now.Sub(a.crowdedSince) < saturatedFor {
+		if now.Sub(a.queuedSince) < saturatedFor {
 			return
 		}
 		a.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
-		a.pressedAt, a.crowdedSince = now, time.Time{}
+		a.pressedAt, a.queuedSince = now, time.Time{}
 	}
 
-	pressure := a.nextPressure(now, wait, crowd)
+	pressure := a.nextPressure(now, wait, queued)
 	a.pressure.Store(pressure)
 	if pressure > 0 {
 		a.pressedAt = now
@@ -150,11 +146,11 @@ func (a *Admission) adjust(start time.Time, wait time.Duration, crowd int64) {
 
 // nextPressure rises with the wait. It falls slowly at first, to stay near what
 // the gateway can bear, and faster the longer that nothing has queued.
-func (a *Admission) nextPressure(now time.Time, wait time.Duration, crowd int64) int32 {
+func (a *Controller) nextPressure(now time.Time, wait time.Duration, queued int64) int32 {
 	was, push := a.pressure.Load(), now.Sub(a.probedAt)
 	a.probedAt = now
 	next := was
-	if wait > targetWait && crowd >= saturatedCrowd/4 {
+	if wait > targetWait && queued >= saturatedQueue/4 {
 		next += int32(min(4*wait/targetWait, allShed/2))
 		a.queuedAt = now
 	} else {
@@ -176,7 +172,8 @@ func (a *Admission) nextPressure(now time.Time, wait time.Duration, crowd int64)
 	return max(0, min(next, maxPressure))
 }
 
-func (a *Admission) close() {
+// Close stops probing.
+func (a *Controller) Close() {
 	a.stop()
 	a.probing.Wait()
 }

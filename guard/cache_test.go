@@ -1,4 +1,4 @@
-package resilience_test
+package guard_test
 
 import (
 	"context"
@@ -133,16 +133,16 @@ func TestSharedCallTakesTheHighestTerms(t *testing.T) {
 		r.start(r.call(nonCore))
 		expect(r, "core joins non-core", r.send(r.call(core)), outcome{text: `""`, took: 3 * time.Second})
 
-		leader := r.start(r.call(core))
+		first := r.start(r.call(core))
 		o := r.send(r.call(nonCore))
 		expect(r, "non-core joins core", o.code, resolvers.Timeout)
 		expect(r, "and leaves on time", o.took, time.Second)
-		expect(r, "leader", leader().code, ok)
+		expect(r, "first", first().code, ok)
 		expect(r, "hits", r.hits.Load(), 3)
 	})
 }
 
-func TestHungFlightDoesNotHoldItsKey(t *testing.T) {
+func TestHungCallDoesNotHoldItsKey(t *testing.T) {
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{}
 		r.serve(inTurn(ignoreDeadline(50*time.Second), answerAfter(0)))
@@ -226,38 +226,38 @@ func TestCacheIsBoundedInBytes(t *testing.T) {
 	})
 }
 
-// site records what a request is told directly.
-type site struct {
+// info records what a request is told directly.
+type info struct {
 	resolvers.ResolveInfo
 	mu        sync.Mutex
 	delivered map[int]string
 	reports   int
 }
 
-func (s *site) Deliver(place int, v value.Value) {
+func (s *info) Deliver(index int, v value.Value) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, done := s.delivered[place]; !done {
-		s.delivered[place] = v.String()
+	if _, done := s.delivered[index]; !done {
+		s.delivered[index] = v.String()
 	}
 }
 
-func (s *site) Report(*gqlerror.Error) { s.reports++ }
+func (s *info) Report(*gqlerror.Error) { s.reports++ }
 
-func (s *site) String() string {
+func (s *info) String() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return fmt.Sprint(s.delivered)
 }
 
-// goCall prepares a call of a Go resolver for many parents, at places from firstPlace on.
-func (r *rig) goCall(parents string, firstPlace int) (*resolvers.Call, *site) {
+// goCall prepares a call of a Go resolver for many parents, at indexes from firstIndex on.
+func (r *rig) goCall(parents string, firstIndex int) (*resolvers.Call, *info) {
 	r.field.Source = &schema.Go{}
-	s := &site{delivered: map[int]string{}}
+	s := &info{delivered: map[int]string{}}
 	return r.call(core, func(in *resolvers.Input) {
 		in.Parents, in.Info = list(parents), s
 		for i := range in.Parents {
-			in.ParentIndexes = append(in.ParentIndexes, firstPlace+i)
+			in.ParentIndexes = append(in.ParentIndexes, firstIndex+i)
 		}
 	}), s
 }
@@ -274,16 +274,16 @@ func TestManyParentsAreCachedOneByOne(t *testing.T) {
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{TTL: time.Hour}
 		r.serve(echoParents)
-		first, firstSite := r.goCall(`[1,2]`, 0)
+		first, firstInfo := r.goCall(`[1,2]`, 0)
 		single, _ := r.goCall(`[2]`, 5)
-		second, secondSite := r.goCall(`[3,1]`, 10)
+		second, secondInfo := r.goCall(`[3,1]`, 10)
 		r.start(first)
-		expect(r, "one parent of a flight", r.send(single).text, "2")
+		expect(r, "one parent of a shared call", r.send(single).text, "2")
 		wait := r.start(second)
-		expect(r, "delivered at once", secondSite.String(), "map[11:1]")
+		expect(r, "delivered at once", secondInfo.String(), "map[11:1]")
 		expect(r, "items", wait().text, "3 1")
-		expect(r, "first site", firstSite.String(), "map[0:1 1:2]")
-		expect(r, "second site", secondSite.String(), "map[10:3 11:1]")
+		expect(r, "first info", firstInfo.String(), "map[0:1 1:2]")
+		expect(r, "second info", secondInfo.String(), "map[10:3 11:1]")
 		expect(r, "hits", r.hits.Load(), 2)
 	})
 }
@@ -295,12 +295,12 @@ func TestAnswerWithAReportedErrorIsNotShared(t *testing.T) {
 			in.Info.Report(&gqlerror.Error{Message: "partial"})
 			return echoParents(ctx, in)
 		})
-		first, firstSite := r.goCall(`[1]`, 0)
-		joiner, joinerSite := r.goCall(`[1]`, 0)
-		later, laterSite := r.goCall(`[1]`, 0)
+		first, firstInfo := r.goCall(`[1]`, 0)
+		joiner, joinerInfo := r.goCall(`[1]`, 0)
+		later, laterInfo := r.goCall(`[1]`, 0)
 		r.start(first)
 		r.send(joiner)
 		r.send(later)
-		expect(r, "reports", [3]int{firstSite.reports, joinerSite.reports, laterSite.reports}, [3]int{1, 1, 1})
+		expect(r, "reports", [3]int{firstInfo.reports, joinerInfo.reports, laterInfo.reports}, [3]int{1, 1, 1})
 	})
 }

@@ -1,4 +1,4 @@
-package resilience_test
+package guard_test
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/guard/resilience"
+	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -78,7 +78,7 @@ func TestWriteIsSentOnceAndNeverShared(t *testing.T) {
 		r.serve(status(http.StatusServiceUnavailable))
 		call := r.call(core)
 		o := r.send(call)
-		expect(r, "fate", o.err.Delivery, resolvers.Unclear)
+		expect(r, "delivery", o.err.Delivery, resolvers.Unclear)
 		expect(r, "hits", r.hits.Load(), 3)
 		_, stale := r.guard.Stale(call, 0)
 		expect(r, "stale", stale, false)
@@ -86,7 +86,7 @@ func TestWriteIsSentOnceAndNeverShared(t *testing.T) {
 		r.repeat(20, core)
 		o = r.send(r.call(core))
 		expect(r, "code", o.code, resolvers.CircuitOpen)
-		expect(r, "fate when rejected", o.err.Delivery, resolvers.Unsent)
+		expect(r, "delivery when rejected", o.err.Delivery, resolvers.Unsent)
 	})
 }
 
@@ -100,55 +100,60 @@ func TestLateAnswerStandsOnlyForAWrite(t *testing.T) {
 }
 
 func TestDrillsTouchNobodyElse(t *testing.T) {
-	drill := func(target string, stall time.Duration) func(*resolvers.Input) {
+	drilled := func(target string, stall time.Duration) func(*resolvers.Input) {
 		return func(in *resolvers.Input) { in.Caller.Drills = []resolvers.Drill{{Target: target, Stall: stall}} }
 	}
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{TTL: time.Minute, StaleIfError: time.Hour}
-		expect(r, "another target", r.send(r.call(nonCore, drill("other", 0))).code, ok)
+		expect(r, "another target", r.send(r.call(nonCore, drilled("other", 0))).code, ok)
 		for range 30 {
-			call := r.call(nonCore, drill("shop", 0))
+			call := r.call(nonCore, drilled("shop", 0))
 			expect(r, "failed", r.send(call).code, resolvers.UpstreamError)
 			_, stale := r.guard.Stale(call, 0)
 			expect(r, "stale", stale, true)
 		}
-		stalled := r.start(r.call(nonCore, drill("Product.reviews", time.Hour)))
+		stalled := r.start(r.call(nonCore, drilled("Product.reviews", time.Hour)))
 		expect(r, "bystander", r.send(r.call(nonCore)), outcome{text: `""`})
 		expect(r, "stalled", stalled().code, resolvers.Timeout)
 		expect(r, "stalled for", stalled().took, time.Second)
-		expect(r, "delayed", r.send(r.call(nonCore, drill("shop", 300*ms))), outcome{text: `""`, took: 300 * ms})
+		expect(r, "delayed", r.send(r.call(nonCore, drilled("shop", 300*ms))), outcome{text: `""`, took: 300 * ms})
 		expect(r, "breaker", r.state().NonCore.Breaker, "closed")
 		expect(r, "hits", r.hits.Load(), 1)
 	})
 }
 
-type recorder struct{ outcomes []resilience.Outcome }
-
-type spanKey struct{}
-
-func (*recorder) Begin(ctx context.Context, _ *resolvers.Call) context.Context {
-	return context.WithValue(ctx, spanKey{}, true)
+func TestAttemptsAreCountedForTheCallThatMadeThem(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Cache, r.field.Batch = &schema.Cache{TTL: time.Minute}, &schema.Batch{Max: 10, Window: ms}
+		r.serve(inTurn(status(500), answerAfter(0)))
+		for _, want := range []int32{2, 0} {
+			ctx, attempts := guard.WithAttempts(context.Background())
+			_, err := r.guard.Send(ctx, r.call(core, keys(`[1]`)))
+			expect(r, "error", err, nil)
+			expect(r, "attempts", attempts.Load(), want)
+		}
+	})
 }
 
-func (o *recorder) End(ctx context.Context, _ *resolvers.Call, outcome resilience.Outcome) {
-	if ctx.Value(spanKey{}) != nil {
-		o.outcomes = append(o.outcomes, outcome)
-	}
-}
+func TestMemoryIsHeldOnlyWhileItIsUsed(t *testing.T) {
+	retained := func(call *resolvers.Call) int32 { return call.Owner.(*page).retained.Load() }
+	run(t, func(r *rig) {
+		r.field.Hedge, r.field.Cache = 10*ms, &schema.Cache{}
+		r.serve(inTurn(ignoreDeadline(500*ms), answerAfter(10*ms)))
+		first, second := r.call(nonCore), r.call(nonCore)
+		wait := r.start(first)
+		r.send(second)
+		wait()
+		expect(r, "held for the hedge's loser", retained(first) > 0, true)
+		time.Sleep(time.Second)
+		expect(r, "held afterwards", retained(first)+retained(second), 0)
 
-func TestObserver(t *testing.T) {
-	seen := &recorder{}
-	runWith(t, resilience.Options{Observer: seen}, func(r *rig) {
-		r.field.Cache = &schema.Cache{TTL: time.Minute}
-		r.serve(inTurn(status(500), func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
-			expect(r, "span", ctx.Value(spanKey{}), true)
-			return answerAfter(0)(ctx, in)
-		}, status(404)))
-		took := r.send(r.call(core)).took
-		r.send(r.call(core))
-		refused := r.send(r.call(core, as("b")))
-		expect(r, "outcomes", [3]resilience.Outcome(seen.outcomes),
-			[3]resilience.Outcome{{Latency: took, Attempts: 2}, {}, {Err: refused.err, Attempts: 1}})
+		r.field.Batch = &schema.Batch{Max: 10, Window: ms}
+		first, second = r.call(core, keys(`[1]`)), r.call(core, keys(`[2]`))
+		r.start(first)
+		r.send(second)
+		expect(r, "held by the items of a merged call", retained(first) > 0, true)
+		expect(r, "held by a key that was merged", retained(second), 0)
 	})
 }
 
@@ -191,7 +196,7 @@ func TestSubscribe(t *testing.T) {
 }
 
 func benchmark(b *testing.B, prepare func(r *rig)) {
-	r := newRig(b, resilience.Options{})
+	r := newRig(b, nil)
 	reply := &resolvers.Reply{}
 	r.serve(func(context.Context, resolvers.Input) (*resolvers.Reply, error) { return reply, nil })
 	prepare(r)
