@@ -32,11 +32,11 @@ type query struct {
 	weighed  atomic.Int64 // the planned fields that the cache knows of
 }
 
-// variant is an operation's plan for one outcome of its conditions.
+// variant is an operation's plan for one state of its conditions.
 type variant struct {
 	def         *ast.OperationDefinition
 	incremental bool
-	outcome     string
+	states     string
 	plan        *plan.Plan
 }
 
@@ -77,24 +77,24 @@ func (e *Engine) query(text string) (*query, gqlerror.List) {
 
 // plan returns the operation's plan, and keeps the query in the cache at its true weight.
 func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Value, incremental bool) *plan.Plan {
-	outcome := make([]byte, 0, 32)
+	states := make([]byte, 0, 32)
 	for _, name := range q.doc.Conditions {
-		outcome = append(outcome, outcomeOf(variables.Get(name)))
+		states = append(states, stateOf(variables.Get(name)))
 	}
 	var found *plan.Plan
 	variants, size := *q.variants.Load(), 0
 	for i := range variants {
 		v := &variants[i]
 		size += v.plan.Size()
-		if v.def == def && v.incremental == incremental && v.outcome == string(outcome) {
+		if v.def == def && v.incremental == incremental && v.states == string(states) {
 			found = v.plan
 		}
 	}
 	if found == nil {
-		found = e.planner.Plan(q.doc.QueryDocument, def, conditions(q.doc, variables), incremental)
+		found = e.planner.Plan(def, conditions(q.doc, variables), incremental)
 		size += found.Size()
 		kept := variants[:min(len(variants), maxVariants-1)]
-		q.variants.Store(new(append([]variant{{def, incremental, string(outcome), found}}, kept...)))
+		q.variants.Store(new(append([]variant{{def, incremental, string(states), found}}, kept...)))
 	}
 	// Plans grow as they meet new types, so this is not for new plans only.
 	if weight := int64(size + 1); weight > q.weighed.Load() {
@@ -105,7 +105,7 @@ func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Va
 	return found
 }
 
-func outcomeOf(condition value.Value) byte {
+func stateOf(condition value.Value) byte {
 	switch {
 	case !condition.Exists():
 		return '-'

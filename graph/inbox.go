@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/mainstay/mainstay/internal/value"
@@ -45,6 +46,19 @@ func (in *inbox) take() []completion {
 	defer in.mu.Unlock()
 	in.posted, in.taken = in.taken[:0], in.posted
 	return in.taken
+}
+
+func (in *inbox) report(err value.Value) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.errors = append(in.errors, err)
+}
+
+func (in *inbox) extend(key string, v value.Value) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.extensions = slices.DeleteFunc(in.extensions, func(extension value.Pair) bool { return extension.Name == key })
+	in.extensions = append(in.extensions, value.Pair{Name: key, Value: v})
 }
 
 // takeAdditions returns the errors and extensions that resolvers have added.

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -71,16 +70,7 @@ func (s *step) Report(err *gqlerror.Error) {
 	if encoded.Kind() == value.Failed {
 		encoded = value.Marshal(&gqlerror.Error{Message: err.Message, Path: err.Path})
 	}
-	in := &s.memory.inbox
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.errors = append(in.errors, encoded)
+	s.memory.inbox.report(encoded)
 }
 
-func (s *step) Extend(key string, v value.Value) {
-	in := &s.memory.inbox
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.extensions = slices.DeleteFunc(in.extensions, func(extra value.Pair) bool { return extra.Name == key })
-	in.extensions = append(in.extensions, value.Pair{Name: key, Value: v})
-}
+func (s *step) Extend(key string, v value.Value) { s.memory.inbox.extend(key, v) }

@@ -69,60 +69,6 @@ func (x *execution) query(yield func(Payload) bool) {
 	x.respond(yield)
 }
 
-// mutate runs the root fields one after another, each with all that is beneath it.
-// Each is rendered before the next runs, since that may change a Go value that it holds.
-func (x *execution) mutate(yield func(Payload) bool) {
-	root := x.tree.op.plan.Root
-	if err := x.oneKeyOneWrite(root); err != nil {
-		x.refuse(err, nil, yield)
-		return
-	}
-	x.tree.open(&x.tree.root, root)
-	r := x.beginResponse()
-	defer r.release()
-	open, whole := len(r.buf), true
-	for _, f := range root.Fields {
-		if f.Slot != plan.Untracked {
-			x.restart()
-			x.tree.loadField(&x.tree.root, f)
-			if !x.awaitInitial() {
-				return
-			}
-		}
-		r.buf = append(append(r.buf, ','), f.Label...)
-		// Once the whole response is null, a further write would go unreported.
-		if x.tree.fatal != nil || r.field(f, value.Value{}, &x.tree.root) != nil {
-			whole = false
-			break
-		}
-	}
-	if !whole || r.enclose(open, '{', '}') != nil {
-		r.withdraw(open)
-	}
-	x.observe(r.losses)
-	x.endResponse(r, yield)
-}
-
-// oneKeyOneWrite refuses a client's key that would have to stand for two writes of one field.
-func (x *execution) oneKeyOneWrite(root *plan.Object) *resolvers.Error {
-	if x.tree.caller.IdempotencyKey == "" {
-		return nil
-	}
-	seen := map[string]bool{}
-	for _, f := range root.Fields {
-		own := f.Def.Idempotent
-		if f.Def.Capabilities().UsesStore || f.Resolver == nil || own != nil && own.Key != nil {
-			continue
-		}
-		if seen[f.Name] {
-			return resolvers.Errorf(resolvers.IdempotencyKeyReused,
-				"One idempotency key cannot cover two calls of %s. Send each in a request of its own.", f.Name)
-		}
-		seen[f.Name] = true
-	}
-	return nil
-}
-
 // subscribe opens the root field's stream and runs the selection on each event.
 func (x *execution) subscribe(yield func(Payload) bool) {
 	root := x.tree.op.plan.Root

@@ -25,6 +25,8 @@ type renderer struct {
 	usage *plan.Defer
 	// visits lists the nodes in buf, when later parts will need to know.
 	visits []visit
+	// writes lists the fields of a mutation so far.
+	writes []write
 	// inFallback is set inside a fallback, which is read by field name and whole.
 	inFallback bool
 }

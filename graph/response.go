@@ -120,7 +120,7 @@ func (r *renderer) appendErrors(added []value.Value) {
 		}
 	}
 	for _, err := range added {
-		r.buf = err.AppendJSON(append(r.buf, ','))
+		r.buf = r.withOutcome(err).AppendJSON(append(r.buf, ','))
 	}
 	r.buf[open] = '['
 	r.buf = append(r.buf, ']')
@@ -139,14 +139,17 @@ func (r *renderer) appendError(dst []byte, n loss) []byte {
 	}
 	// A code that the schema or a resolver passes on is the one that their clients know.
 	code := n.err.Extensions.Get("code")
-	if code.IsNull() {
+	if code.IsNull() || n.err.Code == resolvers.OutcomeUnknown {
 		code = value.NewString(string(n.err.Code))
 	}
 	dst = code.AppendJSON(append(dst, `,"extensions":{"code":`...))
 	for name, member := range n.err.Extensions.Members() {
-		if name != "code" && name != "requestId" {
+		if name != "code" && name != "requestId" && (name != "outcome" || r.writes == nil) {
 			dst = appendMember(dst, name, member)
 		}
+	}
+	if outcome := r.outcomeOfLoss(n); outcome != "" {
+		dst = value.AppendString(append(dst, `,"outcome":`...), string(outcome))
 	}
 	if id := r.tree.caller.RequestID; id != "" {
 		dst = value.AppendString(append(dst, `,"requestId":`...), id)

@@ -1,12 +1,14 @@
 package resolvers
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -33,12 +35,22 @@ type ResolveInfo interface {
 	Extend(key string, v value.Value)
 }
 
-// Selection is one field of a plan. A plan fixes the outcome of every @skip and
-// @include, so whatever is derived from a Selection holds for all its requests.
+// Selection is one field of a plan: fragments are merged, and @skip and @include applied.
+// So whatever is derived from a Selection holds for all the plan's requests. It never changes.
 type Selection struct {
-	// Nodes are the client's fields that merged into this one. They are validated, and shared: never change them.
-	Nodes    []*ast.Field
-	Document *ast.QueryDocument
+	Def *schema.Field
+	// Key is the response key.
+	Key string
+	// Nodes are the client's fields that merged into this one. All have the same arguments.
+	Nodes []*ast.Field
+	// Subfields is nil when the field's value is a scalar or an enum.
+	Subfields SelectionSet
 	// Derived keeps what a source has worked out from the selection.
 	Derived sync.Map
+}
+
+// SelectionSet is what is selected on the value of a field.
+type SelectionSet interface {
+	// Objects yields each object type that the value may have, with the fields selected on it.
+	Objects() iter.Seq2[*schema.Object, []*Selection]
 }

@@ -6,6 +6,7 @@
 package plan
 
 import (
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,7 +19,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// Plan is the plan of one operation, for one outcome of its conditions.
+// Plan is the plan of one operation, for one state of its conditions.
 type Plan struct {
 	Root *Object
 	// Shareable is set when the operation makes calls, all of them have @cache, and
@@ -26,7 +27,6 @@ type Plan struct {
 	Shareable bool
 
 	planner     *Planner
-	document    *ast.QueryDocument
 	conditions  value.Value
 	incremental bool
 
@@ -52,11 +52,10 @@ type Object struct {
 // Field is one response key of an object.
 type Field struct {
 	resolvers.Selection
-	Def *schema.Field
-	// Key is the response key, and Label the same as it starts a JSON member: `"key":`.
-	Key, Label string
-	Type       *Type
-	Core       bool
+	// Label is the response key as it starts a JSON member: `"key":`.
+	Label string
+	Type  *Type
+	Core  bool
 
 	// A field is filled by a call to Resolver, or else by Compute, or else it is
 	// its parent's member Name, which a service may spell as SnakeName.
@@ -156,6 +155,36 @@ type Shape struct {
 	sets     []scopedSet
 	ancestry ancestry
 	concrete sync.Map // type name → *Object
+}
+
+// Objects implements [resolvers.SelectionSet].
+func (s *Shape) Objects() iter.Seq2[*schema.Object, []*resolvers.Selection] {
+	return func(yield func(*schema.Object, []*resolvers.Selection) bool) {
+		for object := range s.Possible() {
+			fields := make([]*resolvers.Selection, len(object.Fields))
+			for i, f := range object.Fields {
+				fields[i] = &f.Selection
+			}
+			if !yield(object.Def, fields) {
+				return
+			}
+		}
+	}
+}
+
+// Possible yields the selection on each object type that a value may have.
+func (s *Shape) Possible() iter.Seq[*Object] {
+	return func(yield func(*Object) bool) {
+		if s.Object != nil {
+			yield(s.Object)
+			return
+		}
+		for _, def := range s.plan.planner.schema.GetPossibleTypes(s.Def) {
+			if object := s.For(def.Name); object != nil && !yield(object) {
+				return
+			}
+		}
+	}
 }
 
 // For returns the selection on one possible type of an interface or a union, or

@@ -43,10 +43,9 @@ func NewPlanner(s *schema.Schema, bound map[*schema.Field]resolvers.Resolver) *P
 
 // Plan plans a valid operation. conditions holds the variables that decide its
 // @skip, @include, @defer and @stream. Unless incremental is set, the last two are ignored.
-func (p *Planner) Plan(doc *ast.QueryDocument, op *ast.OperationDefinition, conditions value.Value, incremental bool) *Plan {
+func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incremental bool) *Plan {
 	plan := &Plan{
 		planner:     p,
-		document:    doc,
 		conditions:  conditions,
 		incremental: incremental && op.Operation != ast.Subscription,
 		shapes:      map[shapeKey]*Shape{},
@@ -122,9 +121,7 @@ func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
 	node := g.nodes[0]
 	def := definition(parent, node.Name)
 	f := &Field{
-		Selection: resolvers.Selection{Nodes: g.nodes, Document: p.document},
-		Def:       def,
-		Key:       node.Alias,
+		Selection: resolvers.Selection{Def: def, Key: node.Alias, Nodes: g.nodes},
 		Label:     `"` + node.Alias + `":`,
 		Name:      node.Name,
 		Core:      above.core && def.IsCore(),
@@ -152,6 +149,9 @@ func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
 		below.snakeCase = f.Traits.SnakeCase
 	}
 	f.Type = p.typeOf(def.Def.Type, g, below)
+	if shape := f.Type.Named().Shape; shape != nil {
+		f.Subfields = shape
+	}
 	if def.Fallback.Exists() && !f.Type.NonNull {
 		f.Type.OnFailure = Fallback
 	}

@@ -3,6 +3,7 @@ package value
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -131,6 +132,17 @@ type Pair struct {
 
 // NewObject returns an object of a few members with distinct names.
 func NewObject(members ...Pair) Value { return Of(object(members)) }
+
+// With returns an object, or null, with more members, which replace any of the same name.
+func (v Value) With(more ...Pair) Value {
+	var members []Pair
+	for name, member := range v.Members() {
+		if !slices.ContainsFunc(more, func(other Pair) bool { return other.Name == name }) {
+			members = append(members, Pair{name, member})
+		}
+	}
+	return NewObject(append(members, more...)...)
+}
 
 type object []Pair
 

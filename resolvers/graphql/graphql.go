@@ -91,13 +91,13 @@ func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
 	return r.derive(in.Info, v, in.Caller.Passes)
 }
 
-func (r *Resolver) derive(site resolvers.ResolveInfo, v variant, passes func(*schema.Auth) bool) (*selection, error) {
-	derived := &site.Selection().Derived
+func (r *Resolver) derive(info resolvers.ResolveInfo, v variant, passes func(*schema.Auth) bool) (*selection, error) {
+	derived := &info.Selection().Derived
 	known, _ := derived.Load(v)
 	if s, ok := known.(*selection); ok {
 		return s, nil
 	}
-	s, err := r.build(v, site, passes)
+	s, err := r.build(v, info, passes)
 	if err == nil {
 		derived.Store(v, s)
 	}

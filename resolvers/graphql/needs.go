@@ -8,6 +8,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 // When all of a value is wanted, it is asked for to the greatest depth that keeps within these.
@@ -20,14 +21,15 @@ const (
 type pick struct {
 	path       []string
 	def        *ast.Definition
-	selections ast.SelectionSet
+	selections resolvers.SelectionSet
 }
 
 // ours adds what one of the gateway's own fields reads of its parent.
-func (b *builder) ours(out *set, f *schema.Field, node *ast.Field) {
+func (b *builder) ours(out *set, selected *resolvers.Selection) {
+	f := selected.Def
 	var picked *pick
-	if path, ok := f.Value.Picks(); ok && node.SelectionSet != nil {
-		picked = &pick{path, b.schema.AST.Types[f.Def.Type.Name()], node.SelectionSet}
+	if path, ok := f.Value.Picks(); ok && selected.Subfields != nil {
+		picked = &pick{path, b.schema.AST.Types[f.Def.Type.Name()], selected.Subfields}
 	}
 	if f.Capabilities().ReadsAnything {
 		b.fill(out, f.Parent.Def, 1, nil) // nobody can tell what Go code reads

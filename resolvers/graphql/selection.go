@@ -9,13 +9,12 @@ import (
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
 // maxSteps bounds the work on one selection. limits.fields bounds the client's
 // part; this is for interfaces whose implementations must each be spelt out.
-const maxSteps = 200_000
+const maxSteps = 100_000
 
 // clientField is a field as the executor asks for it.
 type clientField struct{ name, alias string }
@@ -30,35 +29,40 @@ type variable struct {
 // builder makes a selection.
 type builder struct {
 	*selection
-	resolver   *Resolver
-	schema     *schema.Schema
-	conditions value.Value
-	passes     func(*schema.Auth) bool
+	resolver *Resolver
+	schema   *schema.Schema
+	passes   func(*schema.Auth) bool
 	// known finds a variable by all that decides its value, since fields merge only when their arguments read the same.
 	known map[string]*variable
-	steps int
+	// added holds the selections that each set already has.
+	added    map[addition]bool
+	overlaps map[[2]*ast.Definition]int
+	steps    int
 	// picked is set once a @value field has added its selection to a set that another may share.
 	// Validation has not seen those side by side, so clash names a response key that means two things.
 	picked bool
 	clash  string
 }
 
-// build makes the selection. With no site, nothing is known of what the client wants.
-func (r *Resolver) build(v variant, site resolvers.ResolveInfo, passes func(*schema.Auth) bool) (*selection, error) {
+type addition struct {
+	to       *set
+	selected resolvers.SelectionSet
+}
+
+// build makes the selection. With no info, nothing is known of what the client wants.
+func (r *Resolver) build(v variant, info resolvers.ResolveInfo, passes func(*schema.Auth) bool) (*selection, error) {
 	def := r.valueType()
 	b := builder{
 		selection: &selection{keys: map[clientField]string{}, stored: v.stored, opaque: v.stored},
 		resolver:  r, schema: r.schema, passes: passes, known: map[string]*variable{},
+		added: map[addition]bool{}, overlaps: map[[2]*ast.Definition]int{},
 	}
 	if def != nil && def.IsLeafType() {
 		return b.selection, nil
 	}
 	b.root = &set{}
-	if site != nil {
-		b.conditions = site.Variables()
-		for _, node := range site.Selection().Nodes {
-			b.object(b.root, def, node.SelectionSet)
-		}
+	if info != nil {
+		b.object(b.root, def, info.Selection().Subfields)
 	}
 	if v.stored && def != nil {
 		b.everything(b.root, def)
@@ -82,68 +86,67 @@ func (r *Resolver) build(v variant, site resolvers.ResolveInfo, passes func(*sch
 }
 
 // object adds what the client selected of a value.
-func (b *builder) object(out *set, on *ast.Definition, selections ast.SelectionSet) {
-	if on.IsAbstractType() {
+func (b *builder) object(out *set, on *ast.Definition, selected resolvers.SelectionSet) {
+	if b.added[addition{out, selected}] {
+		return
+	}
+	if b.added[addition{out, selected}] = true; on.IsAbstractType() {
 		out.member("__typename", "__typename")
 	}
 	if b.stored {
 		b.fill(out, on, 1, nil)
 	}
-	b.collect(out, on, selections)
-}
-
-func (b *builder) collect(out *set, on *ast.Definition, selections ast.SelectionSet) {
-	for _, selection := range selections {
-		if b.steps++; b.steps > maxSteps {
+	var fields []*resolvers.Selection
+	// forwarded counts the object types for which each of the client's fields goes to the service.
+	forwarded := map[*ast.Field]int{}
+	for _, own := range selected.Objects() {
+		if b.steps += 1 + len(own); b.steps > maxSteps {
 			return
 		}
-		switch s := selection.(type) {
-		case *ast.Field:
-			if b.included(s.Directives) && !strings.HasPrefix(s.Name, "__") {
-				b.field(out, on, s)
+		for _, f := range own {
+			if strings.HasPrefix(f.Def.Def.Name, "__") || !b.allowed(f.Def) {
+				continue
 			}
-		case *ast.InlineFragment:
-			if b.included(s.Directives) {
-				b.fragment(out, on, s.TypeCondition, s.SelectionSet)
+			if fields = append(fields, f); isTheirs(f.Def) {
+				for _, node := range f.Nodes {
+					forwarded[node]++
+				}
 			}
-		case *ast.FragmentSpread:
-			if b.included(s.Directives) {
-				b.fragment(out, on, s.Definition.TypeCondition, s.Definition.SelectionSet)
-			}
+		}
+	}
+	for _, f := range fields {
+		parent := b.askedOn(on, f, forwarded)
+		target := out
+		if parent != on {
+			target = out.when(parent.Name)
+		}
+		if isTheirs(f.Def) {
+			b.forward(target, parent.Fields.ForName(f.Def.Def.Name), f)
+		} else {
+			b.ours(target, f)
 		}
 	}
 }
 
-func (b *builder) included(directives ast.DirectiveList) bool {
-	for _, d := range directives {
-		if d.Name == "skip" || d.Name == "include" {
-			condition := d.Arguments.ForName("if").Value
-			holds := condition.Raw == "true"
-			if condition.Kind == ast.Variable {
-				holds = b.conditions.Get(condition.Raw).Truthy()
-			}
-			if holds == (d.Name == "skip") {
-				return false
-			}
+// askedOn returns the type on which to ask for a field. That is the interface on which the client
+// selected it, if all its implementations have it from the service, and else the field's own type.
+func (b *builder) askedOn(on *ast.Definition, f *resolvers.Selection, forwarded map[*ast.Field]int) *ast.Definition {
+	for _, node := range f.Nodes {
+		if via := node.ObjectDefinition; on.IsAbstractType() && via.Kind == ast.Interface && isTheirs(f.Def) && forwarded[node] == b.common(on, via) {
+			return via
 		}
 	}
-	return true
+	return f.Def.Parent.Def
 }
 
-func (b *builder) fragment(out *set, on *ast.Definition, condition string, selections ast.SelectionSet) {
-	if condition == "" || condition == on.Name {
-		b.collect(out, on, selections)
-		return
+// common counts the object types that two abstract types both have.
+func (b *builder) common(one, other *ast.Definition) int {
+	pair := [2]*ast.Definition{one, other}
+	if _, known := b.overlaps[pair]; !known {
+		others := b.objects(other)
+		b.overlaps[pair] = len(slices.DeleteFunc(b.objects(one), func(o *ast.Definition) bool { return !slices.Contains(others, o) }))
 	}
-	def := b.schema.AST.Types[condition]
-	within := b.objects(def)
-	switch {
-	case !slices.ContainsFunc(b.objects(on), func(o *ast.Definition) bool { return slices.Contains(within, o) }):
-	case on.Kind == ast.Object:
-		b.collect(out, on, selections)
-	default:
-		b.collect(out.when(condition), def, selections)
-	}
+	return b.overlaps[pair]
 }
 
 // objects returns the object types that a value of a type may have.
@@ -183,30 +186,9 @@ func (b *builder) name(f *schema.Field) string {
 	return f.Def.Name
 }
 
-func (b *builder) field(out *set, on *ast.Definition, node *ast.Field) {
-	// An interface's field is asked for once, unless its implementations differ.
-	if objects := b.objects(on); on.Kind == ast.Interface && len(objects) > 0 && on.Fields.ForName(node.Name) != nil {
-		if !slices.ContainsFunc(objects, func(o *ast.Definition) bool {
-			f := b.schema.Objects[o.Name].Fields[node.Name]
-			return !isTheirs(f) || !b.allowed(f)
-		}) {
-			b.forward(out, b.name(b.schema.Objects[objects[0].Name].Fields[node.Name]), on.Fields.ForName(node.Name), node)
-			return
-		}
-	}
-	b.each(out, on, func(out *set, object *schema.Object) {
-		switch f := object.Fields[node.Name]; {
-		case f == nil || !b.allowed(f):
-		case isTheirs(f):
-			b.forward(out, b.name(f), f.Def, node)
-		default:
-			b.ours(out, f, node)
-		}
-	})
-}
-
 // forward asks the service for one of the client's fields.
-func (b *builder) forward(out *set, name string, def *ast.FieldDefinition, node *ast.Field) {
+func (b *builder) forward(out *set, def *ast.FieldDefinition, f *resolvers.Selection) {
+	node, name := f.Nodes[0], b.name(f.Def)
 	key := name
 	if node.Alias != node.Name || len(def.Arguments) > 0 {
 		key = makeKey(aliased, name, node.Alias)
@@ -218,8 +200,8 @@ func (b *builder) forward(out *set, name string, def *ast.FieldDefinition, node 
 	} else if b.picked && b.arguments(def, node) != m.arguments {
 		b.clash = node.Alias
 	}
-	if of := b.schema.AST.Types[def.Type.Name()]; !of.IsLeafType() {
-		b.object(m.subset(), of, node.SelectionSet)
+	if f.Subfields != nil {
+		b.object(m.subset(), b.schema.AST.Types[def.Type.Name()], f.Subfields)
 	}
 }
 

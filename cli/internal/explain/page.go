@@ -8,7 +8,6 @@ import (
 
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/expr"
-	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -17,7 +16,6 @@ const maxPositions = 200_000
 
 // page is a plan unfolded into the positions of a response.
 type page struct {
-	schema    *schema.Schema
 	variables value.Value
 	roots     []*position
 	// calls lists the positions that cost a call, each after those above it.
@@ -37,8 +35,8 @@ type position struct {
 	start, end time.Duration
 }
 
-func newPage(s *schema.Schema, p *plan.Plan, variables value.Value) (*page, error) {
-	pg := &page{schema: s, variables: variables}
+func newPage(p *plan.Plan, variables value.Value) (*page, error) {
+	pg := &page{variables: variables}
 	pg.roots = pg.unfold(nil, []*plan.Object{p.Root})
 	if pg.size > maxPositions {
 		return nil, fmt.Errorf("the operation has more than %d fields once every possible type is counted; explain it in parts", maxPositions)
@@ -75,7 +73,7 @@ func (pg *page) unfold(parent *position, objects []*plan.Object) []*position {
 				pg.calls = append(pg.calls, p)
 			}
 			if f.Type.Tracked {
-				p.children = pg.unfold(p, pg.selections(like.shape))
+				p.children = pg.unfold(p, slices.Collect(like.shape.Possible()))
 			}
 			positions = append(positions, p)
 		}
@@ -91,20 +89,6 @@ func (pg *page) streamsAll(p *position) bool {
 	count := p.Stream.InitialCount(pg.variables)
 	given := p.Nodes[0].Directives.ForName("stream").Arguments.ForName("initialCount") != nil
 	return !given || count.Text() == "0"
-}
-
-// selections returns what is selected on each type that a value of the shape can have.
-func (pg *page) selections(shape *plan.Shape) []*plan.Object {
-	if shape.Object != nil {
-		return []*plan.Object{shape.Object}
-	}
-	var objects []*plan.Object
-	for _, possible := range pg.schema.AST.GetPossibleTypes(shape.Def) {
-		if object := shape.For(possible.Name); object != nil {
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }
 
 // itemPath returns the path of the objects that the position holds.
