@@ -115,11 +115,7 @@ func (b *builder) object(out *set, on *ast.Definition, selected resolvers.Select
 		}
 	}
 	for _, f := range fields {
-		parent := b.askedOn(on, f, forwarded)
-		target := out
-		if parent != on {
-			target = out.when(parent.Name)
-		}
+		target, parent := b.place(out, on, f, forwarded)
 		if isTheirs(f.Def) {
 			b.forward(target, parent.Fields.ForName(f.Def.Def.Name), f)
 		} else {
@@ -128,15 +124,27 @@ func (b *builder) object(out *set, on *ast.Definition, selected resolvers.Select
 	}
 }
 
-// askedOn returns the type on which to ask for a field. That is the interface on which the client
-// selected it, if all its implementations have it from the service, and else the field's own type.
-func (b *builder) askedOn(on *ast.Definition, f *resolvers.Selection, forwarded map[*ast.Field]int) *ast.Definition {
-	for _, node := range f.Nodes {
-		if via := node.ObjectDefinition; on.IsAbstractType() && via.Kind == ast.Interface && isTheirs(f.Def) && forwarded[node] == b.common(on, via) {
-			return via
-		}
+// place returns the set in which to ask for a field, and the type on which it is selected there. A field
+// of an interface is asked for once, unless the implementations differ in what they need of it.
+func (b *builder) place(out *set, on *ast.Definition, f *resolvers.Selection, forwarded map[*ast.Field]int) (*set, *ast.Definition) {
+	object := f.Def.Parent.Def
+	if on == object {
+		return out, on
 	}
-	return f.Def.Parent.Def
+	at := slices.IndexFunc(f.Nodes, func(node *ast.Field) bool { return node.ObjectDefinition.Kind == ast.Interface })
+	if at < 0 || !isTheirs(f.Def) {
+		return out.when(object.Name), object
+	}
+	via := f.Nodes[at].ObjectDefinition
+	differs := func(node *ast.Field) bool { return node.ObjectDefinition != via || forwarded[node] != b.common(on, via) }
+	if slices.ContainsFunc(f.Nodes, differs) {
+		// The field keeps the interface's type, since those of two implementations might not merge.
+		return out.when(object.Name).when(via.Name), via
+	}
+	if via != on {
+		out = out.when(via.Name)
+	}
+	return out, via
 }
 
 // common counts the object types that two abstract types both have.
