@@ -10,6 +10,7 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -32,7 +33,7 @@ type result struct {
 type answer struct {
 	*request
 	message  *upstream.Request
-	response upstream.Response
+	response transport.Response
 	told     int
 }
 
@@ -48,7 +49,7 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	// These are the statuses with which servers refuse a document, and so say nothing of the caller.
 	inBody := errs.Len() > 0 && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity)
 	switch {
-	case !upstream.OK(status) && !inBody:
+	case !transport.OK(status) && !inBody:
 		failure = q.resolver.service.FromStatus(status, a.response.Header)
 		failure.Cause = fmt.Errorf("status %d: %s", status, a.excerpt(string(a.response.Body)))
 		return failure

@@ -10,6 +10,7 @@ import (
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -199,7 +200,7 @@ func (q *request) message(roots []int) *upstream.Request {
 	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
 	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Write: write}
 	if q.writeKey != "" {
-		message.Headers = upstream.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
+		message.Headers = transport.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
 	}
 	return message
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -117,7 +118,7 @@ func (q *request) failure(err error) *resolvers.Error {
 	if s.Code() == codes.ResourceExhausted && notAQuota.MatchString(s.Message()) {
 		failure = &resolvers.Error{Code: resolvers.UpstreamError}
 		if strings.Contains(s.Message(), fmt.Sprintf(" %d)", r.service.ReplyLimit)) {
-			failure = upstream.TooLarge(r.service.ReplyLimit)
+			failure = transport.TooLarge(r.service.ReplyLimit)
 		}
 	}
 	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))

@@ -18,6 +18,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -202,7 +203,7 @@ func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Er
 	}
 	failure := resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%s: %w", m.path, err))
 	if errors.Is(err, errTooLarge) {
-		failure = upstream.TooLarge(limit)
+		failure = transport.TooLarge(limit)
 	}
 	failure.Delivery = resolvers.Accepted
 	return value.Value{}, failure

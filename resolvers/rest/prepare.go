@@ -12,6 +12,7 @@ import (
 	"github.com/mainstay/mainstay/internal/route"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -67,9 +68,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	key := string(text)
 	return &request{resolver: r, in: in, key: key, message: upstream.Request{
 		Method: r.source.Method, Target: key[len(r.keyPrefix):targetEnd], Headers: headers,
-		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Write: r.field.IsWrite(),
-		KeepHeader: r.keepResponse || r.field.Async != nil || r.source.ReturnHeaders != nil || r.takesText,
-		KeepETag:   r.field.Cache != nil, KeepLinks: r.onePage,
+		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Write: r.field.IsWrite(), Keep: r.keep,
 	}}, nil
 }
 
@@ -97,13 +96,13 @@ func (r *Resolver) unfilled(err *route.Error) error {
 }
 
 // headers returns the request's own header lines. A list gives one line for each item, and null none.
-func (r *Resolver) headers(in *resolvers.Input, object value.Value) (headers upstream.Headers, _ error) {
+func (r *Resolver) headers(in *resolvers.Input, object value.Value) (headers transport.Headers, _ error) {
 	const ifNoneMatch, idempotencyKey = "If-None-Match", "Idempotency-Key"
 	if in.ETag != "" && r.source.Method == http.MethodGet {
-		headers = append(headers, upstream.Header{Name: ifNoneMatch, Value: in.ETag})
+		headers = append(headers, transport.Header{Name: ifNoneMatch, Value: in.ETag})
 	}
 	if in.WriteKey != "" {
-		headers = append(headers, upstream.Header{Name: idempotencyKey, Value: in.WriteKey})
+		headers = append(headers, transport.Header{Name: idempotencyKey, Value: in.WriteKey})
 	}
 	if object.Kind() != value.Object && !object.IsNull() {
 		return nil, fmt.Errorf("it gives %v, not an object", object.Kind())

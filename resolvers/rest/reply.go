@@ -14,12 +14,12 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // judge turns an answer into a reply or an error. unread is why the answer, or
 // only its body, could not be read.
-func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*resolvers.Reply, *resolvers.Error) {
+func (q *request) judge(response *transport.Response, unread *resolvers.Error) (*resolvers.Reply, *resolvers.Error) {
 	r := q.resolver
 	if response.Status == 0 {
 		return nil, unread
@@ -44,10 +44,10 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 	}
 	switch {
 	case slices.Contains(r.source.NullOn, reply.Status):
-		if reply.Body = (value.Value{}); !upstream.OK(reply.Status) {
+		if reply.Body = (value.Value{}); !transport.OK(reply.Status) {
 			reply.NullCause = r.service.FromStatus(reply.Status, response.Header)
 		}
-	case !upstream.OK(reply.Status):
+	case !transport.OK(reply.Status):
 		return nil, q.refusal(reply, response)
 	case unread != nil:
 		// Where the body has the last word, an HTTP 200 does not say that a write was done.
@@ -63,7 +63,7 @@ func (q *request) judge(response *upstream.Response, unread *resolvers.Error) (*
 }
 
 // parse reads the body. One that is empty is null.
-func (q *request) parse(response *upstream.Response) (value.Value, *resolvers.Error) {
+func (q *request) parse(response *transport.Response) (value.Value, *resolvers.Error) {
 	if len(bytes.TrimSpace(response.Body)) == 0 {
 		return value.Value{}, nil
 	}
@@ -105,7 +105,7 @@ func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 }
 
 // refusal returns the error for a status that is not a success, with what `error` passes on.
-func (q *request) refusal(reply *resolvers.Reply, response *upstream.Response) *resolvers.Error {
+func (q *request) refusal(reply *resolvers.Reply, response *transport.Response) *resolvers.Error {
 	r := q.resolver
 	failure := r.service.FromStatus(reply.Status, response.Header)
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
@@ -121,8 +121,8 @@ func (q *request) env(reply *resolvers.Reply) expr.Env {
 	return env
 }
 
-func (q *request) excerpt(response *upstream.Response) string {
-	if q.message.Write && upstream.OK(response.Status) && q.resolver.source.Status == nil {
+func (q *request) excerpt(response *transport.Response) string {
+	if q.message.Write && transport.OK(response.Status) && q.resolver.source.Status == nil {
 		return "(not shown)" // what a write returns may be a new secret, as a sign-in's is
 	}
 	return q.resolver.service.Excerpt(&q.message, string(response.Body[:min(len(response.Body), 1<<10)]))

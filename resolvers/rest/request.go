@@ -8,6 +8,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -68,7 +69,7 @@ func (q *request) Follow(location string) (resolvers.Request, error) {
 	next.in.ETag = ""
 	m := &next.message
 	m.Method, m.ContentType, m.Body, m.Write = http.MethodGet, "", "", false
-	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h upstream.Header) bool {
+	m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), func(h transport.Header) bool {
 		return strings.HasPrefix(h.Name, "If-") || h.Name == "Idempotency-Key" || h.Name == "Content-Type"
 	})
 	return next, nil

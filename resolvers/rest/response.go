@@ -7,11 +7,11 @@ import (
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // responseValue returns $response: {status, headers, links}.
-func responseValue(response *upstream.Response) value.Value {
+func responseValue(response *transport.Response) value.Value {
 	return value.NewObject(
 		value.Pair{Name: "status", Value: value.NewInt(int64(response.Status))},
 		value.Pair{Name: "headers", Value: resolvers.HeaderValue(response.Header)},

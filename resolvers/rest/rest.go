@@ -10,6 +10,7 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
@@ -27,6 +28,7 @@ type Resolver struct {
 	tracingHeaders []string
 	// keepResponse is set when replies carry $response.
 	keepResponse bool
+	keep         transport.Keep
 	// takesText is set for a String that is the whole reply, which may then be text/plain.
 	takesText bool
 	// onePage is set for a batch that has no way to read a next page.
@@ -57,6 +59,7 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 func (r *Resolver) setKeepResponse(keep bool) {
 	source := r.source
 	r.keepResponse = keep
+	r.keep = transport.Keep{Header: keep || r.field.Async != nil || source.ReturnHeaders != nil || r.takesText, ETag: r.field.Cache != nil, Links: r.onePage}
 	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
 		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
 }

@@ -12,14 +12,16 @@ import (
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/upstream"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // Subscribe opens a stream of server-sent events or of JSON lines. Each event is
 // judged and selected from as a whole reply would be.
 func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
-	service := q.resolver.service
-	response, body, failure := service.Stream(ctx, &q.message, "text/event-stream, application/x-ndjson")
+	service, message := q.resolver.service, q.message
+	message.Stream, message.Accept = true, "text/event-stream, application/x-ndjson"
+	response, failure := service.Do(ctx, &message)
+	body := response.Stream
 	if body == nil {
 		if _, failure = q.judge(&response, failure); failure != nil {
 			return nil, q.describe(failure)
@@ -44,9 +46,9 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	}, nil
 }
 
-func (q *request) event(response upstream.Response, data []byte, err error) value.Value {
+func (q *request) event(response transport.Response, data []byte, err error) value.Value {
 	if errors.Is(err, bufio.ErrTooLong) {
-		return value.Fail(upstream.TooLarge(q.resolver.service.ReplyLimit))
+		return value.Fail(transport.TooLarge(q.resolver.service.ReplyLimit))
 	} else if err != nil {
 		return value.Fail(q.describe(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mainstay/mainstay/internal/credential"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // Client is a service as one field calls it. The field's expressions may send it
@@ -54,7 +55,7 @@ func (s *Service) Client(request ...*expr.Expr) *Client {
 // Credentials returns all that a call takes from the caller. See [resolvers.Request].
 func (c *Client) Credentials(caller *resolvers.Caller) string {
 	text := make([]byte, 0, 512)
-	c.forwarded(caller, c.keyHeaders, func(name, value string) { text = appendLine(text, name, value) })
+	c.forwarded(caller, c.keyHeaders, func(name, value string) { text = transport.Header{Name: name, Value: value}.Append(text) })
 	if c.keyReads == nil {
 		return string(text)
 	}

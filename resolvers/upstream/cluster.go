@@ -92,7 +92,7 @@ func (c *cluster) start() {
 func (c *cluster) stop() {
 	c.cancel()
 	for _, in := range c.all() {
-		in.retire()
+		in.close()
 	}
 }
 

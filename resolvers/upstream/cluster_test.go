@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 func fails(w http.ResponseWriter, _ *http.Request) {
@@ -141,11 +142,11 @@ func TestTrafficFollowsARecordOnceAConnectionIsOld(t *testing.T) {
 	z, pool := startZone(t)
 	z.set(loopback(1))
 	s := load(t, pool, &config.Service{URL: []string{twins(t)}}).Get("s")
+	s.cluster.all()[0].transport.(*transport.HTTP1).MaxAge = 20 * time.Millisecond
 	if got := get(t, s); got != "one" {
 		t.Fatal(got)
 	}
 	z.set(loopback(2))
-	s.cluster.all()[0].readers.conns[0].timer.Reset(0)
 	eventually(t, "traffic moves", func() bool { return get(t, s) == "two" })
 }
 

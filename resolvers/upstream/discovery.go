@@ -73,7 +73,7 @@ func (c *cluster) update(endpoints []endpoint) {
 	}
 	c.instances.Store(&instances)
 	for _, in := range gone {
-		in.retire()
+		in.close()
 	}
 	if !slices.Equal(before, instances) {
 		c.logger.Info("instances changed", "instances", len(instances))

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 var (
@@ -24,33 +25,18 @@ var (
 	negotiated = []string{"Accept", "Accept-Encoding", "Content-Type", "Host", "If-Modified-Since", "If-None-Match", "Range"}
 )
 
-// Header is one header line. Its name is in canonical form.
-type Header struct{ Name, Value string }
-
-// Headers is a few header lines.
-type Headers []Header
-
-func (h Headers) has(name string) bool {
-	for i := range h {
-		if h[i].Name == name {
-			return true
-		}
-	}
-	return false
-}
-
 // NewHeader checks a line that an expression gave. Its error never holds the value.
-func NewHeader(name, value string) (Header, error) {
+func NewHeader(name, value string) (transport.Header, error) {
 	canonical := http.CanonicalHeaderKey(name)
 	switch {
 	case !httpguts.ValidHeaderFieldName(name):
-		return Header{}, fmt.Errorf("%q is not a header name", name)
+		return transport.Header{}, fmt.Errorf("%q is not a header name", name)
 	case canonical == "Host" || slices.Contains(framing, canonical):
-		return Header{}, fmt.Errorf("header %s is the gateway's to set", canonical)
+		return transport.Header{}, fmt.Errorf("header %s is the gateway's to set", canonical)
 	case !httpguts.ValidHeaderFieldValue(value):
-		return Header{}, fmt.Errorf("header %s cannot hold a line break or a control character", canonical)
+		return transport.Header{}, fmt.Errorf("header %s cannot hold a line break or a control character", canonical)
 	}
-	return Header{canonical, value}, nil
+	return transport.Header{Name: canonical, Value: value}, nil
 }
 
 // EachHeader calls add for the settings' headers, those forwarded from the
@@ -97,8 +83,4 @@ func (s *Service) forwarded(caller *resolvers.Caller, names []string, add func(n
 	if chosen != nil {
 		add("Cookie", strings.Join(chosen, "; "))
 	}
-}
-
-func appendLine(dst []byte, name, value string) []byte {
-	return append(append(append(append(dst, name...), ": "...), value...), "\r\n"...)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // CheckHealth requests the service's `health` path. See [resolvers.HealthChecker].
@@ -13,9 +14,8 @@ func (s *Service) CheckHealth(ctx context.Context) *resolvers.Error {
 	if s.Settings.Health == "" {
 		return nil
 	}
-	accept := Headers{{Name: "Accept", Value: "*/*"}}
-	response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Headers: accept, rooted: true})
-	if OK(response.Status) {
+	response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Accept: "*/*", rooted: true})
+	if transport.OK(response.Status) {
 		return nil
 	}
 	if err != nil {

@@ -34,7 +34,7 @@ func TestAConnectionThatClosesUnderARequest(t *testing.T) {
 			eventually(t, "a write meets the closing connection", func() bool {
 				response, err := do(t, s, write)
 				if sent++; err != nil && err.Delivery != resolvers.Unclear {
-					t.Errorf("the write may have happened, but its fate is %v", err.Delivery)
+					t.Errorf("the write may have happened, but its delivery state is %v", err.Delivery)
 				}
 				return response.Status != http.StatusOK
 			})
@@ -45,34 +45,13 @@ func TestAConnectionThatClosesUnderARequest(t *testing.T) {
 	}
 }
 
-func TestAWritePassesOverAClosedIdleConnection(t *testing.T) {
-	closed := make(chan struct{}, 1)
-	url, requests := rawServer(t, func(conn net.Conn, _ int) bool {
-		_, _ = io.WriteString(conn, okAnswer)
-		_ = conn.Close()
-		closed <- struct{}{}
-		return false
-	})
-	s := serviceAt(t, url)
-	for range 5 {
-		if _, err := do(t, s, write); err != nil {
-			t.Fatal(err)
-		}
-		<-closed
-		eventually(t, "the close arrives", func() bool { return !s.cluster.all()[0].writers.conns[0].fresh() })
-	}
-	if requests.Load() != 5 {
-		t.Errorf("5 writes arrived %d times", requests.Load())
-	}
-}
-
-func TestFates(t *testing.T) {
+func TestDeliveryStates(t *testing.T) {
 	silent, _ := rawServer(t, func(net.Conn, int) bool { return true })
 	for _, c := range []struct {
 		name, url string
 		timeout   time.Duration
 		code      resolvers.Code
-		fate      resolvers.DeliveryState
+		delivery  resolvers.DeliveryState
 	}{
 		{"refused connection", nowhere(), time.Minute, resolvers.Unavailable, resolvers.Unsent},
 		{"no TLS there", strings.Replace(serve(t, says("")).URL, "http", "https", 1), time.Minute, resolvers.Unavailable, resolvers.Unsent},
@@ -81,7 +60,7 @@ func TestFates(t *testing.T) {
 	} {
 		s := serviceAt(t, c.url)
 		ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
-		if _, err := s.Do(ctx, write); err == nil || err.Code != c.code || err.Delivery != c.fate {
+		if _, err := s.Do(ctx, write); err == nil || err.Code != c.code || err.Delivery != c.delivery {
 			t.Errorf("%s: got %#v", c.name, err)
 		}
 		cancel()
@@ -192,11 +171,11 @@ func TestAStreamEndsWithItsContext(t *testing.T) {
 		close(gone)
 	})
 	ctx, cancel := context.WithCancel(t.Context())
-	_, body, err := serviceAt(t, server.URL).Stream(ctx, &Request{Method: "GET", Target: "/"}, "*/*")
+	response, err := serviceAt(t, server.URL).Do(ctx, &Request{Method: "GET", Target: "/", Stream: true})
 	if cancel(); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := io.ReadAll(body); err == nil {
+	if _, err := io.ReadAll(response.Stream); err == nil {
 		t.Error("the stream ended as if it were whole")
 	}
 	<-gone

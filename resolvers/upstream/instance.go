@@ -10,11 +10,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
-// dialTimeout bounds a connection attempt that has no earlier deadline.
-const dialTimeout = 10 * time.Second
+const (
+	// dialTimeout bounds a connection attempt that has no earlier deadline.
+	dialTimeout = 10 * time.Second
+	// maxAge is how long a connection is used. The next one looks its host up
+	// again, which is how traffic follows a DNS record.
+	maxAge = 45 * time.Second
+)
 
 // endpoint is where an instance listens.
 type endpoint struct {
@@ -27,19 +32,20 @@ type Instance struct {
 	endpoint
 	cluster *cluster
 	// url gives the scheme, the base path, and the host that requests and certificates name.
-	url  *url.URL
-	base string
+	url             *url.URL
+	base, basicAuth string
 
 	failures atomic.Int32 // in a row
 	ejected  atomic.Bool
 
-	// Writes have connections of their own because they are choosier: see [conn.fresh].
-	readers, writers idleConns
-	channels         channels
+	transport transport.Transport
+	channels  channels
 }
 
 func newInstance(c *cluster, base *url.URL, at endpoint) *Instance {
-	return &Instance{endpoint: at, cluster: c, url: base, base: strings.TrimSuffix(base.EscapedPath(), "/")}
+	in := &Instance{endpoint: at, cluster: c, url: base, base: strings.TrimSuffix(base.EscapedPath(), "/"), basicAuth: basicAuth(base.User)}
+	in.transport = &transport.HTTP1{Dial: in.dial, MaxAge: maxAge}
+	return in
 }
 
 // address returns a URL's host with its port.
@@ -69,35 +75,23 @@ func (in *Instance) DialTCP(ctx context.Context) (net.Conn, error) {
 	return in.cluster.dialer.DialContext(ctx, "tcp", in.address)
 }
 
-// dial opens a connection for HTTP/1.1.
-func (in *Instance) dial(ctx context.Context) (net.Conn, *resolvers.Error) {
-	patience := dialTimeout
+// dial opens a connection, with TLS if the url says so.
+func (in *Instance) dial(ctx context.Context) (net.Conn, error) {
+	timeout := dialTimeout
 	if deadline, ok := ctx.Deadline(); ok && len(in.cluster.all()) > 1 {
 		// A host that is gone answers nothing, so keep time for the next one.
-		patience = min(patience, time.Until(deadline)/2)
+		timeout = min(timeout, time.Until(deadline)/2)
 	}
-	dialing, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, err := in.DialTCP(dialing)
-	if settings := in.TLS(); err == nil && settings != nil {
-		secured := tls.Client(conn, settings)
-		if conn, err = secured, secured.HandshakeContext(dialing); err != nil {
-			_ = secured.Close()
-		}
+	if settings := in.TLS(); settings != nil {
+		return (&tls.Dialer{NetDialer: in.cluster.dialer, Config: settings}).DialContext(ctx, "tcp", in.address)
 	}
-	if err == nil {
-		return conn, nil
-	}
-	code := resolvers.Unavailable
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= 0 {
-		code = resolvers.Timeout
-	}
-	return nil, &resolvers.Error{Code: code, Delivery: resolvers.Unsent, Cause: err}
+	return in.DialTCP(ctx)
 }
 
-// retire closes the instance's connections as they fall idle.
-func (in *Instance) retire() {
-	in.readers.close()
-	in.writers.close()
+// close closes the instance's connections as they fall idle.
+func (in *Instance) close() {
+	in.transport.Close()
 	in.channels.close()
 }

@@ -1,10 +1,10 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // Request is an HTTP request to whichever instance is next. Sending it does not change it.
@@ -20,14 +21,13 @@ type Request struct {
 	// Target is the escaped path and query that follow the service's url, or "" for the url itself.
 	Target string
 	// Headers replace any of the same name that the service would get otherwise.
-	Headers           Headers
-	ContentType, Body string
-	Caller            *resolvers.Caller
-	// Write is set when the request must reach the service at most once.
-	Write bool
-	// KeepHeader and KeepETag ask for those members of the [Response], and
-	// KeepLinks for its Header only if there is a Link in it.
-	KeepHeader, KeepETag, KeepLinks bool
+	Headers transport.Headers
+	// Accept is application/json when it is "".
+	Accept, ContentType, Body string
+	Caller                    *resolvers.Caller
+	// Write, Stream and Keep are as in [transport.Request].
+	Write, Stream bool
+	Keep          transport.Keep
 
 	// rooted is set when Target starts at the host and not after the base path.
 	rooted bool
@@ -35,58 +35,49 @@ type Request struct {
 	pinned *Instance
 }
 
-// appendRequest appends the request in HTTP/1.1. Every part was escaped or checked when it was made.
-func (s *Service) appendRequest(ctx context.Context, dst []byte, r *Request, in *Instance, accept, encoding string) []byte {
-	dst = append(in.appendTarget(append(append(dst, r.Method...), ' '), r), " HTTP/1.1\r\n"...)
-	standard := [...]Header{
-		{"Host", in.url.Host}, {"User-Agent", "mainstay"}, {"Accept", accept}, {"Accept-Encoding", encoding},
-		{"Content-Type", r.ContentType}, {"Authorization", basicAuth(in.url.User)},
+// appendHeaders appends all the headers of a request. The field's replace the
+// service's and the caller's, which replace the gateway's defaults.
+func (s *Service) appendHeaders(ctx context.Context, dst transport.Headers, r *Request, in *Instance) transport.Headers {
+	if !s.static.Has("Host") {
+		dst = append(dst, transport.Header{Name: "Host", Value: in.url.Host})
 	}
-	add := func(name, value string) {
-		for i := range standard {
-			if standard[i].Name == name {
-				standard[i].Value = ""
-			}
-		}
-		dst = appendLine(dst, name, value)
-	}
-	if !s.static.has("Host") {
-		add("Host", in.url.Host)
-	}
-	for _, h := range r.Headers {
-		add(h.Name, h.Value)
-	}
+	dst = append(dst, r.Headers...)
 	s.EachHeader(ctx, r.Caller, func(name, value string) {
-		if !r.Headers.has(name) {
-			add(name, value)
+		if !r.Headers.Has(name) {
+			dst = append(dst, transport.Header{Name: name, Value: value})
 		}
 	})
-	for _, h := range standard {
-		if h.Value != "" {
-			dst = appendLine(dst, h.Name, h.Value)
+	encoding := "gzip"
+	if r.Stream {
+		encoding = "identity" // a compressor would hold events back until its buffer filled
+	}
+	for _, h := range [...]transport.Header{
+		{Name: "User-Agent", Value: "mainstay"}, {Name: "Authorization", Value: in.basicAuth}, {Name: "Content-Type", Value: r.ContentType},
+		{Name: "Accept", Value: cmp.Or(r.Accept, "application/json")}, {Name: "Accept-Encoding", Value: encoding},
+	} {
+		if h.Value != "" && !dst.Has(h.Name) {
+			dst = append(dst, h)
 		}
 	}
-	if r.Body != "" || r.Method != http.MethodGet {
-		dst = append(strconv.AppendInt(append(dst, "Content-Length: "...), int64(len(r.Body)), 10), "\r\n"...)
-	}
-	return append(append(dst, "\r\n"...), r.Body...)
+	return dst
 }
 
-func (in *Instance) appendTarget(dst []byte, r *Request) []byte {
+// target returns the request's whole path and query at this instance.
+func (in *Instance) target(r *Request) string {
 	if r.Target == "" {
-		return append(dst, in.url.RequestURI()...)
+		return in.url.RequestURI()
 	}
+	target := r.Target
 	if !r.rooted {
-		dst = append(dst, in.base...)
+		target = in.base + target
 	}
-	dst = append(dst, r.Target...)
 	switch query := in.url.RawQuery; {
-	case query == "" || r.rooted && strings.Contains(r.Target, query):
-		return dst
-	case strings.Contains(r.Target, "?"):
-		return append(append(dst, '&'), query...)
+	case query == "" || r.rooted && strings.Contains(target, query):
+		return target
+	case strings.Contains(target, "?"):
+		return target + "&" + query
 	default:
-		return append(append(dst, '?'), query...)
+		return target + "?" + query
 	}
 }
 
@@ -115,7 +106,7 @@ func (s *Service) Follow(r *Request, location string) (*Request, error) {
 			return nil, errors.New("the service's link leads to another origin, " + link.Scheme + "://" + link.Host)
 		}
 	}
-	current, err := url.ParseRequestURI(string(from.appendTarget(nil, r)))
+	current, err := url.ParseRequestURI(from.target(r))
 	if err != nil {
 		return nil, errors.New("the request's own URL is not valid")
 	}

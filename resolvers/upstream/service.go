@@ -9,6 +9,7 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 // Service is one service under one version of the settings. It is safe for concurrent use.
@@ -23,7 +24,7 @@ type Service struct {
 	ErrorExpr *expr.Expr
 
 	cluster *cluster
-	static  Headers
+	static  transport.Headers
 	forward []string
 	cookies []string
 }
@@ -33,17 +34,17 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	// An empty header is left out, so that "${KEY:-}" is an optional credential.
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
 		if canonical := http.CanonicalHeaderKey(name); settings.Headers[name] != "" && !slices.Contains(framing, canonical) {
-			s.static = append(s.static, Header{canonical, settings.Headers[name]})
+			s.static = append(s.static, transport.Header{Name: canonical, Value: settings.Headers[name]})
 		}
 	}
 	// A header that the settings give is never the client's to replace.
 	for _, name := range settings.Forward {
 		name = http.CanonicalHeaderKey(name)
-		if !slices.Contains(framing, name) && !slices.Contains(negotiated, name) && !s.static.has(name) && !slices.Contains(s.forward, name) {
+		if !slices.Contains(framing, name) && !slices.Contains(negotiated, name) && !s.static.Has(name) && !slices.Contains(s.forward, name) {
 			s.forward = append(s.forward, name)
 		}
 	}
-	if !slices.Contains(s.forward, "Cookie") && !s.static.has("Cookie") {
+	if !slices.Contains(s.forward, "Cookie") && !s.static.Has("Cookie") {
 		s.cookies = settings.ForwardCookies
 	}
 	if settings.Error != "" {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 const replyLimit = 10_000
@@ -34,7 +35,7 @@ func serviceAt(t *testing.T, urls ...string) *Service {
 	return load(t, New(Options{}), &config.Service{URL: urls}).Get("s")
 }
 
-func do(t *testing.T, s *Service, r *Request) (Response, *resolvers.Error) {
+func do(t *testing.T, s *Service, r *Request) (transport.Response, *resolvers.Error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	return s.Do(ctx, r)
@@ -58,7 +59,7 @@ func tally(t *testing.T, s *Service, reads int) map[string]int {
 	return counts
 }
 
-var write = &Request{Method: "POST", Target: "/", Body: "{}", Write: true, Headers: Headers{{"Idempotency-Key", "k"}}}
+var write = &Request{Method: "POST", Target: "/", Body: "{}", Write: true, Headers: transport.Headers{{Name: "Idempotency-Key", Value: "k"}}}
 
 func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewServer(handler)

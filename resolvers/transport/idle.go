@@ -1,4 +1,4 @@
-package upstream
+package transport
 
 import (
 	"crypto/tls"
@@ -8,33 +8,25 @@ import (
 	"time"
 )
 
-const (
-	// maxAge is how long a connection is used. The next one looks its host up
-	// again, which is how traffic follows a DNS record.
-	maxAge = 45 * time.Second
-	// maxWriteIdle is below the keep-alive time of common servers, the shortest of which is 2 s.
-	maxWriteIdle = time.Second
-)
+// maxWriteIdle is below the keep-alive time of common servers, the shortest of which is 2 s.
+const maxWriteIdle = time.Second
 
 // conn is an HTTP/1.1 connection.
 type conn struct {
 	net.Conn
-	timer *time.Timer
+	// tcp is the connection beneath any TLS. interrupt closes it, which never blocks.
+	tcp       net.Conn
+	interrupt func()
+	timer     *time.Timer
 	// expired is guarded by the lock of the idleConns that the connection returns to.
 	expired bool
 	// lastWrite is when its last write was answered.
 	lastWrite time.Time
 }
 
-// fresh reports whether an idle connection is fit for a write. One that meets a
+// fitForWrite reports whether an idle connection can carry a write. One that meets a
 // closing connection cannot be sent again, and so has an unknown outcome.
-func (c *conn) fresh() bool {
-	socket := c.Conn
-	if secured, ok := socket.(*tls.Conn); ok {
-		socket = secured.NetConn()
-	}
-	return time.Since(c.lastWrite) < maxWriteIdle && quiet(socket)
-}
+func (c *conn) fitForWrite() bool { return time.Since(c.lastWrite) < maxWriteIdle && !readable(c.tcp) }
 
 func (c *conn) discard() {
 	c.timer.Stop()
@@ -49,8 +41,12 @@ type idleConns struct {
 	closed bool
 }
 
-func (idle *idleConns) adopt(socket net.Conn) *conn {
-	c := &conn{Conn: socket}
+func (idle *idleConns) adopt(socket net.Conn, maxAge time.Duration) *conn {
+	c := &conn{Conn: socket, tcp: socket}
+	if secured, ok := socket.(*tls.Conn); ok {
+		c.tcp = secured.NetConn()
+	}
+	c.interrupt = func() { _ = c.tcp.Close() }
 	c.timer = time.AfterFunc(maxAge, func() { idle.expire(c) })
 	return c
 }

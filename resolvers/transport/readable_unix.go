@@ -1,6 +1,6 @@
 //go:build unix
 
-package upstream
+package transport
 
 import (
 	"errors"
@@ -8,19 +8,19 @@ import (
 	"syscall"
 )
 
-// quiet reports, without waiting, that the peer has neither closed the socket nor sent anything.
-func quiet(socket net.Conn) bool {
+// readable reports, without waiting, whether the peer has closed the socket or sent anything.
+func readable(socket net.Conn) bool {
 	tcp, ok := socket.(syscall.Conn)
 	if !ok {
-		return false
+		return true
 	}
 	raw, err := tcp.SyscallConn()
 	if err != nil {
-		return false
+		return true
 	}
 	var peeked error
 	err = raw.Control(func(fd uintptr) {
 		_, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 	})
-	return err == nil && errors.Is(peeked, syscall.EAGAIN)
+	return err != nil || !errors.Is(peeked, syscall.EAGAIN)
 }

@@ -1,0 +1,137 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// maxHead bounds a response's status line and headers.
+const maxHead = 256 << 10
+
+// exchange is one HTTP/1.1 request and its response, in memory that later ones use again.
+type exchange struct {
+	request  []byte
+	reader   *bufio.Reader
+	response fasthttp.Response
+	// status is 0 until the response's head has been read.
+	status int
+	// outOfStep is set when part of the request was not sent, or bytes followed the response.
+	outOfStep bool
+}
+
+var exchanges = sync.Pool{New: func() any { return &exchange{reader: bufio.NewReader(nil)} }}
+
+func newExchange(r *Request) *exchange {
+	x, _ := exchanges.Get().(*exchange)
+	text := append(append(append(append(x.request[:0], r.Method...), ' '), r.Target...), " HTTP/1.1\r\n"...)
+	for _, h := range r.Headers {
+		text = h.Append(text)
+	}
+	if r.Body != "" || r.Method != http.MethodGet {
+		text = append(strconv.AppendInt(append(text, "Content-Length: "...), int64(len(r.Body)), 10), "\r\n"...)
+	}
+	x.request, x.response.StreamBody = append(append(text, "\r\n"...), r.Body...), r.Stream
+	return x
+}
+
+func (x *exchange) release() {
+	x.response.ResetBody() // or a large buffer would wait in the pool too
+	exchanges.Put(x)
+}
+
+// run writes the request and reads the response. The caller closes the socket if ctx ends.
+func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolvers.Error {
+	x.status = 0
+	sent, writeErr := socket.Write(x.request)
+	if sent == 0 {
+		return connError(ctx, resolvers.Unsent, writeErr)
+	}
+	// A service may refuse a request before it has read it all, so look for a response in any case.
+	x.reader.Reset(socket)
+	if _, err := x.reader.Peek(1); err != nil {
+		return connError(ctx, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", socket.RemoteAddr(), err))
+	}
+	reader := x.reader
+	err := x.response.ReadLimitBody(reader, limit)
+	if _, largeHead := errors.AsType[*fasthttp.ErrSmallBuffer](err); largeHead && len(x.response.Body()) == 0 {
+		reader = bufio.NewReaderSize(x.reader, maxHead) // the head is still unread
+		err = x.response.ReadLimitBody(reader, limit)
+	}
+	// fasthttp clears a head that it could not parse, so a length shows that only the body failed.
+	if err == nil || x.response.Header.ContentLength() != 0 {
+		x.status = x.response.StatusCode()
+	}
+	if err == nil {
+		x.outOfStep = writeErr != nil || reader.Buffered()+x.reader.Buffered() > 0
+		return nil
+	}
+	failure := unreadable(err, limit)
+	if ctx.Err() != nil {
+		failure.Code, failure.Message = resolvers.Timeout, ""
+	}
+	return failure
+}
+
+// leftConnReusable reports whether the connection can carry another request after a run that succeeded.
+func (x *exchange) leftConnReusable() bool {
+	return !x.outOfStep && !x.response.ConnectionClose() && x.status >= http.StatusOK
+}
+
+// result copies the response out of the exchange's memory.
+func (x *exchange) result(r *Request, failure *resolvers.Error) (Response, *resolvers.Error) {
+	head, response := &x.response.Header, Response{Status: x.status}
+	if r.Keep.Header || !OK(x.status) || r.Keep.Links && head.Peek("Link") != nil {
+		response.Header = x.header()
+	}
+	if r.Keep.ETag {
+		response.ETag = string(head.Peek("Etag"))
+	}
+	if failure != nil {
+		return response, failure
+	}
+	body := x.response.Body()
+	if coding := head.ContentEncoding(); len(coding) == 0 || len(body) == 0 || string(coding) == "identity" {
+		body = value.Copy(body)
+	} else {
+		var err error
+		if body, err = x.response.BodyUncompressedWithLimit(r.Limit); err != nil {
+			return response, unreadable(err, r.Limit)
+		}
+	}
+	response.Body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	return response, nil
+}
+
+func (x *exchange) header() http.Header {
+	if x.status == 0 {
+		return nil // what is there belongs to an earlier exchange
+	}
+	header := http.Header{}
+	x.response.Header.SetNoDefaultContentType(true)
+	for name, value := range x.response.Header.All() {
+		header.Add(string(name), string(value))
+	}
+	return header
+}
+
+func unreadable(err error, limit int) *resolvers.Error {
+	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
+		return TooLarge(limit)
+	}
+	// fasthttp quotes what it could not parse, which may be a cookie.
+	reason, _, _ := strings.Cut(err.Error(), `"`)
+	return resolvers.Wrap(resolvers.BadUpstreamData, errors.New("reading the reply: "+reason))
+}
