@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -23,22 +24,27 @@ const maxHead = 256 << 10
 
 // exchange is one HTTP/1.1 request and its response, in memory that later ones use again.
 type exchange struct {
-	request  []byte
-	reader   *bufio.Reader
-	response fasthttp.Response
+	request []byte
+	// reader reads the connection. parser is the same, or a larger buffer in front of it.
+	reader, parser *bufio.Reader
+	response       fasthttp.Response
 	// status is 0 until the response's head has been read.
 	status int
-	// outOfStep is set when part of the request was not sent, or bytes followed the response.
-	outOfStep bool
+	// sentWhole is set when all of the request was written.
+	sentWhole bool
 }
 
 var exchanges = sync.Pool{New: func() any { return &exchange{reader: bufio.NewReader(nil)} }}
 
-func newExchange(r *Request) *exchange {
+// newExchange encodes a request. last tells the service that no other will follow on its connection.
+func newExchange(r *Request, last bool) *exchange {
 	x, _ := exchanges.Get().(*exchange)
 	text := append(append(append(append(x.request[:0], r.Method...), ' '), r.Target...), " HTTP/1.1\r\n"...)
 	for _, h := range r.Headers {
 		text = h.Append(text)
+	}
+	if last {
+		text = append(text, "Connection: close\r\n"...)
 	}
 	if r.Body != "" || r.Method != http.MethodGet {
 		text = append(strconv.AppendInt(append(text, "Content-Length: "...), int64(len(r.Body)), 10), "\r\n"...)
@@ -61,21 +67,22 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 	}
 	// A service may refuse a request before it has read it all, so look for a response in any case.
 	x.reader.Reset(socket)
-	if _, err := x.reader.Peek(1); err != nil {
+	if _, err := x.reader.Peek(1); refusedCertificate(err) {
+		return connError(ctx, resolvers.Unsent, fmt.Errorf("%s refused the gateway's certificate: %w", socket.RemoteAddr(), err))
+	} else if err != nil {
 		return connError(ctx, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", socket.RemoteAddr(), err))
 	}
-	reader := x.reader
-	err := x.response.ReadLimitBody(reader, limit)
+	x.parser, x.sentWhole = x.reader, writeErr == nil
+	err := x.response.ReadLimitBody(x.parser, limit)
 	if _, largeHead := errors.AsType[*fasthttp.ErrSmallBuffer](err); largeHead && len(x.response.Body()) == 0 {
-		reader = bufio.NewReaderSize(x.reader, maxHead) // the head is still unread
-		err = x.response.ReadLimitBody(reader, limit)
+		x.parser = bufio.NewReaderSize(x.reader, maxHead) // the head is still unread
+		err = x.response.ReadLimitBody(x.parser, limit)
 	}
 	// fasthttp clears a head that it could not parse, so a length shows that only the body failed.
 	if err == nil || x.response.Header.ContentLength() != 0 {
 		x.status = x.response.StatusCode()
 	}
 	if err == nil {
-		x.outOfStep = writeErr != nil || reader.Buffered()+x.reader.Buffered() > 0
 		return nil
 	}
 	failure := unreadable(err, limit)
@@ -85,9 +92,19 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 	return failure
 }
 
-// leftConnReusable reports whether the connection can carry another request after a run that succeeded.
-func (x *exchange) leftConnReusable() bool {
-	return !x.outOfStep && !x.response.ConnectionClose() && x.status >= http.StatusOK
+// leftover returns what was read from the socket along with the response, and reports whether
+// that is nothing at all. TLS has a buffer of its own, which only a read can look into.
+func (x *exchange) leftover(c *conn) (text []byte, silent bool) {
+	if c.Conn == c.tcp && x.parser.Buffered()+x.reader.Buffered() == 0 {
+		return nil, true
+	}
+	return c.unsolicited(x.parser, -time.Second)
+}
+
+// allowsReuse reports whether, after a run that succeeded, HTTP lets the connection carry another request.
+func (x *exchange) allowsReuse() bool {
+	return x.sentWhole && !x.response.ConnectionClose() &&
+		x.status >= http.StatusOK && x.status != http.StatusRequestTimeout && x.status != http.StatusMisdirectedRequest
 }
 
 // result copies the response out of the exchange's memory.

@@ -1,27 +1,48 @@
 package transport
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
 )
 
+const (
+	// maxWriteIdle is below the keep-alive time of common servers, the shortest of which is 2 s.
+	// A write that meets a closing connection cannot be sent again, so its outcome is unknown.
+	maxWriteIdle = time.Second
+	// maxPeekWait bounds the look at what arrived on an idle connection, which may be only a part of a TLS record.
+	maxPeekWait = 50 * time.Millisecond
+)
+
+var errUnsolicited = errors.New("the service sent more responses than it got requests, so this one may be another call's")
+
 // HTTP1 is the HTTP/1.1 [Transport]. fasthttp parses the responses, but the connections
 // are ours: its client resends on its own, and can say neither whether a failed request
 // was sent nor whether an idle connection is still open. A write's outcome turns on both.
+//
+// Only their order ties HTTP/1.1's responses to requests, so a response that nobody asked
+// for would be taken for the next caller's. A connection that has had any unsolicited bytes is
+// never used again, and once those were a response, no connection to the instance is.
 type HTTP1 struct {
 	// Dial opens a connection, and completes its TLS handshake if it has one.
 	Dial func(context.Context) (net.Conn, error)
 	// MaxAge is how long a connection is used.
 	MaxAge time.Duration
+	Logger *slog.Logger
 
 	// Writes have connections of their own, which they give up sooner: see maxWriteIdle.
 	reads, writes idleConns
+	// singleUse is set once the instance has sent an unsolicited response.
+	singleUse atomic.Bool
 }
 
 // Close implements [Transport].
@@ -35,7 +56,7 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 	if err := ctx.Err(); err != nil {
 		return Response{}, connError(ctx, resolvers.Unsent, err)
 	}
-	x := newExchange(&r)
+	x := newExchange(&r, t.singleUse.Load())
 	if r.Stream {
 		return t.stream(ctx, &r, x)
 	}
@@ -45,12 +66,7 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 	if r.Write {
 		idle = &t.writes
 	}
-	c := idle.take()
-	for r.Write && c != nil && !c.fitForWrite() {
-		c.discard()
-		c = idle.take()
-	}
-	for ; ; c = nil {
+	for c := t.take(idle, x, r.Write); ; c = nil {
 		reused := c != nil
 		if !reused {
 			socket, err := t.Dial(ctx)
@@ -61,7 +77,18 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 		}
 		stop := context.AfterFunc(ctx, c.interrupt)
 		err := x.run(ctx, c.Conn, r.Limit)
-		if stop() && err == nil && x.leftConnReusable() {
+		var leftover []byte
+		reusable := stop() && err == nil
+		if err == nil {
+			var silent bool
+			leftover, silent = x.leftover(c)
+			reusable = reusable && silent && x.allowsReuse()
+		}
+		// On a connection with a past, the first of two responses may be a late copy of an earlier one.
+		if doubled := t.noteUnsolicited(leftover); reused && (doubled || !r.Write && t.singleUse.Load()) {
+			x.status, err = 0, resolvers.Wrap(resolvers.BadUpstreamData, errUnsolicited)
+		}
+		if reusable && !t.singleUse.Load() {
 			if r.Write {
 				c.lastWrite = time.Now()
 			}
@@ -69,13 +96,42 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 		} else {
 			c.discard()
 		}
-		// The service closed an idle connection, silently or with a 408. A read
-		// goes again on a new one, and so may a write of which no byte left.
-		closed := err != nil && err.Code == resolvers.Unavailable || x.status == http.StatusRequestTimeout
-		if !reused || !closed || r.Write && (err == nil || err.Delivery != resolvers.Unsent) {
+		// The connection had gone bad while idle: it was closed, silently or with a 408, or it brought
+		// something that is not our response. A read goes again on a new one, and so may a write of which no byte left.
+		stale := reused && (x.status == 0 && err.Code != resolvers.Timeout || x.status == http.StatusRequestTimeout)
+		if !stale || r.Write && (err == nil || err.Delivery != resolvers.Unsent) {
 			return x.result(&r, err)
 		}
 	}
+}
+
+// take returns an idle connection on which nothing has happened since its last response, or nil.
+func (t *HTTP1) take(idle *idleConns, x *exchange, write bool) *conn {
+	for c := idle.take(); c != nil; c = idle.take() {
+		if c.readable() {
+			x.reader.Reset(c.Conn)
+			text, _ := c.unsolicited(x.reader, maxPeekWait)
+			t.noteUnsolicited(text)
+		} else if !t.singleUse.Load() && (!write || time.Since(c.lastWrite) < maxWriteIdle) {
+			return c
+		}
+		c.discard()
+	}
+	return nil
+}
+
+// noteUnsolicited reports whether unsolicited bytes hold a response, and if so stops the reuse of
+// connections: another such response could arrive just after a request, where nothing would give it away.
+// The 408 with which some servers close an idle connection does not count, since it is nobody's data.
+func (t *HTTP1) noteUnsolicited(text []byte) bool {
+	_, statusLine, isResponse := bytes.Cut(text, []byte("HTTP/1."))
+	if !isResponse || len(statusLine) > 0 && bytes.HasPrefix(statusLine[1:], []byte(" 408")) {
+		return false
+	}
+	if t.singleUse.CompareAndSwap(false, true) {
+		t.Logger.Warn("the instance sent a response that nobody asked for, so each call now gets a new connection; mend the service, then restart the gateway")
+	}
+	return true
 }
 
 // stream makes the exchange on a connection of its own, which lasts as long as the body.

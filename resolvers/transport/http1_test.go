@@ -6,9 +6,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -63,7 +65,7 @@ func forEveryKind(t *testing.T, test func(s *script)) {
 				}
 				defer listener.Close()
 				s := &script{T: t, write: write, requests: make(chan arrival)}
-				s.client = &HTTP1{MaxAge: time.Minute, Dial: func(ctx context.Context) (net.Conn, error) {
+				s.client = &HTTP1{MaxAge: time.Minute, Logger: slog.New(slog.DiscardHandler), Dial: func(ctx context.Context) (net.Conn, error) {
 					if s.dials.Add(1); secure {
 						return (&tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}).DialContext(ctx, "tcp", listener.Addr().String())
 					}
@@ -145,7 +147,7 @@ func (s *script) whileIdle(act func(arrival)) {
 	if s.write {
 		idle = s.client.writes.conns
 	}
-	for !readable(idle[0].tcp) {
+	for !idle[0].readable() {
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -155,5 +157,59 @@ func TestAClosedIdleConnectionIsPassedOver(t *testing.T) {
 		s.whileIdle(func(a arrival) { _ = a.conn.Close() })
 		s.expect("second", 2)
 		s.expect("third", 2)
+	})
+}
+
+func TestASecondResponseOnAnIdleConnectionEndsAllReuse(t *testing.T) {
+	forEveryKind(t, func(s *script) {
+		s.whileIdle(func(a arrival) { a.send(response("first")) })
+		s.expect("second", 2)
+		s.expect("third", 3)
+		_, _ = s.call(func(a arrival) {
+			if a.send(response("")); !a.Close {
+				s.Error("the service was not told that the connection ends")
+			}
+		})
+	})
+}
+
+func TestOtherBytesOnAnIdleConnectionEndOnlyThatOne(t *testing.T) {
+	for _, junk := range []string{"\r\n", "junk", "HTTP/1.0 408 Request Time-out\r\n\r\n"} {
+		forEveryKind(t, func(s *script) {
+			s.whileIdle(func(a arrival) { a.send(junk) })
+			s.expect("second", 2)
+			s.expect("third", 2)
+		})
+	}
+}
+
+// The sizes put the second response in our own buffer, in TLS's, and still in the socket.
+func TestASecondResponseRightBehindTheFirst(t *testing.T) {
+	for _, size := range []int{5, 4096 - len(response("")) - 3, 20_000} {
+		forEveryKind(t, func(s *script) {
+			body := strings.Repeat("x", size)
+			if got, err := s.call(func(a arrival) { a.send(response(body), response(body)) }); got != body {
+				s.Errorf("on a new connection the first response is the right one, but got %.20q, %v", got, err)
+			}
+			s.expect("second", 2)
+			s.expect("third", 3)
+		})
+	}
+}
+
+func TestALateCopyAheadOfTheResponseIsNotServed(t *testing.T) {
+	forEveryKind(t, func(s *script) {
+		s.expect("first", 1)
+		arrivals := 0
+		got, err := s.call(func(a arrival) {
+			if arrivals++; arrivals == 1 {
+				a.send(response("first"), response("second"))
+			} else {
+				a.send(response("second"))
+			}
+		})
+		if s.write && (err == nil || err.Delivery != resolvers.Unclear || arrivals != 1) || !s.write && got != "second" {
+			s.Errorf("got %q, %v after %d arrivals", got, err, arrivals)
+		}
 	})
 }

@@ -1,37 +1,11 @@
 package transport
 
 import (
-	"crypto/tls"
 	"net"
 	"slices"
 	"sync"
 	"time"
 )
-
-// maxWriteIdle is below the keep-alive time of common servers, the shortest of which is 2 s.
-const maxWriteIdle = time.Second
-
-// conn is an HTTP/1.1 connection.
-type conn struct {
-	net.Conn
-	// tcp is the connection beneath any TLS. interrupt closes it, which never blocks.
-	tcp       net.Conn
-	interrupt func()
-	timer     *time.Timer
-	// expired is guarded by the lock of the idleConns that the connection returns to.
-	expired bool
-	// lastWrite is when its last write was answered.
-	lastWrite time.Time
-}
-
-// fitForWrite reports whether an idle connection can carry a write. One that meets a
-// closing connection cannot be sent again, and so has an unknown outcome.
-func (c *conn) fitForWrite() bool { return time.Since(c.lastWrite) < maxWriteIdle && !readable(c.tcp) }
-
-func (c *conn) discard() {
-	c.timer.Stop()
-	_ = c.Close()
-}
 
 // idleConns is a stack of connections. Each has a timer for its age, so taking
 // and returning one reads no clock.
@@ -42,11 +16,7 @@ type idleConns struct {
 }
 
 func (idle *idleConns) adopt(socket net.Conn, maxAge time.Duration) *conn {
-	c := &conn{Conn: socket, tcp: socket}
-	if secured, ok := socket.(*tls.Conn); ok {
-		c.tcp = secured.NetConn()
-	}
-	c.interrupt = func() { _ = c.tcp.Close() }
+	c := newConn(socket)
 	c.timer = time.AfterFunc(maxAge, func() { idle.expire(c) })
 	return c
 }

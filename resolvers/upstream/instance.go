@@ -44,7 +44,7 @@ type Instance struct {
 
 func newInstance(c *cluster, base *url.URL, at endpoint) *Instance {
 	in := &Instance{endpoint: at, cluster: c, url: base, base: strings.TrimSuffix(base.EscapedPath(), "/"), basicAuth: basicAuth(base.User)}
-	in.transport = &transport.HTTP1{Dial: in.dial, MaxAge: maxAge}
+	in.transport = &transport.HTTP1{Dial: in.dial, MaxAge: maxAge, Logger: c.logger.With("instance", at.address)}
 	return in
 }
 

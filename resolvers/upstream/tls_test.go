@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 func TestPrivateCAAndClientCertificate(t *testing.T) {
@@ -41,8 +42,8 @@ func TestPrivateCAAndClientCertificate(t *testing.T) {
 		if got := get(t, s); got != want {
 			t.Errorf("%+v: got %s", files, got)
 		}
-		for range 2 {
-			if _, err := do(t, s, write); (err == nil) != (want == "ok") {
+		for range 20 {
+			if _, err := do(t, s, write); (err == nil) != (want == "ok") || err != nil && err.Delivery != resolvers.Unsent {
 				t.Errorf("%+v: a write got %v", files, err)
 			}
 		}

@@ -1,0 +1,73 @@
+package transport
+
+import (
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// conn is an HTTP/1.1 connection. One exchange uses it at a time.
+type conn struct {
+	net.Conn
+	// tcp is the connection beneath any TLS. interrupt closes it, which never blocks.
+	tcp       net.Conn
+	interrupt func()
+	// readable reports, without waiting, whether the service has closed the connection or sent anything.
+	readable func() bool
+
+	timer *time.Timer
+	// expired is guarded by the lock of the idleConns that the connection returns to.
+	expired bool
+	// lastWrite is when its last write was answered.
+	lastWrite time.Time
+}
+
+// newConn makes the connection's functions once, so that calls allocate none.
+func newConn(socket net.Conn) *conn {
+	c := &conn{Conn: socket, tcp: socket, readable: func() bool { return true }}
+	if secured, ok := socket.(*tls.Conn); ok {
+		c.tcp = secured.NetConn()
+	}
+	c.interrupt = func() { _ = c.tcp.Close() }
+	if tcp, ok := c.tcp.(syscall.Conn); ok {
+		if raw, err := tcp.SyscallConn(); err == nil {
+			var found bool
+			look := func(socket uintptr) { found = socketReadable(socket) }
+			c.readable = func() bool { return raw.Control(look) != nil || found }
+		}
+	}
+	return c
+}
+
+// unsolicited returns the bytes that reader gets from the connection within wait, when no
+// response is due. silent is set when there are none, and the connection is still open.
+func (c *conn) unsolicited(reader *bufio.Reader, wait time.Duration) (text []byte, silent bool) {
+	_ = c.SetReadDeadline(time.Now().Add(wait)) // it fails only on a closed connection, and then so does the read
+	_, err := reader.Peek(1)
+	_ = c.SetReadDeadline(time.Time{})
+	text, _ = reader.Peek(reader.Buffered())
+	return text, errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func (c *conn) discard() {
+	c.timer.Stop()
+	_ = c.Close()
+}
+
+// The TLS alerts with which a server refuses a client's certificate (RFC 8446, section 6.2).
+var certificateAlerts = []tls.AlertError{40, 42, 43, 44, 45, 46, 48, 49, 51, 116}
+
+// refusedCertificate reports whether a read failed because the service refused the gateway's
+// certificate. Under TLS 1.3 a client learns that only after it has sent its first request,
+// which the service's TLS layer then never passes on.
+func refusedCertificate(err error) bool {
+	remote, ok := errors.AsType[*net.OpError](err)
+	// crypto/tls does not export the type of an alert that it received, but the texts are the same.
+	return ok && remote.Op == "remote error" &&
+		slices.ContainsFunc(certificateAlerts, func(alert tls.AlertError) bool { return alert.Error() == remote.Err.Error() })
+}
