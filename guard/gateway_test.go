@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -123,4 +127,57 @@ func TestCachedRowsDependOnAllThatPickedThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	same(t, ask("a"), `{"row":{"id":"b"}}`)
+}
+
+func TestUnknownKeyMakesNoOtherRecordNull(t *testing.T) {
+	g := startGateway(t, "", `row(id: ID!): Row @http(service: "shop", get: "/rows?id={$keys}", select: ".rows", nullOn: [404])
+		@batch(key: "$args.id", match: ".id", window: "200ms") @cache(ttl: "1h")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			switch ids := r.URL.Query()["id"]; {
+			case slices.Contains(ids, "unknown"):
+				w.WriteHeader(http.StatusNotFound)
+			case slices.Contains(ids, "invalid"):
+				fmt.Fprint(w, `{"error":"invalid id"}`)
+			default:
+				fmt.Fprintf(w, `{"rows":[{"id":%q}]}`, ids[0])
+			}
+		})
+	for good, bad := range map[string]string{"1": "unknown", "2": "invalid"} {
+		var asking sync.WaitGroup
+		asking.Go(func() { same(t, g.Query(`{row(id: "`+bad+`"){id}}`).Data(), `{"row":null}`) })
+		for range 2 {
+			same(t, g.Query(`{row(id: `+good+`){id}}`).Body, `{"data":{"row":{"id":"`+good+`"}}}`)
+		}
+		asking.Wait()
+	}
+}
+
+func TestRefusedReloadKeepsTheCacheAndTheBreakers(t *testing.T) {
+	var calls atomic.Int64
+	g := startGateway(t, "retries: 0, breaker: {minCalls: 2, openFor: 1h}",
+		`kept: Int! @http(service: "shop", get: "/kept") @cache(ttl: "1h") broken: Int @http(service: "shop", get: "/broken")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/broken" {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			fmt.Fprint(w, calls.Add(1))
+		})
+	for _, query := range []string{`{kept}`, `{broken}`, `{broken}`} {
+		g.Query(query)
+	}
+	settings, err := os.ReadFile(filepath.Join(g.Dir, "mainstay.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.Write("manifest.json", "not JSON")
+	g.Write("mainstay.yaml", strings.Replace(string(settings), "minCalls: 2", "minCalls: 3", 1)+"\nlimits: {cache: 1}\ndocuments: {manifests: [manifest.json]}")
+	if err := g.Reload(); err == nil || !strings.Contains(err.Error(), "manifest.json") {
+		t.Fatalf("got %v", err)
+	}
+	same(t, g.Query(`{kept}`).Data(), `{"kept":1}`)
+	g.Write("mainstay.yaml", string(settings))
+	if err := g.Reload(); err != nil {
+		t.Fatal(err)
+	}
+	same(t, g.Query(`{broken}`).Errors(), "broken CIRCUIT_OPEN")
 }

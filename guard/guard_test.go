@@ -157,6 +157,39 @@ func TestMemoryIsHeldOnlyWhileItIsUsed(t *testing.T) {
 	})
 }
 
+func TestCancellationEndsOnlyItsOwnCall(t *testing.T) {
+	for name, arrange := range map[string]func(r *rig, call *resolvers.Call){
+		"sending":                func(*rig, *resolvers.Call) {},
+		"hedged":                 func(r *rig, _ *resolvers.Call) { r.field.Hedge = ms },
+		"pausing before a retry": func(r *rig, _ *resolvers.Call) { r.serve(inTurn(status(500), answerAfter(100*ms))) },
+		"stalled by a drill": func(_ *rig, call *resolvers.Call) {
+			call.Input.Caller.Drills = []resolvers.Drill{{Target: "shop", Stall: time.Second}}
+		},
+		"making a shared call": func(r *rig, _ *resolvers.Call) { r.field.Cache = &schema.Cache{} },
+		"waiting for a shared call": func(r *rig, _ *resolvers.Call) {
+			r.field.Cache = &schema.Cache{}
+			r.start(r.call(core, keys(`[1]`)))
+		},
+		"in a merged batch": func(r *rig, _ *resolvers.Call) { r.field.Batch = &schema.Batch{Max: 10, Window: ms} },
+	} {
+		run(t, func(r *rig) {
+			r.serve(answerAfter(100 * ms))
+			call := r.call(core, keys(`[1]`))
+			arrange(r, call)
+			ctx, cancel := context.WithCancel(context.Background())
+			time.AfterFunc(10*ms, cancel)
+			r.running.Go(func() {
+				start := time.Now()
+				_, err := r.guard.Send(ctx, call)
+				expect(r, name+": outage", resolvers.AsError(err).IsOutage(), true)
+				expect(r, name+": time", time.Since(start), 10*ms)
+			})
+			synctest.Wait()
+			expect(r, name+": another request", r.send(r.call(core, keys(`[1]`))).text, `":1"`)
+		})
+	}
+}
+
 func TestSubscribe(t *testing.T) {
 	run(t, func(r *rig) {
 		open := func() (resolvers.Events, resolvers.Code) {

@@ -72,17 +72,90 @@ func TestWindowKeepsNoFailure(t *testing.T) {
 	})
 }
 
+// nullOn404 answers as a batch does when `nullOn` takes the service's 404 for null.
+func nullOn404(_ context.Context, in resolvers.Input) (*resolvers.Reply, error) {
+	return &resolvers.Reply{Items: make([]value.Value, len(in.Keys)), NullCause: &resolvers.Error{Code: resolvers.NotFound}}, nil
+}
+
+// onBadKey answers after 20 ms, and leaves a batch with the key "bad" to bad.
+func onBadKey(bad handler) handler {
+	return func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
+		time.Sleep(20 * ms)
+		if slices.ContainsFunc(in.Keys, func(k value.Value) bool { return k.Text() == "bad" }) {
+			return bad(ctx, in)
+		}
+		return answerAfter(0)(ctx, in)
+	}
+}
+
 func TestOneRequestsBadKeyFailsNoOther(t *testing.T) {
-	runWindow(t, func(r *rig) {
-		r.serve(func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
-			if slices.ContainsFunc(in.Keys, func(k value.Value) bool { return k.Text() == "bad" }) {
-				return status(400)(ctx, in)
+	for name, c := range map[string]struct {
+		bad  handler
+		code resolvers.Code
+	}{
+		"400":      {status(400), resolvers.BadUserInput},
+		"500":      {status(500), resolvers.UpstreamError},
+		"nullOn":   {nullOn404, ok},
+		"bad data": {fail(resolvers.Wrap(resolvers.BadUpstreamData, nil)), resolvers.BadUpstreamData},
+		"panic":    {panics, resolvers.Internal},
+		"hang":     {answerAfter(time.Minute), resolvers.Timeout},
+	} {
+		for _, window := range []time.Duration{0, 10 * ms} {
+			for _, rule := range []*schema.Cache{nil, {TTL: time.Hour}} {
+				t.Run(fmt.Sprint(name, window, rule != nil), func(t *testing.T) {
+					run(t, func(r *rig) {
+						r.field.Batch, r.field.Cache = &schema.Batch{Max: 4, Window: window}, rule
+						r.serve(onBadKey(c.bad))
+						bad := r.start(r.call(nonCore, keys(`[1,"bad"]`)))
+						other := r.start(r.call(nonCore, keys(`[2]`)))
+						expect(r, "a request for the same key", r.send(r.call(nonCore, keys(`[1]`))).text, `":1"`)
+						expect(r, "a request for another", other().text, `":2"`)
+						expect(r, "the request with the bad key", bad().code, c.code)
+						expect(r, "later", r.send(r.call(nonCore, keys(`[1,2]`))).text, `":1" ":2"`)
+					})
+				})
 			}
-			return answerAfter(0)(ctx, in)
-		})
-		good, bad := r.start(r.call(core, keys(`[1]`))), r.start(r.call(core, keys(`["bad"]`)))
-		expect(r, "good", good().text, `":1"`)
-		expect(r, "bad", bad().code, resolvers.BadUserInput)
+		}
+	}
+}
+
+func TestFailedBatchIsNotRepeatedWithoutReason(t *testing.T) {
+	runWindow(t, func(r *rig) {
+		r.reload(noRetries)
+		together := func(a, b string) int64 {
+			wait := r.start(r.call(nonCore, keys(a)))
+			r.send(r.call(nonCore, keys(b)))
+			wait()
+			return r.hits.Swap(0)
+		}
+		r.serve(status(500))
+		expect(r, "calls for the same keys", together(`[1,2]`, `[2,1]`), 1)
+		r.serve(fail(&resolvers.Error{Code: resolvers.Unavailable, Delivery: resolvers.Unsent}))
+		expect(r, "calls with no connection", together(`[1]`, `[2]`), 1)
+	})
+}
+
+func TestSlowMergedBatchStillAnswers(t *testing.T) {
+	runWindow(t, func(r *rig) {
+		r.serve(answerAfter(800 * ms))
+		r.start(r.call(nonCore, keys(`[1]`)))
+		expect(r, "outcome", r.send(r.call(nonCore, keys(`[2]`))), outcome{text: `":2"`, took: 810 * ms})
+	})
+}
+
+func TestBadKeyRemovesNoOtherStaleValue(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Batch, r.field.Cache = &schema.Batch{Max: 4}, &schema.Cache{StaleIfError: time.Hour}
+		call := r.call(core, keys(`[1]`))
+		r.send(call)
+		for _, bad := range []handler{status(404), nullOn404} {
+			r.serve(onBadKey(bad))
+			r.send(r.call(core, keys(`[1,"bad"]`)))
+			expect(r, "stale", r.stale(call, 0), `":1"`)
+		}
+		r.serve(status(403))
+		r.send(r.call(core, keys(`[1,2]`)))
+		expect(r, "stale once access is lost", r.stale(call, 0), "none")
 	})
 }
 

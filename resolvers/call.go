@@ -16,8 +16,8 @@ type Guard interface {
 	Admit(caller *Caller, field *schema.Field, core bool) error
 	// MaxInFlight returns how many calls one operation may have in flight to a field's service.
 	MaxInFlight(field *schema.Field) int
-	// Send makes the call under its protections. ctx carries the request's values
-	// but never ends: a call runs on to its own timeout when its page is gone. The
+	// Send makes the call under its protections. It stops when ctx ends. The executor's
+	// ctx never does, so that a call runs on to its own timeout when its page is gone. The
 	// executor stops waiting for a read at the call's timeout, and waits for a write
 	// for as long as Send takes. The error is an [*Error].
 	Send(ctx context.Context, call *Call) (*Reply, error)

@@ -85,6 +85,13 @@ func (c *Cache) put(key itemKey, call *resolvers.Call, r result, item int) {
 	if keep == 0 || key.isZero() || r.err == nil && r.reply.Partial {
 		return
 	}
+	if failure := r.wholeFailure(); failure != nil && call.Len() > 1 {
+		// It says nothing about this item, unless the caller has lost access.
+		if failure.Code == resolvers.Forbidden || failure.Code == resolvers.Unauthenticated {
+			c.entries.Invalidate(key.under(rule))
+		}
+		return
+	}
 	v := r.item(call, item)
 	if err := v.Err(); err != nil {
 		if !resolvers.AsError(err).IsOutage() {

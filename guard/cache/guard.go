@@ -74,9 +74,13 @@ func (g *cacheGuard) sendOne(ctx context.Context, call *resolvers.Call, now time
 	switch {
 	case own != nil:
 		return g.run(ctx, own, call, kept)
-	case !shared.call.wait(now.Add(call.Timeout)):
+	case !shared.call.isAll(1):
+		items := newItems(call)
+		g.collect(ctx, items, []joinedItem{{shared, 0}}, now)
+		return items.result()
+	case !shared.call.wait(ctx, now.Add(call.Timeout)):
 		return result{err: guard.TimedOut()}
-	case !shared.call.serves(call):
+	case !shared.call.serves(call, 1):
 		return g.fetch(ctx, *call, now)
 	}
 	return shared.result()
@@ -111,32 +115,6 @@ func (g *cacheGuard) sendItems(ctx context.Context, call *resolvers.Call, now ti
 	return items.result()
 }
 
-// collect waits for the items that shared calls are fetching, and fetches those that they do not serve.
-func (g *cacheGuard) collect(ctx context.Context, items *items, joined []joinedItem, start time.Time) {
-	call := items.call
-	var unserved []int
-	for _, j := range joined {
-		switch {
-		case !j.call.wait(start.Add(call.CurrentTimeout())):
-			items.set(j.index, result{err: guard.TimedOut()}, 0)
-		case j.call.serves(call):
-			items.set(j.index, j.call.result, j.item)
-		default:
-			unserved = append(unserved, j.index)
-		}
-	}
-	if unserved == nil {
-		return
-	}
-	part, err := call.Subset(unserved)
-	if err != nil {
-		items.setAll(unserved, result{err: err})
-		return
-	}
-	part.Start = start
-	items.setAll(unserved, resultOf(g.Guard.Send(ctx, part)))
-}
-
 // run makes a shared call, keeps its answers and hands them to those who joined it.
 // kept is an earlier answer, which the service may confirm instead of sending it again.
 func (g *cacheGuard) run(ctx context.Context, shared *sharedCall, call *resolvers.Call, kept *entry) (r result) {
@@ -165,6 +143,9 @@ func (g *cacheGuard) run(ctx context.Context, shared *sharedCall, call *resolver
 	}
 	if r.err == nil {
 		r.reply = r.reply.Shared()
+	}
+	if ctx.Err() != nil { // Others must not fail because this request was cancelled.
+		shared.private.Store(true)
 	}
 	if !shared.private.Load() {
 		for i, key := range shared.keys {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -23,6 +24,14 @@ func (r result) item(call *resolvers.Call, i int) value.Value {
 	return call.Item(r.reply, i)
 }
 
+// wholeFailure returns the failure of the call as a whole, even if `nullOn` made it a null. In a batch, any one key may have caused it.
+func (r result) wholeFailure() *resolvers.Error {
+	if r.err != nil {
+		return resolvers.AsError(r.err)
+	}
+	return r.reply.NullCause
+}
+
 // items puts a call's reply together from several results.
 type items struct {
 	call  *resolvers.Call
@@ -36,7 +45,9 @@ func newItems(call *resolvers.Call) *items {
 // set takes item i from r's item at. A parent's value is delivered to the page at once.
 func (s *items) set(i int, r result, at int) {
 	v := r.item(s.call, at)
-	s.reply.Items[i], s.reply.Partial = v, s.reply.Partial || r.err == nil && r.reply.Partial
+	if s.reply.Items[i] = v; r.err == nil {
+		s.reply.Partial, s.reply.NullCause = s.reply.Partial || r.reply.Partial, cmp.Or(s.reply.NullCause, r.reply.NullCause)
+	}
 	if in := s.call.Input; in.Keys == nil && in.Info != nil && in.ParentIndexes != nil && v.Err() == nil {
 		in.Info.Deliver(in.ParentIndexes[i], v)
 	}

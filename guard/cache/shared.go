@@ -7,7 +7,6 @@ import (
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -27,9 +26,11 @@ type sharedCall struct {
 	timeout time.Duration
 	// keys names the call's items, in order.
 	keys []itemKey
+	// size counts the items. Unlike keys, it may be read while they are being added.
+	size atomic.Int32
 	// joined is set once a second request wants the answer, and promoted once one needs it as core.
 	joined, promoted atomic.Bool
-	// private is set when a part of the answer went straight into the first request's response.
+	// private is set when the result holds for the first request alone.
 	private atomic.Bool
 
 	done   chan struct{}
@@ -74,7 +75,7 @@ func (f *inFlight) join(key itemKey, call *resolvers.Call, now time.Time, own **
 	if *own == nil {
 		*own = newSharedCall(call, now)
 	}
-	s := sharedItem{call: *own, item: len((*own).keys)}
+	s := sharedItem{call: *own, item: (*own).addItem()}
 	s.call.keys = append(s.call.keys, key)
 	if !key.isZero() {
 		f.items[key] = s
@@ -99,41 +100,11 @@ func (f *inFlight) complete(s *sharedCall, r result) {
 	s.finish(r)
 }
 
+func (s *sharedCall) addItem() (index int) { return int(s.size.Add(1)) - 1 }
+
 func (s *sharedCall) finish(r result) {
 	s.result = r
 	close(s.done)
-}
-
-// wait reports whether the call completed by the deadline.
-func (s *sharedCall) wait(deadline time.Time) bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-	}
-	select {
-	case <-s.done:
-		return true
-	case <-time.After(time.Until(deadline)):
-		return false
-	}
-}
-
-// serves reports whether the result holds for a call that waited for it. When it does not, that call asks by itself.
-func (s *sharedCall) serves(call *resolvers.Call) bool {
-	if s.private.Load() {
-		return false
-	}
-	switch err := guard.Failure(s.result.reply, s.result.err); {
-	case err == nil:
-		return true
-	case err.Code == resolvers.Overloaded, err.Code == resolvers.CircuitOpen:
-		return false // It may have been rejected for being non-core, or abandoned.
-	case !err.IsOutage():
-		return len(s.keys) == 1 // Otherwise it may be about another request's key.
-	default:
-		return s.core || !call.Core || err.Code != resolvers.Timeout // A core call has time left if it joined too late to promote it.
-	}
 }
 
 // result returns the result as a call for this one item sees it.

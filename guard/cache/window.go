@@ -65,15 +65,14 @@ func (g *cacheGuard) merge(ctx context.Context, calls []*resolvers.Call) []*data
 					last = newSharedCall(call, time.Now())
 					last.Retain() // It is made from this input, and the items that others read may point into it.
 				}
-				known[text] = sharedItem{last, len(last.keys)}
-				last.keys = append(last.keys, itemKey{item: text})
+				known[text] = sharedItem{last, last.addItem()}
 				keys[last] = append(keys[last], value.FromJSON(key.AppendJSON(nil))) // a copy, which may outlast its request
 			}
 			results[i].Data = append(results[i].Data, joinedItem{known[text], index})
 		}
 	}
 	for shared, keys := range keys {
-		go func() { shared.finish(g.sendMerged(ctx, shared, keys)) }()
+		go func() { shared.finish(g.sendMerged(context.WithoutCancel(ctx), shared, keys)) }()
 	}
 	return results
 }

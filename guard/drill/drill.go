@@ -5,7 +5,8 @@ package drill
 import (
 	"context"
 	"errors"
-	"time"
+
+	"github.com/mainstay/mainstay/internal/wait"
 
 	"github.com/mainstay/mainstay/guard"
 	"github.com/mainstay/mainstay/resolvers"
@@ -19,21 +20,21 @@ func Guard(next resolvers.Guard) resolvers.Guard { return drillGuard{next} }
 type drillGuard struct{ resolvers.Guard }
 
 func (g drillGuard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
-	if err := apply(call); err != nil {
+	if err := apply(ctx, call); err != nil {
 		return nil, err
 	}
 	return g.Guard.Send(ctx, call)
 }
 
 func (g drillGuard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.Events, error) {
-	if err := apply(call); err != nil {
+	if err := apply(ctx, call); err != nil {
 		return nil, err
 	}
 	return g.Guard.Subscribe(ctx, call)
 }
 
 // apply runs the caller's drill for the call's field, or else the one for its service.
-func apply(call *resolvers.Call) error {
+func apply(ctx context.Context, call *resolvers.Call) error {
 	var drill *resolvers.Drill
 	for _, d := range call.Input.Caller.Drills {
 		if d.Target == call.Field.Coordinate || d.Target == call.Field.Service && drill == nil {
@@ -46,8 +47,7 @@ func apply(call *resolvers.Call) error {
 	if drill.Stall == 0 {
 		return guard.Rejected(resolvers.UpstreamError, errDrill)
 	}
-	time.Sleep(min(drill.Stall, call.Timeout))
-	if drill.Stall >= call.Timeout {
+	if !wait.For(ctx, min(drill.Stall, call.Timeout)) || drill.Stall >= call.Timeout {
 		return guard.Rejected(resolvers.Timeout, errDrill)
 	}
 	return nil

@@ -49,8 +49,11 @@ func (c *guardedCall) hedge(ctx context.Context) (*resolvers.Reply, error) {
 		}
 		return nil, errHedgeFailed
 	})
-	if errors.Is(err, errHedgeFailed) { // Both copies have returned.
+	switch {
+	case errors.Is(err, errHedgeFailed): // Both copies have returned.
 		return firstReply, firstErr
+	case err != nil && ctx.Err() != nil:
+		return nil, resolvers.Wrap(resolvers.Timeout, err)
 	}
 	return reply, err
 }

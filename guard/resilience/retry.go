@@ -38,14 +38,14 @@ func (c *guardedCall) retry(ctx context.Context, failure error) (*resolvers.Repl
 		ReturnLastFailure().
 		Build()
 
-	reply, err := failsafe.With(policy).GetWithExecution(func(exec failsafe.Execution[*resolvers.Reply]) (*resolvers.Reply, error) {
+	reply, err := failsafe.With(policy).WithContext(ctx).GetWithExecution(func(exec failsafe.Execution[*resolvers.Reply]) (*resolvers.Reply, error) {
 		if exec.IsFirstAttempt() || c.isAbandoned() {
 			return nil, failure
 		}
 		return c.try(ctx, time.Now())
 	})
-	if last := guard.Failure(reply, err); last != nil && (last.Code == resolvers.CircuitOpen || last.Code == resolvers.Overloaded) {
-		return nil, failure // The retry was not sent, and the service's own failure says more.
+	if last := guard.Failure(reply, err); last != nil && (ctx.Err() != nil || last.Code == resolvers.CircuitOpen || last.Code == resolvers.Overloaded) {
+		return nil, failure // The retry was cancelled or not sent, and the service's own failure says more.
 	}
 	return reply, err
 }

@@ -86,7 +86,8 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			return nil, err
 		}
 		env.Response = reply.Response
-		if err := join.add(page.Read(reply), env); err != nil {
+		rows := page.Read(reply)
+		if err := join.add(rows, env); err != nil {
 			return nil, resolvers.BadData(err)
 		}
 		var next value.Value
@@ -96,7 +97,11 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			}
 		}
 		if !next.Truthy() || next.Text() == "" {
-			return &resolvers.Reply{Items: join.items(), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}, nil
+			joined := &resolvers.Reply{Items: join.items(), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}
+			if joined.NullCause == nil && rows.IsNull() && join.seen == 0 {
+				joined.NullCause = &resolvers.Error{Code: resolvers.NotFound} // Null in place of a list may be any one key's doing.
+			}
+			return joined, nil
 		}
 		follower, ok := page.(resolvers.Follower)
 		if !ok {
