@@ -97,6 +97,14 @@ func (p Payload) response() *graphql.Response {
 	return response
 }
 
+// Introspects reports whether the operation's document selects __schema or __type.
+func (op *Operation) Introspects() bool { return op.doc.Introspects }
+
+// SetGqlgenContext gives Go resolvers the context that gqlgen's handler made, in place of one made here.
+func (op *Operation) SetGqlgenContext(oc *graphql.OperationContext) {
+	op.describe.Do(func() { op.described = oc })
+}
+
 // context describes the operation as gqlgen does, for Go resolvers.
 func (op *Operation) context(caller *resolvers.Caller) *graphql.OperationContext {
 	op.describe.Do(func() {

@@ -114,6 +114,10 @@ func (h *handler) requestID(r *http.Request) string {
 	if given := headerValue(r.Header, requestIDHeader); given != "" && h.proxies.Sent(r) && validRequestID.MatchString(given) {
 		return given
 	}
+	return newRequestID()
+}
+
+func newRequestID() string {
 	var random [8]byte
 	var id [16]byte
 	binary.BigEndian.PutUint64(random[:], rand.Uint64())

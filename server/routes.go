@@ -48,12 +48,16 @@ func (h *handler) newRoutes() (http.Handler, error) {
 		switch {
 		case strings.TrimSuffix(r.URL.Path, "/") != endpoint:
 			others.ServeHTTP(w, r)
-		case r.Method == http.MethodGet && strings.EqualFold(headerValue(r.Header, "Upgrade"), "websocket"):
+		case r.Method == http.MethodGet && isWebSocket(r.Header):
 			h.serveSocket(w, r)
 		default:
 			operations(w, r)
 		}
 	}), nil
+}
+
+func isWebSocket(header http.Header) bool {
+	return strings.EqualFold(headerValue(header, "Upgrade"), "websocket")
 }
 
 func mayCompress(r *http.Request) bool { return headerValue(r.Header, "Accept-Encoding") != "" }

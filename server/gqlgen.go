@@ -1,0 +1,109 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/graph/document"
+	"github.com/mainstay/mainstay/internal/value"
+)
+
+// ExecutableSchema lets gqlgen's handler take the place of the server's transports.
+// Each operation runs on the project loaded last.
+func (s *Server) ExecutableSchema() graphql.ExecutableSchema { return executableSchema{s} }
+
+type executableSchema struct{ server *Server }
+
+func (e executableSchema) Schema() *ast.Schema { return e.server.current.Load().Schema.AST }
+
+// Complexity leaves every field at gqlgen's default cost.
+func (executableSchema) Complexity(context.Context, string, string, int, map[string]any) (int, bool) {
+	return 0, false
+}
+
+// Exec gives whole responses, since gqlgen's cannot hold the parts of @defer and @stream.
+func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
+	h := e.server.current.Load()
+	c, op, err := h.prepareGqlgen(ctx, graphql.GetOperationContext(ctx))
+	if err != nil {
+		return graphql.OneShot(&graphql.Response{Errors: h.refused(err).errors})
+	}
+	// A query or a mutation runs on gqlgen's goroutine, and leaves its one response in the buffer.
+	responses := make(chan *graphql.Response, 1)
+	send := func(payload []byte) bool {
+		select {
+		case responses <- gqlgenResponse(payload):
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	start := sync.OnceFunc(func() {
+		if op.Kind() == ast.Subscription {
+			go func() {
+				defer close(responses)
+				if err := h.runSubscription(ctx, op, c.identity, send); err != nil {
+					send(err.json())
+				}
+			}()
+			return
+		}
+		defer close(responses)
+		if err := h.run(ctx, op, func(p graph.Payload) bool { responses <- gqlgenResponse(p.JSON); return false }); err != nil {
+			responses <- &graphql.Response{Errors: err.errors}
+		}
+	})
+	return func(ctx context.Context) *graphql.Response {
+		start()
+		response := <-responses
+		if response != nil {
+			// gqlgen replaces a response's extensions with the registered ones.
+			for key, extension := range response.Extensions {
+				if graphql.GetExtension(ctx, key) == nil {
+					graphql.RegisterExtension(ctx, key, extension)
+				}
+			}
+		}
+		return response
+	}
+}
+
+// prepareGqlgen applies the rules that need only a request's headers and parameters, which is all that gqlgen passes on.
+func (h *handler) prepareGqlgen(ctx context.Context, oc *graphql.OperationContext) (c client, op operation, err *requestError) {
+	r := (&http.Request{Header: oc.Headers}).WithContext(ctx)
+	c = client{header: oc.Headers, requestID: newRequestID()}
+	if c.identity, err = h.authenticate(r); err != nil {
+		return c, op, err
+	}
+	op, err = h.prepare(&c, value.NewObject(
+		value.Pair{Name: "query", Value: value.NewString(oc.RawQuery)},
+		value.Pair{Name: "operationName", Value: value.NewString(oc.OperationName)},
+		value.Pair{Name: "variables", Value: value.Marshal(oc.Variables)},
+		value.Pair{Name: "extensions", Value: value.Marshal(oc.Extensions)},
+	), graph.Whole)
+	switch {
+	case err != nil:
+	case oc.DisableIntrospection && op.Introspects():
+		err = newError(statusByMediaType, document.ValidationFailed, "Introspection is turned off.")
+	case op.keyFromHeader && isWebSocket(oc.Headers):
+		err = sharedKey()
+	default:
+		op.SetGqlgenContext(oc)
+	}
+	return c, op, err
+}
+
+func gqlgenResponse(payload []byte) *graphql.Response {
+	response := &graphql.Response{}
+	decoder := json.NewDecoder(bytes.NewReader(payload))
+	decoder.UseNumber()
+	_ = decoder.Decode(response) // the gateway wrote it
+	return response
+}
