@@ -94,6 +94,9 @@ func (w *argumentWriter) origin(path []string, v value.Value) (*ast.Type, value.
 }
 
 func (w *argumentWriter) typeAt(path []string) *ast.Type {
+	if len(path) == 0 {
+		return nil // all of $args, which has no type
+	}
 	arg := w.resolver.field.Def.Arguments.ForName(path[0])
 	if arg == nil {
 		return nil

@@ -12,38 +12,74 @@ import (
 // fault is a tree of the positions in a reply that failed.
 type fault struct {
 	err *resolvers.Error
-	// atField is set when the error arose at this very position, and explains when it must have made it null.
-	atField, explains bool
-	below             map[string]*fault
+	// atField is set when the error arose at this very position, and isCause when it must have made it null.
+	atField, isCause bool
+	// searched is set once failNulls has been here, and holdsNull is what it found.
+	searched, holdsNull bool
+	below               map[string]*fault
 }
 
-// add files an error at the first null along its path. A non-null field that
-// fails takes its parent with it, so that may be above the error's own position.
-// Of several errors beneath one null, the one that caused it is kept.
-func (f *fault) add(data, path value.Value, err *resolvers.Error, root *set) {
-	for i, step := range path.Items() {
-		key := step.Text()
-		if index, bad := strconv.Atoi(key); bad != nil {
-			data = data.Get(key)
-		} else if index >= 0 && index < data.Len() {
-			data = data.Index(index)
-		} else {
-			return
+// child returns the tree at a key or an index, adding it if need be.
+func (f *fault) child(key string) *fault {
+	if f.below == nil {
+		f.below = map[string]*fault{}
+	}
+	if f.below[key] == nil {
+		f.below[key] = &fault{}
+	}
+	return f.below[key]
+}
+
+// add files an error at the first null along its path, of which f and data are the first step.
+// A non-null field that fails takes its parent with it, so that may be above the error's own
+// position. Of several errors beneath one null, the one that caused it is kept.
+//
+// When there is no such null, add returns the last position on the path that exists.
+func (f *fault) add(data, path value.Value, err *resolvers.Error, root *set) (_ *fault, _ value.Value, filed bool) {
+	step := 1
+	for ; !data.IsNull(); step++ {
+		if step == path.Len() {
+			return f, data, false
 		}
-		if f.below == nil {
-			f.below = map[string]*fault{}
+		key := path.Index(step).Text()
+		next := data.Get(key)
+		if index, bad := strconv.Atoi(key); bad == nil && index >= 0 && index < data.Len() && data.Kind() == value.List {
+			next = data.Index(index)
 		}
-		if f.below[key] == nil {
-			f.below[key] = &fault{}
+		if !next.Exists() {
+			return f, data, false
 		}
-		if f = f.below[key]; data.IsNull() {
-			if !f.explains {
-				f.err, f.atField = err, i == path.Len()-1
-				err.Beneath, f.explains = beneath(root, path, i+1)
-			}
-			return
+		f, data = f.child(key), next
+	}
+	if !f.isCause {
+		f.err, f.atField = err, step == path.Len()
+		err.Beneath, f.isCause = beneath(root, path, step)
+	}
+	return f, data, true
+}
+
+// failNulls gives an error that names no null to every null in data that has none, since it may
+// have caused any of them. It reports whether data holds a null.
+func (f *fault) failNulls(data value.Value, err *resolvers.Error) bool {
+	if f.searched {
+		return f.holdsNull
+	}
+	if f.holdsNull = data.IsNull(); f.holdsNull && f.err == nil {
+		f.err = err
+	}
+	search := func(key string, v value.Value) {
+		if v.IsNull() || v.Kind() >= value.List {
+			f.holdsNull = f.child(key).failNulls(v, err) || f.holdsNull
 		}
 	}
+	for key, member := range data.Members() {
+		search(key, member)
+	}
+	for i, item := range data.Items() {
+		search(strconv.Itoa(i), item)
+	}
+	f.searched = true
+	return f.holdsNull
 }
 
 // beneath returns the steps of a path from one on, in the client's response keys,

@@ -159,7 +159,7 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 				return nil, err
 			}
 		}
-		pending = slices.DeleteFunc(pending, func(i int) bool { return !results[i].bystander })
+		pending = slices.DeleteFunc(pending, func(i int) bool { return !results[i].askAgain })
 	}
 	return q.reply(results)
 }

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/expr"
@@ -23,14 +26,15 @@ type Service struct {
 	// sees no variables, because their failures may be shared between callers.
 	ErrorExpr *expr.Expr
 
-	cluster *cluster
-	static  transport.Headers
-	forward []string
-	cookies []string
+	cluster  *cluster
+	static   transport.Headers
+	forward  []string
+	cookies  []string
+	warnings rate.Sometimes
 }
 
 func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
-	s := &Service{Settings: settings, ReplyLimit: replyLimit, cluster: c}
+	s := &Service{Settings: settings, ReplyLimit: replyLimit, cluster: c, warnings: rate.Sometimes{Interval: 10 * time.Second}}
 	// An empty header is left out, so that "${KEY:-}" is an optional credential.
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
 		if canonical := http.CanonicalHeaderKey(name); settings.Headers[name] != "" && !slices.Contains(framing, canonical) {
@@ -52,6 +56,11 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	}
 	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.ErrorCodes, settings.Keys)
 	return s
+}
+
+// Warn logs something that the service did and that no client is told of. It drops all but one line in 10 s.
+func (s *Service) Warn(message string, args ...any) {
+	s.warnings.Do(func() { s.cluster.logger.Warn(message, args...) }) //nolint:sloglint // the callers' messages are constants
 }
 
 // Try makes an attempt at one of the service's instances, and goes on to the next
