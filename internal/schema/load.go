@@ -94,6 +94,7 @@ func (l *loader) load() (*Schema, problem.List) {
 	}
 	l.checkServices()
 	l.buildObjects()
+	l.checkSharedStore()
 	if l.problems.Err() != nil {
 		return nil, l.problems.Sorted()
 	}

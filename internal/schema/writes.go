@@ -199,3 +199,14 @@ func (l *loader) mutation(u *use, arg string) *Field {
 	}
 	return f
 }
+
+// checkSharedStore refuses settings that look made for several gateways, but leave each with
+// a store of its own. Each would then send the same keyed write.
+func (l *loader) checkSharedStore() {
+	hasRedis := l.cfg.Redis != "" || l.cfg.Sets("redis") && !l.cfg.Knows("redis")
+	if hasRedis && !l.cfg.Sets("store") && l.index.Mutation != nil {
+		l.problems = append(l.problems, l.cfg.Problem("redis",
+			"redis is set but store is not, so gateways on different machines would each send the same keyed write",
+			"Add `store: postgres://…`, the same for every gateway. If they all run in this folder on one machine, add `store: sqlite:mainstay.db`."))
+	}
+}
