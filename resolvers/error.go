@@ -100,6 +100,9 @@ type Error struct {
 	Extensions value.Value
 	Cause      error
 	Delivery   DeliveryState
+	// OwnCode is set for a code that a Go resolver chose, and that does not say whether a write
+	// happened. A write that is not recorded shows it to the client in place of OUTCOME_UNKNOWN.
+	OwnCode bool
 	// Beneath continues the error's path, when it arose below the position that it made null.
 	Beneath []value.Value
 	// Status is the HTTP status that the service's answer amounts to, or 0. Guards

@@ -14,7 +14,7 @@ import (
 
 const (
 	// formatVersion is the number of the last migration. A released migration never changes.
-	formatVersion = 2
+	formatVersion = 3
 	versionTable  = "mainstay_migrations"
 )
 

@@ -12,7 +12,7 @@ import (
 )
 
 // Claim saves op unless another operation holds its key, and returns the one that
-// holds it: op itself, or the other. The key's unique index decides.
+// holds it: op itself, or the other. The key's unique indexes decide.
 func (s *Store) Claim(ctx context.Context, op *Operation) (*Operation, error) {
 	return s.claim(ctx, op, func(c *change) (bool, error) { return s.apply(ctx, c) })
 }
@@ -27,7 +27,7 @@ func (s *Store) claim(ctx context.Context, op *Operation, insert func(*change) (
 			return op, nil
 		}
 		// Finding none means that the holder has failed since, and freed the key.
-		if holder, err := s.ByKey(ctx, op.KeyHash); !errors.Is(err, ErrNotFound) {
+		if holder, err := s.ByKey(ctx, op.KeyHash, op.NormalKeyHash); !errors.Is(err, ErrNotFound) {
 			return holder, err
 		}
 	}
@@ -69,9 +69,35 @@ func (s *Store) Get(ctx context.Context, id string) (*Operation, error) {
 	return first(s.operations(ctx, `WHERE id = $1`, id))
 }
 
-// ByKey returns the operation that holds a key, or [ErrNotFound].
-func (s *Store) ByKey(ctx context.Context, keyHash []byte) (*Operation, error) {
-	return first(s.operations(ctx, `WHERE key_hash = $1`, keyHash))
+// ByKey returns an operation whose KeyHash or NormalKeyHash is among hashes, or [ErrNotFound].
+func (s *Store) ByKey(ctx context.Context, hashes ...[]byte) (*Operation, error) {
+	var args []any
+	condition := holdsKey(bindList(&args, hashes))
+	return first(s.operations(ctx, `WHERE `+condition, args...))
+}
+
+// ByWrittenKey is [Store.ByKey] among the operations that have no NormalKeyHash.
+func (s *Store) ByWrittenKey(ctx context.Context, hashes ...[]byte) (*Operation, error) {
+	if len(hashes) == 0 {
+		return nil, ErrNotFound
+	}
+	var args []any
+	list := bindList(&args, hashes)
+	return first(s.operations(ctx, `WHERE key_hash IN `+list+` AND normal_key_hash IS NULL`, args...))
+}
+
+func holdsKey(list string) string {
+	return `(key_hash IN ` + list + ` OR normal_key_hash IN ` + list + ` AND key_hash IS NOT NULL)`
+}
+
+// bindList appends hashes to a query's arguments, and returns their placeholders, as in "($2, $3)".
+func bindList(args *[]any, hashes [][]byte) string {
+	placeholders := make([]string, len(hashes))
+	for i, hash := range hashes {
+		*args = append(*args, blob(hash))
+		placeholders[i] = fmt.Sprint("$", len(*args))
+	}
+	return "(" + strings.Join(placeholders, ", ") + ")"
 }
 
 // ByReference returns the newest operation with the given [Operation.ReferenceHash], or [ErrNotFound].
@@ -91,9 +117,9 @@ func (s *Store) Unpolled(ctx context.Context, field string, limit int) ([]*Opera
 
 // Filter selects operations. A field that is left out, apart from Limit, selects all.
 type Filter struct {
-	Status  schema.Status
-	Field   string
-	KeyHash []byte
+	Status    schema.Status
+	Field     string
+	KeyHashes [][]byte
 	// Before is the id of the last operation on the page before.
 	Before string
 	Limit  int
@@ -110,8 +136,10 @@ func (s *Store) List(ctx context.Context, filter Filter) ([]*Operation, error) {
 	}
 	where(filter.Status != "", "status =", string(filter.Status))
 	where(filter.Field != "", "field =", filter.Field)
-	where(filter.KeyHash != nil, "key_hash =", filter.KeyHash)
 	where(filter.Before != "", "id <", filter.Before)
+	if filter.KeyHashes != nil {
+		conditions = append(conditions, holdsKey(bindList(&args, filter.KeyHashes)))
+	}
 	return s.operations(ctx, `WHERE `+strings.Join(conditions, " AND ")+` ORDER BY id DESC LIMIT $1`, args...)
 }
 

@@ -29,6 +29,7 @@ func TestConformance(t *testing.T) {
 		for name, test := range map[string]func(*testing.T, string){
 			"every column survives":         testRoundTrip,
 			"one claim of a key wins":       testClaims,
+			"spellings share a key":         testNormalKeys,
 			"no change is lost":             testChanges,
 			"a waiter hears another":        testAwait,
 			"listing":                       testList,
@@ -100,9 +101,11 @@ func testRoundTrip(t *testing.T, url string) {
 	op.RequestID, op.Async, op.Retention, op.Attempts, op.Sender, op.Accepted = "r", true, 30*24*time.Hour, 2, "me", true
 	op.Input, op.Result, op.Failure, op.Progress = []byte(`"\u0000"`), []byte("\xff\x00"), []byte("f"), []byte("p")
 	op.CallbackHashes, op.ReferenceHash, op.PollURL, op.PollBy = []byte("c"), []byte("ref"), []byte("/u"), op.Due
+	op.NormalKeyHash, op.CallbackURL = []byte("normal"), []byte("url")
 	must(s.Claim(t.Context(), op))
 	for _, got := range []*store.Operation{
-		must(s.Get(t.Context(), op.ID)), must(s.ByKey(t.Context(), op.KeyHash)), must(s.ByReference(t.Context(), op.ReferenceHash)),
+		must(s.Get(t.Context(), op.ID)), must(s.ByKey(t.Context(), op.KeyHash)), must(s.ByKey(t.Context(), nil, op.NormalKeyHash)),
+		must(s.ByReference(t.Context(), op.ReferenceHash)),
 	} {
 		if diff := cmp.Diff(op, got); diff != "" {
 			t.Error(diff)
@@ -140,6 +143,27 @@ func testClaims(t *testing.T, url string) {
 	}))
 	if again := running("0"); must(s.Claim(t.Context(), again)) != again {
 		t.Error("a freed key could not be claimed")
+	}
+}
+
+func testNormalKeys(t *testing.T, url string) {
+	s, ctx := open(t, url), t.Context()
+	claim := func(spelling string) *store.Operation {
+		op := running(spelling)
+		op.NormalKeyHash = []byte("7")
+		return must(s.Claim(ctx, op))
+	}
+	holder := claim("7.0")
+	if claim("7e0").ID != holder.ID {
+		t.Error("two spellings of a key were both claimed")
+	}
+	old := must(s.Claim(ctx, running("8.0")))
+	if got := must(s.ByWrittenKey(ctx, []byte("7.0"), []byte("8.0"))); got.ID != old.ID {
+		t.Error("ByWrittenKey found an operation that has a normal key")
+	}
+	must(s.Change(ctx, holder, func(op *store.Operation) bool { op.KeyHash = nil; return true }))
+	if claim("7e0").ID == holder.ID {
+		t.Error("a freed key is still held under its normal form")
 	}
 }
 
@@ -204,7 +228,7 @@ func testList(t *testing.T, url string) {
 		"newest":   {ids(must(s.List(ctx, store.Filter{Limit: 2}))), []int{4, 3}},
 		"page":     {ids(must(s.List(ctx, store.Filter{Limit: 9, Before: all[2].ID}))), []int{1, 0}},
 		"both":     {ids(must(s.List(ctx, store.Filter{Limit: 9, Status: schema.Running, Field: "buy"}))), []int{2}},
-		"key":      {ids(must(s.List(ctx, store.Filter{Limit: 9, KeyHash: []byte("1")}))), []int{1}},
+		"key":      {ids(must(s.List(ctx, store.Filter{Limit: 9, KeyHashes: [][]byte{[]byte("1")}}))), []int{1}},
 		"unpolled": {ids(must(s.Unpolled(ctx, "pay", 9))), []int{4}},
 		"overdue":  {overdue, []int{2, 3}},
 	} {
@@ -381,7 +405,10 @@ func testNewer(t *testing.T, url string) {
 }
 
 func testInterruptedMigration(t *testing.T, url string) {
-	alter(t, url, "DELETE FROM mainstay_migrations WHERE version_id = 2")
+	alter(t, url, `DELETE FROM mainstay_migrations WHERE version_id >= 2;
+		DROP INDEX mainstay_operations_normal_key;
+		ALTER TABLE mainstay_operations DROP COLUMN normal_key_hash;
+		ALTER TABLE mainstay_operations DROP COLUMN callback_url`)
 	must(open(t, url).Claim(t.Context(), running("")))
 }
 

@@ -53,28 +53,26 @@ func (o *Operations) List(ctx context.Context, filter Filter) ([]Summary, error)
 	if err := o.expireOverdue(ctx); err != nil {
 		return nil, err
 	}
-	keys := [][]byte{nil}
+	var keys [][]byte
 	if filter.Key != "" {
 		keys = [][]byte{
 			keyHash(businessKey, filter.Field, "", filter.Key),
 			keyHash(tokenKey, filter.Field, "", filter.Key),
 			keyHash(clientKey, filter.Field, filter.Subject, filter.Key),
 		}
-	}
-	summaries := []Summary{}
-	for _, key := range keys {
-		found, err := o.store.List(ctx, store.Filter{
-			Status: filter.Status, Field: filter.Field, KeyHash: key, Before: filter.Before,
-			Limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit),
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, op := range found {
-			summaries = append(summaries, summarize(op))
+		if written, err := value.Parse([]byte(filter.Key)); err == nil {
+			keys = append(keys, keyHash(businessKey, filter.Field, "", keyText(normalize(written))))
 		}
 	}
-	return summaries, nil
+	found, err := o.store.List(ctx, store.Filter{
+		Status: filter.Status, Field: filter.Field, KeyHashes: keys, Before: filter.Before,
+		Limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit),
+	})
+	summaries := make([]Summary, len(found))
+	for i, op := range found {
+		summaries[i] = summarize(op)
+	}
+	return summaries, err
 }
 
 func summarize(op *store.Operation) Summary {
@@ -82,7 +80,7 @@ func summarize(op *store.Operation) Summary {
 		ID: op.ID, Field: op.Field, Service: op.Service, Status: op.Status, RequestID: op.RequestID,
 		Attempts: op.Attempts, Created: op.Created, Updated: op.Updated,
 	}
-	if failure := decodeFailure(op.Failure); failure != nil {
+	if failure := failureOf(op); failure != nil {
 		summary.Code = failure.Code
 		if cause := failure.Extensions.Get("cause"); op.Status == schema.Unknown && cause.Exists() {
 			summary.Code = resolvers.Code(cause.Text())

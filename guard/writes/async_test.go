@@ -223,7 +223,7 @@ func TestAnotherGatewayTakesOverAPoll(t *testing.T) {
 	}
 }
 
-const queued = `(n: Int): Job @http(service: "shop", post: "/orders", body: "{n: $args.n, user: $claims.sub}") @async(queue: true, wait: "0s")`
+const queued = `(n: Int): Job @http(service: "shop", post: "/orders", body: "{n: $args.n, user: ($claims.sub // null)}") @async(queue: true, wait: "0s")`
 
 func TestTheQueueFiltersPacesAndRefuses(t *testing.T) {
 	s := open(t, async(queued), "queueWorkers: 2", "limits: {backlog: 3}")

@@ -3,9 +3,7 @@ package writes
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
@@ -15,8 +13,6 @@ import (
 )
 
 const (
-	// maxCallbacks is the most attempts whose callback URLs stay valid.
-	maxCallbacks = 64
 	// saveTimeout is how long a client's answer waits for the store, which is then tried in the background.
 	saveTimeout = 2 * time.Second
 	// undoTries is how many times, a second apart, [attempt.undoClaim] looks for its operation.
@@ -29,39 +25,35 @@ const (
 type attempt struct {
 	*write
 	call  *resolvers.Call
+	key   key
 	lease lease
-	// sender is a random id that marks the operation as this attempt's, and secret ends its callback URL.
-	sender, secret string
+	// sender is a random id that marks the operation as this attempt's.
+	sender      string
+	callbackURL string
 	// op is the operation as last seen.
 	op *store.Operation
 }
 
-// newAttempt acquires a lease and runs save. Either save makes operation id RUNNING with
-// [attempt.markRunning], or it returns the operation that is in the way and there is no attempt.
-func (w *write) newAttempt(
-	ctx context.Context, call *resolvers.Call, id string, save func(*attempt) (*store.Operation, error),
-) (*store.Operation, *attempt, error) {
-	lease, err := w.acquireLease(ctx, call)
-	if err != nil {
-		return nil, nil, err
+func (w *write) newAttempt(call *resolvers.Call, k key, l lease) *attempt {
+	return &attempt{write: w, call: call, key: k, lease: l, sender: rand.Text()}
+}
+
+// confirm takes the result of saving operation id as RUNNING. It returns the attempt
+// if the save is its own. Otherwise it gives up the lease, and returns what is in the way.
+func (a *attempt) confirm(id string, saved *store.Operation, err error) (*store.Operation, *attempt, error) {
+	if a.op = saved; err == nil && saved.Sender == a.sender {
+		return saved, a, nil
 	}
-	a := &attempt{write: w, call: call, lease: lease, sender: rand.Text()}
-	if w.async.Finish == schema.FinishCallback {
-		a.secret = rand.Text()
-	}
-	if a.op, err = save(a); err == nil && a.op.Sender == a.sender {
-		return a.op, a, nil
-	}
-	w.tasks.Go(func() {
-		lease.lock.release()
+	a.tasks.Go(func() {
+		a.lease.lock.release()
 		if errors.Is(err, store.ErrUnclear) {
 			a.undoClaim(id, storeDown(err))
 		}
 	})
 	if err != nil {
-		return nil, nil, storeDown(err)
+		return nil, nil, a.key.storeDown(err)
 	}
-	return a.op, nil, nil
+	return saved, nil, nil
 }
 
 // undoClaim reverts a save that the store did not confirm. The operation may be RUNNING
@@ -83,10 +75,8 @@ func (a *attempt) undoClaim(id string, why *resolvers.Error) {
 // markRunning records that this attempt is sending op.
 func (a *attempt) markRunning(op *store.Operation) {
 	op.Status, op.Sender, op.Due, op.Failure = schema.Running, a.sender, a.lease.until, nil
-	if a.secret != "" {
-		// The service may call back to the URL of any attempt that reached it.
-		earlier := op.CallbackHashes[:min(len(op.CallbackHashes), min(op.Attempts, maxCallbacks-1)*sha256.Size)]
-		op.CallbackHashes = slices.Concat(earlier, callbackHash(a.secret))
+	if a.async.Finish == schema.FinishCallback {
+		a.callbackURL = a.assignCallbackURL(op)
 	}
 	op.Attempts++
 }
@@ -113,7 +103,7 @@ func (a *attempt) send(ctx context.Context) (answer, *lateSend) {
 	}
 	switch a.async.Finish {
 	case schema.FinishCallback:
-		in.Callback = a.guard.callbackURL(a.op.ID, a.secret)
+		in.Callback = a.callbackURL
 	case schema.FinishWebhook:
 		in.Callback = a.op.ID
 	}

@@ -3,6 +3,7 @@ package writes
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ const (
 	CallbackPath = "/callbacks/"
 	WebhookPath  = "/webhooks/"
 )
+
+// maxCallbacks is the most callback URLs of one operation that stay valid.
+const maxCallbacks = 64
 
 // httpAnswer is what the gateway answers to a callback or a webhook.
 type httpAnswer struct {
@@ -56,7 +60,22 @@ func (o *Operations) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.Error(w, answer.text, answer.status)
 }
 
-func callbackHash(secret string) []byte { return hash("callback", secret) }
+// assignCallbackURL returns the secret URL at which any gateway takes the result of this attempt at op.
+func (a *attempt) assignCallbackURL(op *store.Operation) string {
+	if kept, _ := a.key.unseal(op.ID, op.CallbackURL); len(kept) > 0 {
+		return string(kept)
+	}
+	secret := rand.Text()
+	address := strings.TrimSuffix(a.guard.cfg.PublicURL, "/") + CallbackPath + op.ID + "/" + secret
+	// The service may call back to the URL of any attempt that reached it.
+	earlier := op.CallbackHashes[:min(len(op.CallbackHashes), min(op.Attempts, maxCallbacks-1)*sha256.Size)]
+	op.CallbackHashes = slices.Concat(earlier, callbackHash(secret))
+	if a.deduplicates && (a.async.Queue || op.KeyHash != nil) {
+		// Such a service refuses a key that comes again with another body, so a resend needs this URL.
+		op.CallbackURL = a.key.seal(op.ID, []byte(address))
+	}
+	return address
+}
 
 func (o *Operations) takeCallback(r *http.Request, address string) httpAnswer {
 	id, secret, _ := strings.Cut(address, "/")

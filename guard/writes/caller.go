@@ -2,8 +2,6 @@ package writes
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/binary"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,37 +9,31 @@ import (
 
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/credential"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// credentials names what a write passes on from its client that says who the client is.
+// callerInputs names the headers and cookies by which a write tells its callers apart.
 // It comes from the schema, not from a request, because @result and @token need it too.
-type credentials struct {
+type callerInputs struct {
 	headers, cookies []string
-	// forwardsAny is set when the write passes on anything of the client's, credential or not.
+	// declared is the `credentials` setting of the services concerned.
+	declared []string
+	// forwardsAny is set when the write passes on any header or cookie, even one that names nobody.
 	forwardsAny bool
 }
 
-// impersonal lists the headers that many callers share, or that change between one caller's
-// retries. One that ends in a hyphen stands for all that start with it.
-var impersonal = []string{
-	"accept", "accept-", "apollographql-client-", "b3", "baggage", "cache-control", "content-", "forwarded", "idempotency-key",
-	"if-", "origin", "prefer", "referer", "request-id", "sec-", "sentry-trace", "traceparent", "tracestate",
-	"user-agent", "x-amzn-trace-id", "x-b3-", "x-cloud-trace-context", "x-correlation-id", "x-datadog-",
-	"x-forwarded-for", "x-forwarded-host", "x-forwarded-port", "x-forwarded-proto", "x-real-ip", "x-request-id",
-}
-
-// usualCredentials stands in for the headers of a source that can read any.
+// usualCredentials are the headers that name the caller for a source that can read any.
 var usualCredentials = []string{"authorization", "cookie", "x-api-key"}
 
-func credentialsOf(cfg *config.Config, field *schema.Field) credentials {
-	var c credentials
+func callerInputsOf(cfg *config.Config, field *schema.Field) (c callerInputs) {
 	readsAnything := field.Capabilities().ReadsAnything
 	for name, service := range cfg.Services {
 		if name == field.Service || readsAnything {
 			c.headers, c.cookies = append(c.headers, service.Forward...), append(c.cookies, service.ForwardCookies...)
+			c.declared = append(c.declared, service.Credentials...)
 		}
 	}
 	if readsAnything {
@@ -59,40 +51,92 @@ func credentialsOf(cfg *config.Config, field *schema.Field) credentials {
 	for i, name := range c.headers {
 		c.headers[i] = strings.ToLower(name)
 	}
-	c.headers = slices.DeleteFunc(c.headers, func(name string) bool {
-		return slices.ContainsFunc(impersonal, func(listed string) bool {
-			return name == listed || strings.HasSuffix(listed, "-") && strings.HasPrefix(name, listed)
-		})
-	})
+	c.headers = slices.DeleteFunc(c.headers, func(name string) bool { return credential.KindOf(name, c.declared) < credential.Unknown })
 	slices.Sort(c.headers)
 	slices.Sort(c.cookies)
 	c.headers, c.cookies = slices.Compact(c.headers), slices.Compact(c.cookies)
 	return c
 }
 
-// identify returns text that is equal for the same caller, and "" for no caller at all. It holds secrets.
-func (c credentials) identify(caller *resolvers.Caller) string {
+// identity says who a caller is. Each text is equal for the same caller, and holds
+// secrets. They differ only when the write can read the whole Cookie header.
+type identity struct {
+	// proven is set when the caller showed a secret, so that nobody else can pose as them.
+	proven bool
+	// strict has every cookie but the trackers, as any of them might be the session. It guards a key that can be guessed.
+	strict string
+	// lenient has only the session cookies of a proven caller. It guards a key, a token or an id that is itself a secret.
+	lenient string
+	// whole has every cookie, as the operations and tokens of store format 1 do.
+	whole string
+}
+
+func (c callerInputs) identify(caller *resolvers.Caller) identity {
 	if subject := subjectOf(caller); subject != "" {
-		return "subject " + subject
+		text := "subject " + subject
+		return identity{proven: true, strict: text, lenient: text, whole: text}
 	}
-	var who []byte
-	add := func(kind, name, text string) {
-		if text != "" {
-			who = strconv.AppendQuote(append(who, kind+name...), text)
+	var id identity
+	id.whole, id.proven = c.describe(caller, credential.Tracing)
+	id.strict, id.lenient = id.whole, id.whole
+	if slices.Contains(c.headers, "cookie") {
+		id.strict, _ = c.describe(caller, credential.Unknown)
+		if id.lenient = id.strict; id.proven {
+			id.lenient, _ = c.describe(caller, credential.Proof)
+		}
+	}
+	return id
+}
+
+// describe returns a caller's text, which is part of the store's format, and whether it
+// holds any proof. Of the Cookie header it takes the cookies of kind minCookie and above.
+func (c callerInputs) describe(caller *resolvers.Caller, minCookie credential.Kind) (_ string, proven bool) {
+	var text []byte
+	add := func(label, content string, isProof bool) {
+		if content != "" {
+			text, proven = strconv.AppendQuote(append(text, label...), content), proven || isProof
 		}
 	}
 	if caller.Verified() {
-		add("claims", "", caller.Claims.String())
+		add("claims", caller.Claims.String(), true)
 	}
 	for _, name := range c.headers {
-		add("header ", name, strings.Join(caller.Header.Values(name), ", "))
+		lines, isProof := caller.Header.Values(name), credential.Proves(name, c.declared)
+		if name == "cookie" {
+			isProof = len(c.cookiesIn(lines, credential.Proof)) > 0
+			if minCookie > credential.Tracing {
+				lines = []string{strings.Join(c.cookiesIn(lines, minCookie), "; ")}
+			}
+		}
+		add("header "+name, strings.Join(lines, ", "), isProof)
 	}
 	for _, name := range c.cookies {
 		for _, cookie := range (&http.Request{Header: caller.Header}).CookiesNamed(name) {
-			add("cookie ", name, cookie.Value)
+			add("cookie "+name, cookie.Value, true)
 		}
 	}
-	return string(who)
+	return string(text), proven
+}
+
+// cookiesIn returns the name=value pairs of kind least and above. net/http's parser
+// would drop a value that it finds malformed, and that may be the one that names the caller.
+func (c callerInputs) cookiesIn(lines []string, least credential.Kind) (pairs []string) {
+	for pair := range strings.SplitSeq(strings.Join(lines, ";"), ";") {
+		pair = strings.TrimSpace(pair)
+		name, content, hasValue := strings.Cut(pair, "=")
+		if pair != "" && (content != "" || !hasValue) && credential.KindOfCookie(name, c.cookies) >= least {
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
+
+// texts returns each text under which the caller may have been stored.
+func (id identity) texts() []string { return slices.Compact([]string{id.lenient, id.strict, id.whole}) }
+
+// owns reports whether the caller made op.
+func (id identity) owns(op *store.Operation) bool {
+	return slices.ContainsFunc(id.texts(), func(text string) bool { return bytes.Equal(op.CallerHash, callerHash(op.ID, text)) })
 }
 
 func subjectOf(caller *resolvers.Caller) string {
@@ -100,36 +144,4 @@ func subjectOf(caller *resolvers.Caller) string {
 		return ""
 	}
 	return caller.Subject
-}
-
-// callerHash is salted with the operation's id, so the store does not show which writes share a caller.
-func callerHash(id, who string) []byte { return hash("caller", id, who) }
-
-func belongsTo(op *store.Operation, who string) bool {
-	return bytes.Equal(op.CallerHash, callerHash(op.ID, who))
-}
-
-// hash is the form in which the store sees a secret. Its parts cannot run into each
-// other. What each hash is made of is part of the store's format.
-func hash(parts ...string) []byte {
-	text := make([]byte, 0, 256)
-	for _, part := range parts {
-		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(text)
-	return sum[:]
-}
-
-// authorize applies a mutation's @auth to a field that serves it, which may have none of its own.
-func (w *write) authorize(caller *resolvers.Caller) error {
-	auth := w.field.Auth
-	switch {
-	case auth == nil:
-		return nil
-	case !caller.Verified():
-		return &resolvers.Error{Code: resolvers.Unauthenticated}
-	case !caller.Passes(auth):
-		return &resolvers.Error{Code: resolvers.Forbidden}
-	}
-	return nil
 }

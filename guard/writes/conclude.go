@@ -21,16 +21,16 @@ type attemptResult struct {
 }
 
 // reply answers the request that sent the write.
-func (o attemptResult) reply() (*resolvers.Reply, error) {
-	if o.result.Exists() && o.result.Err() == nil {
-		return replyOf(o.result), nil
+func (r attemptResult) reply(k key) (*resolvers.Reply, error) {
+	if r.result.Exists() && r.result.Err() == nil {
+		return replyOf(r.result), nil
 	}
-	failure := decodeFailure(o.op.Failure)
+	failure := failureOf(r.op)
 	if failure == nil {
-		return replay(o.op)
+		return replay(r.op, k)
 	}
-	if failure.Cause = o.result.Err(); o.err != nil {
-		failure.Cause, failure.Status, failure.RetryAfter = o.err, o.err.Status, o.err.RetryAfter
+	if failure.Cause = r.result.Err(); r.err != nil {
+		failure.Cause, failure.Status, failure.RetryAfter, failure.CallerQuota = r.err, r.err.Status, r.err.RetryAfter, r.err.CallerQuota
 	}
 	return nil, failure
 }
@@ -53,7 +53,10 @@ func (a *attempt) conclude(got answer) (value.Value, transition) {
 		return value.Value{}, done(value.Fail(got.err))
 	}
 	result := a.call.Item(got.reply, 0)
-	return result, done(result)
+	if a.field.Async != nil { // @result reads it by its id, without the key
+		return result, done(result)
+	}
+	return result, a.key.sealingResult(done(result))
 }
 
 // owns reports whether an operation is still waiting for this attempt's answer.

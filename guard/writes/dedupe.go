@@ -32,11 +32,11 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 	switch {
 	case w.field.Async != nil:
 		w.adoptPoll(op, call.Input.Caller)
-		return replyOf(w.view.render(w.await(w.untilDrain, op, start.Add(w.async.Wait)))), nil
+		return replyOf(w.view.render(w.await(w.untilDrain, op, start.Add(w.async.Wait)), k)), nil
 	case own != nil:
-		return (<-answered).reply()
+		return (<-answered).reply(k)
 	}
-	reply, failure := replay(w.await(ctx, op, start.Add(call.Timeout)))
+	reply, failure := replay(w.await(ctx, op, start.Add(call.Timeout)), k)
 	if replayer, ok := call.Request.(resolvers.Replayer); ok && failure == nil {
 		return replyOf(replayer.Replay(reply.Items[0])), nil
 	}
@@ -44,27 +44,28 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 }
 
 // replay answers from an operation. The executor reads the stored result through the new selection.
-func replay(op *store.Operation) (*resolvers.Reply, error) {
-	switch {
-	case op.Failure != nil:
-		return nil, decodeFailure(op.Failure)
+func replay(op *store.Operation, k key) (*resolvers.Reply, error) {
+	switch result, failure := k.resultOf(op); {
+	case failure != nil:
+		return nil, failure
 	case !op.Status.Final():
-		return nil, &resolvers.Error{Code: resolvers.InProgress}
+		return nil, &resolvers.Error{Code: resolvers.InProgress, Delivery: resolvers.Unclear}
+	case op.Status == schema.Failed: // with a status in `nullOn`
+		reply := replyOf(result)
+		reply.NullCause = &resolvers.Error{Code: resolvers.NotFound, Delivery: resolvers.Refused}
+		return reply, nil
+	default:
+		return replyOf(result), nil
 	}
-	return replyOf(decode(op.Result)), nil
 }
 
 func (w *write) newOperation(call *resolvers.Call, k key) *store.Operation {
-	id, now := store.NewID(), time.Now()
+	now := time.Now()
 	op := &store.Operation{
-		ID: id, Field: w.field.Def.Name, Service: w.field.Service, RequestID: call.Input.Caller.RequestID,
-		KeyHash: k.hash, CallerHash: callerHash(id, k.who), ArgsHash: argsHash(id, k.args),
-		Async: w.field.Async != nil, Retention: retention, Created: now, Updated: now,
-		Input: w.encodeInput(&call.Input),
+		ID: store.NewID(), Field: w.field.Def.Name, Service: w.field.Service, RequestID: call.Input.Caller.RequestID,
+		Async: w.field.Async != nil, Created: now, Updated: now, Input: w.encodeInput(&call.Input),
 	}
-	if k.business {
-		op.Retention = businessRetention
-	}
+	k.stamp(op)
 	return op
 }
 
@@ -74,12 +75,18 @@ func (w *write) claim(
 	ctx context.Context, call *resolvers.Call, k key, fresh *store.Operation,
 ) (op *store.Operation, own *attempt, err error) {
 	claim := func() (any, error) {
-		if w.async.Queue {
-			return w.enqueue(ctx, call, fresh)
+		if k.business != nil {
+			op, err = k.found(w.store.ByWrittenKey(ctx, k.business.otherSpellings...))
 		}
-		op, own, err = w.begin(ctx, call, fresh)
-		if err == nil && own == nil && k.mismatch(op) == nil && w.mayResend(asOfNow(op)) {
-			op, own, err = w.resume(ctx, call, op)
+		switch {
+		case op != nil || err != nil:
+		case w.async.Queue:
+			op, err = w.enqueue(ctx, call, k, fresh)
+		default:
+			op, own, err = w.begin(ctx, call, k, fresh)
+		}
+		if err == nil && own == nil && !w.async.Queue && w.mayResend(asOfNow(op)) && k.mismatch(op) == nil {
+			op, own = w.resume(ctx, call, k, op)
 		}
 		return op, err
 	}
@@ -96,48 +103,64 @@ func (w *write) claim(
 }
 
 // begin saves a fresh operation as RUNNING, unless another holds its key.
-func (w *write) begin(ctx context.Context, call *resolvers.Call, fresh *store.Operation) (*store.Operation, *attempt, error) {
+func (w *write) begin(ctx context.Context, call *resolvers.Call, k key, fresh *store.Operation) (*store.Operation, *attempt, error) {
 	if w.field.Lock != nil {
 		// The lock comes before the claim, so that a write is never RUNNING while it
 		// waits. A duplicate has nothing to send, and need not wait at all.
-		if holder, err := w.holder(ctx, fresh); holder != nil || err != nil {
+		if holder, err := w.holder(ctx, k, fresh); holder != nil || err != nil {
 			return holder, nil, err
 		}
 	}
-	return w.newAttempt(ctx, call, fresh.ID, func(a *attempt) (*store.Operation, error) {
-		a.markRunning(fresh)
-		return w.store.Claim(ctx, fresh)
-	})
+	lease, err := w.acquireLease(ctx, call)
+	if err != nil {
+		// A duplicate on another gateway may have taken the lock, and made the write, in the meantime.
+		if holder, lookupErr := w.holder(ctx, k, fresh); holder != nil || lookupErr != nil {
+			return holder, nil, lookupErr
+		}
+		return nil, nil, err
+	}
+	a := w.newAttempt(call, k, lease)
+	a.markRunning(fresh)
+	op, err := w.store.Claim(ctx, fresh)
+	return a.confirm(fresh.ID, op, err)
 }
 
 // holder returns the operation that holds a fresh one's key, or nil.
-func (w *write) holder(ctx context.Context, fresh *store.Operation) (*store.Operation, error) {
-	if fresh.KeyHash == nil {
+func (w *write) holder(ctx context.Context, k key, fresh *store.Operation) (*store.Operation, error) {
+	if k.hash == nil {
 		return nil, nil
 	}
-	holder, err := w.store.ByKey(ctx, fresh.KeyHash)
+	return k.found(w.store.ByKey(ctx, fresh.KeyHash, fresh.NormalKeyHash))
+}
+
+// found passes on the result of looking up k, with nil and no error when no operation holds it.
+func (k key) found(op *store.Operation, err error) (*store.Operation, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, storeDown(err)
+		return nil, k.storeDown(err)
 	}
-	return holder, nil
+	return op, nil
 }
 
 // resume makes a QUEUED operation RUNNING, or an UNKNOWN one that may be resent,
 // unless somebody else has changed it since it was read.
-func (w *write) resume(ctx context.Context, call *resolvers.Call, op *store.Operation) (*store.Operation, *attempt, error) {
-	current, own, err := w.newAttempt(ctx, call, op.ID, func(a *attempt) (*store.Operation, error) {
-		return w.store.Change(ctx, op, func(next *store.Operation) bool {
-			if next.Version != op.Version {
-				return false
-			}
-			a.markRunning(next)
-			return true
-		})
-	})
-	if err != nil && op.Attempts > 0 {
-		return asOfNow(op), nil, nil // "not sent" would be untrue of the earlier attempt
+// Whatever stops it, it returns an operation: "not sent" would be untrue of an earlier attempt.
+func (w *write) resume(ctx context.Context, call *resolvers.Call, k key, op *store.Operation) (*store.Operation, *attempt) {
+	lease, err := w.acquireLease(ctx, call)
+	if err != nil {
+		return asOfNow(op), nil
 	}
-	return current, own, err
+	a := w.newAttempt(call, k, lease)
+	saved, err := w.store.Change(ctx, op, func(next *store.Operation) bool {
+		if next.Version != op.Version {
+			return false
+		}
+		a.markRunning(next)
+		return true
+	})
+	if saved, a, err = a.confirm(op.ID, saved, err); err != nil {
+		return asOfNow(op), nil
+	}
+	return saved, a
 }
 
 // mayResend is the one exception to "at most once": the service will recognise the key.

@@ -1,7 +1,6 @@
 package writes_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -175,7 +174,7 @@ func TestADuplicateWaitsForTheFirst(t *testing.T) {
 	s.Write("schema.graphqls", types+strings.Replace(orders, `["Set-Cookie"])`, `["Set-Cookie"]) @timeout(after: "50ms")`, 1))
 	time.Sleep(200 * time.Millisecond)
 	equal(t, s.Reload(), nil)
-	s.expect("IN_PROGRESS", buy, keyHeader, longKey)
+	s.fails("IN_PROGRESS UNKNOWN", buy, keyHeader, longKey)
 	release()
 	equal(t, <-first, `{"id":"1"}`)
 	if got := <-second; got != `{"id":"1"}` && got != "IN_PROGRESS" { // the latter if it arrived after the reload
@@ -276,14 +275,9 @@ func TestTheStoreHoldsNoSecrets(t *testing.T) {
 	url := s.request(3).JSON.Get("notify").Text()
 	s.post(200, url, `{"state": "working", "echo": "`+url+`"}`)
 
-	var stored []byte
-	for _, name := range []string{"mainstay.db", "mainstay.db-wal"} {
-		content, _ := os.ReadFile(filepath.Join(s.Dir, name))
-		stored = append(stored, content...)
-	}
-	equal(t, bytes.Contains(stored, []byte("item_name")), true)
+	equal(t, s.stores("working"), true)
 	for _, secret := range []string{"returned-secret", "argument-secret", "credential-secret", longKey, token, filepath.Base(url)} {
-		if bytes.Contains(stored, []byte(secret)) || strings.Contains(s.Log(), secret) {
+		if s.stores(secret) || strings.Contains(s.Log(), secret) {
 			t.Errorf("the store or the log holds %s", secret)
 		}
 	}
@@ -292,7 +286,7 @@ func TestTheStoreHoldsNoSecrets(t *testing.T) {
 func TestReadsGoOnWithoutTheStore(t *testing.T) {
 	s := open(t, orders, "", "store: sqlite:folder/mainstay.db")
 	_ = os.RemoveAll(filepath.Join(s.Dir, "folder"))
-	s.expect("UNAVAILABLE", buy, keyHeader, longKey)
+	s.fails("UNAVAILABLE UNKNOWN", buy, keyHeader, longKey) // nobody can say whether it is a retry
 	s.expect(`"pong"`, "{ ping }")
 	s.expect(`{"id":"1"}`, buy)
 	equal(t, os.Mkdir(filepath.Join(s.Dir, "folder"), 0o700), nil)
@@ -391,10 +385,10 @@ func TestAStaleVersionIsAConflict(t *testing.T) {
 }
 
 func TestAHeaderThatOnlyStartsLikeACommonOneNamesItsCaller(t *testing.T) {
-	s := openAnonymous(t, orders, "forward: [x-tenant, preferred-username]")
+	s := openAnonymous(t, orders, "forward: [x-api-key, preferred-username]")
 	const pay = `mutation { pay(order: 7) { id } }`
-	s.expect(`{"id":"1"}`, pay, "X-Tenant", "t", "Preferred-Username", "a")
-	s.expect("IDEMPOTENCY_KEY_REUSED", pay, "X-Tenant", "t", "Preferred-Username", "b")
+	s.expect(`{"id":"1"}`, pay, "X-Api-Key", "k", "Preferred-Username", "a")
+	s.expect("IDEMPOTENCY_KEY_REUSED", pay, "X-Api-Key", "k", "Preferred-Username", "b")
 }
 
 func TestAnAnonymousDuplicateIsNotToldThatAnUnknownWriteWasMade(t *testing.T) {

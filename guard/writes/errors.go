@@ -3,6 +3,8 @@ package writes
 import (
 	"slices"
 
+	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -14,6 +16,16 @@ func unsent(code resolvers.Code, message string, cause error) *resolvers.Error {
 
 func storeDown(cause error) *resolvers.Error {
 	return unsent(resolvers.Unavailable, "The gateway cannot record writes just now, so this request sent nothing.", cause)
+}
+
+// storeDown is the error for a store that could not be asked about this key. Nothing was
+// sent now, but this may be a retry of a write that happened, so the outcome is unknown.
+func (k key) storeDown(cause error) *resolvers.Error {
+	err := storeDown(cause)
+	if k.hash != nil {
+		err.Delivery = resolvers.Unclear
+	}
+	return err
 }
 
 // clientError returns the error that a write's client gets. Only a write that surely
@@ -35,7 +47,7 @@ func outcomeUnknown(cause *resolvers.Error) *resolvers.Error {
 		return cause
 	}
 	return &resolvers.Error{
-		Code: resolvers.OutcomeUnknown, Message: cause.Message, Cause: cause, Status: cause.Status,
+		Code: resolvers.OutcomeUnknown, Message: cause.Message, Cause: cause, Status: cause.Status, CallerQuota: cause.CallerQuota,
 		Extensions: withMembers(cause.Extensions, value.Pair{Name: "cause", Value: value.NewString(string(cause.Code))}),
 	}
 }
@@ -68,12 +80,20 @@ func encodeFailure(err *resolvers.Error) []byte {
 	).AppendJSON(nil)
 }
 
-func decodeFailure(encoded []byte) *resolvers.Error {
-	if encoded == nil {
+// failureOf returns an operation's stored error, or nil. Its delivery state follows from the status.
+func failureOf(op *store.Operation) *resolvers.Error {
+	if op.Failure == nil {
 		return nil
 	}
-	v := value.FromJSON(encoded)
-	return &resolvers.Error{Code: resolvers.Code(v.Get("code").Text()), Message: v.Get("message").Text(), Extensions: v.Get("extensions")}
+	v := value.FromJSON(op.Failure)
+	failure := &resolvers.Error{Code: resolvers.Code(v.Get("code").Text()), Message: v.Get("message").Text(), Extensions: v.Get("extensions")}
+	switch op.Status {
+	case schema.Done:
+		failure.Delivery = resolvers.Accepted
+	case schema.Failed:
+		failure.Delivery = resolvers.Refused
+	}
+	return failure
 }
 
 // decode reads stored JSON, of which there may be none.

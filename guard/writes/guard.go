@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"strings"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -30,7 +29,7 @@ type write struct {
 	// async is never nil: a field without @async is finished by its response.
 	async        *schema.Async
 	deduplicates bool
-	credentials  credentials
+	callerInputs callerInputs
 	claimsRead   claimSet
 	view         operationView
 }
@@ -70,7 +69,7 @@ func (o *Operations) Activate(g *Guard) {
 
 func (g *Guard) addWrite(o *Operations, s *schema.Schema, field *schema.Field, resolver resolvers.Resolver) {
 	w := &write{
-		Operations: o, guard: g, field: field, resolver: resolver, credentials: credentialsOf(g.cfg, field), view: viewOf(s, field),
+		Operations: o, guard: g, field: field, resolver: resolver, callerInputs: callerInputsOf(g.cfg, field), view: viewOf(s, field),
 		async: cmp.Or(field.Async, &schema.Async{Finish: schema.FinishResponse}),
 	}
 	w.claimsRead = claimsOf(field, w.async)
@@ -109,7 +108,11 @@ func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Repl
 
 func (w *write) dispatch(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if !w.enter() {
-		return nil, unsent(resolvers.Unavailable, "The gateway is shutting down, so the write was not sent.", nil)
+		err := unsent(resolvers.Unavailable, "The gateway is shutting down, so this request sent nothing.", nil)
+		if w.field.Idempotent != nil || call.Input.Caller.IdempotencyKey != "" {
+			err.Delivery = resolvers.Unclear // an earlier request with the key may have made the write
+		}
+		return nil, err
 	}
 	defer w.tasks.Done()
 	call.Retain() // A late answer is read after the client has been answered.
@@ -121,9 +124,4 @@ func (w *write) dispatch(ctx context.Context, call *resolvers.Call) (*resolvers.
 		return w.sendUnrecorded(ctx, call)
 	}
 	return w.sendOnce(ctx, call, key)
-}
-
-// callbackURL is the secret URL at which any gateway takes an operation's result.
-func (g *Guard) callbackURL(id, secret string) string {
-	return strings.TrimSuffix(g.cfg.PublicURL, "/") + CallbackPath + id + "/" + secret
 }

@@ -23,7 +23,7 @@ import (
 // A change to any of these would let a retry from before an upgrade write twice.
 func TestStoredHashesNeverChange(t *testing.T) {
 	caller := &resolvers.Caller{Header: map[string][]string{"Authorization": {"a"}, "Cookie": {"s=1"}}}
-	who := credentials{headers: []string{"authorization"}, cookies: []string{"s"}}.identify(caller)
+	who := callerInputs{headers: []string{"authorization"}, cookies: []string{"s"}}.identify(caller).whole
 	all := [][]byte{
 		keyHash(clientKey, "f", "sub", "k"), keyHash(businessKey, "f", "", "k"), keyHash(tokenKey, "f", "", "k"),
 		callerHash("id", who), argsHash("id", canonical(value.FromJSON([]byte(`{"b": [1, "é"], "a": null}`)))), callbackHash("s"),

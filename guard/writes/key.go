@@ -3,9 +3,8 @@ package writes
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
@@ -15,8 +14,8 @@ import (
 )
 
 const (
-	// minAnonymousKey is the length of 128 random bits in base64. With no caller, the key alone guards the reply.
-	minAnonymousKey = 22
+	// minSecretKey is the length of 128 random bits in base64. A shorter client key is taken to be guessable.
+	minSecretKey = 22
 
 	retention         = 24 * time.Hour
 	businessRetention = 30 * 24 * time.Hour
@@ -26,115 +25,109 @@ const (
 type key struct {
 	// hash is nil for a write that has no key.
 	hash []byte
-	// business is set for a key that comes from the arguments, and so may be guessed.
-	business bool
-	// who is the caller, and args the arguments in canonical form.
-	who, args string
+	// secret is the client's key or token, which the store never sees, or "".
+	secret string
+	// business is nil unless the key comes from the arguments.
+	business *businessHashes
+
+	caller identity
+	args   value.Value
+}
+
+// businessHashes find a business key however its numbers are written.
+type businessHashes struct {
+	normal []byte
+	// otherSpellings find an operation that was stored without a normal hash.
+	otherSpellings [][]byte
 }
 
 // keyOf works out a write's key, and refuses a write whose key is missing or too weak.
 func (w *write) keyOf(ctx context.Context, in *resolvers.Input) (key, error) {
-	rule, text := w.field.Idempotent, in.Caller.IdempotencyKey
+	rule, name, text := w.field.Idempotent, w.field.Def.Name, in.Caller.IdempotencyKey
 	if rule == nil && text == "" && w.field.Async == nil {
 		return key{}, nil
 	}
-	k := key{who: w.credentials.identify(in.Caller), args: canonical(in.Args)}
+	k := key{caller: w.callerInputs.identify(in.Caller), args: in.Args}
 	if rule != nil && rule.Key != nil {
-		var err error
-		if text, err = evalKey(rule.Key, in, "idempotency key"); err != nil {
+		derived, err := evalKey(rule.Key, in, "idempotency key")
+		if err != nil {
 			return key{}, err
 		}
+		if text = keyText(derived); !rule.Token {
+			k.hash, k.business = keyHash(businessKey, name, "", text), businessHashesOf(name, derived)
+			return k, nil
+		}
 	}
-	name := w.field.Def.Name
-	switch {
+	switch k.secret = text; {
 	case text == "" && rule == nil:
-		return k, nil
 	case rule != nil && rule.Token:
 		k.hash = keyHash(tokenKey, name, "", text)
-		return k, w.checkToken(ctx, text, k)
+		return k, w.checkToken(ctx, k)
 	case text == "":
 		return key{}, unsent(resolvers.IdempotencyKeyRequired,
 			"This mutation needs an Idempotency-Key header or extensions.idempotencyKey.", nil)
-	case rule != nil && rule.Key != nil:
-		k.hash, k.business = keyHash(businessKey, name, "", text), true
-	case k.who == "" && len(text) < minAnonymousKey:
+	case !k.caller.proven && len(text) < minSecretKey:
 		return key{}, unsent(resolvers.IdempotencyKeyRequired, fmt.Sprintf(
-			"Without credentials an idempotency key needs %d characters or more, such as a UUID.", minAnonymousKey), nil)
+			"Without credentials an idempotency key needs %d characters or more, such as a UUID.", minSecretKey), nil)
 	default:
 		k.hash = keyHash(clientKey, name, subjectOf(in.Caller), text)
 	}
 	return k, nil
 }
 
-// keyKind keeps the keys that clients choose apart from the others.
-type keyKind string
-
-const (
-	clientKey   keyKind = "client key"
-	businessKey keyKind = "business key"
-	tokenKey    keyKind = "token key"
-)
-
-func keyHash(kind keyKind, field, subject, text string) []byte {
-	return hash(string(kind), field, subject, text)
-}
-
-// evalKey returns the text of a key or a lock's name. 1 and "1" are the same.
-func evalKey(e *expr.Expr, in *resolvers.Input, what string) (string, error) {
+// evalKey evaluates the key of an @idempotent or a @lock. what names it in the error.
+func evalKey(e *expr.Expr, in *resolvers.Input, what string) (value.Value, error) {
 	v, err := e.Eval(value.Value{}, in.Env(value.Value{}, e.Uses()))
 	switch {
-	case err == nil && v.Kind() >= value.List:
-		return canonical(v), nil
-	case err == nil && !v.IsNull() && v.Text() != "":
-		return v.Text(), nil
-	case e.Uses()&expr.Claims != 0 && !in.Caller.Verified():
-		return "", unsent(resolvers.Unauthenticated, "", err)
+	case err == nil && !v.IsNull() && (v.Kind() >= value.List || v.Text() != ""):
+		return v, nil
+	case errors.Is(err, expr.ErrMissingClaim), e.Uses()&expr.Claims != 0 && !in.Caller.Verified():
+		return v, unsent(resolvers.Unauthenticated, "", err)
 	}
-	return "", unsent(resolvers.BadUserInput, "The arguments give no "+what+".", err)
+	return v, unsent(resolvers.BadUserInput, "The arguments give no "+what+".", err)
 }
 
-// canonical returns JSON that is equal for equal values, whatever their order of members and their escapes.
-func canonical(v value.Value) string { return string(appendCanonical(make([]byte, 0, 128), v)) }
-
-func appendCanonical(dst []byte, v value.Value) []byte {
-	switch v.Kind() {
-	case value.String:
-		return value.AppendString(dst, v.Text())
-	case value.List:
-		dst = append(dst, '[')
-		for _, item := range v.Items() {
-			dst = append(appendCanonical(dst, item), ',')
+func businessHashesOf(field string, written value.Value) *businessHashes {
+	normal, own := normalize(written), keyText(written)
+	hashes := &businessHashes{normal: keyHash(businessKey, field, "", keyText(normal))}
+	for _, text := range spellings(normal) {
+		if text != own {
+			hashes.otherSpellings = append(hashes.otherSpellings, keyHash(businessKey, field, "", text))
 		}
-		return append(bytes.TrimSuffix(dst, []byte(",")), ']')
-	case value.Object:
-		members := membersOf(v)
-		slices.SortStableFunc(members, func(a, b value.Pair) int { return strings.Compare(a.Name, b.Name) })
-		dst = append(dst, '{')
-		for _, member := range members {
-			dst = append(appendCanonical(append(value.AppendString(dst, member.Name), ':'), member.Value), ',')
-		}
-		return append(bytes.TrimSuffix(dst, []byte(",")), '}')
-	default:
-		return v.AppendJSON(dst)
+	}
+	return hashes
+}
+
+// stamp sets the hashes by which a later request with this key finds op, and is compared with it.
+func (k key) stamp(op *store.Operation) {
+	caller := k.caller.lenient
+	if k.business != nil || k.hash != nil && len(k.secret) < minSecretKey {
+		caller = k.caller.strict
+	}
+	op.KeyHash, op.CallerHash, op.ArgsHash, op.Retention = k.hash, callerHash(op.ID, caller), k.argsHash(op.ID), retention
+	if k.business != nil {
+		op.NormalKeyHash, op.Retention = k.business.normal, businessRetention
 	}
 }
 
-func membersOf(object value.Value) (members []value.Pair) {
-	for name, member := range object.Members() {
-		members = append(members, value.Pair{Name: name, Value: member})
+// argsHash takes in the secret, so that a reader of the store cannot try out guesses at an argument such as a password.
+func (k key) argsHash(id string) []byte {
+	if k.business != nil {
+		return argsHash(id, canonical(normalize(k.args)))
 	}
-	return members
+	return argsHash(id, canonical(k.args)+k.secret)
 }
 
-func argsHash(id, args string) []byte { return hash("arguments", id, args) }
-
-// mismatch returns the error for a request that may not be answered from op, which holds its key, or nil.
+// mismatch returns the error for a request that may not be answered from op, which holds
+// its key, or nil. The earlier write may be this client's own, so its outcome is unknown.
 func (k key) mismatch(op *store.Operation) error {
-	switch {
-	case k.business && k.who == "":
-		return unsent(resolvers.IdempotencyKeyReused, "An earlier request holds this key, and its outcome is not shown without credentials.", nil)
-	case !belongsTo(op, k.who) || !bytes.Equal(op.ArgsHash, argsHash(op.ID, k.args)):
-		return unsent(resolvers.IdempotencyKeyReused, "", nil)
+	if k.business != nil && !k.caller.proven {
+		return resolvers.Errorf(resolvers.IdempotencyKeyReused, "An earlier request holds this key, and its outcome is not shown without credentials.")
+	}
+	// Store format 1 hashed the arguments alone, as they were written.
+	sameArgs := bytes.Equal(op.ArgsHash, k.argsHash(op.ID)) || bytes.Equal(op.ArgsHash, argsHash(op.ID, canonical(k.args)))
+	if !sameArgs || !k.caller.owns(op) {
+		return &resolvers.Error{Code: resolvers.IdempotencyKeyReused}
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (w *write) acquireLease(ctx context.Context, call *resolvers.Call) (lease, 
 	}
 	waiting, cancel := context.WithTimeout(ctx, call.Timeout)
 	defer cancel()
-	l := &lock{ops: w.Operations, name: hash("lock", name), owner: rand.Text()}
+	l := &lock{ops: w.Operations, name: hash("lock", keyText(normalize(name))), owner: rand.Text()}
 	if l.unlockLocal = w.localLocks.lock(waiting, string(l.name)); l.unlockLocal == nil {
 		return lease{}, lockBusy()
 	}

@@ -27,7 +27,7 @@ const (
 )
 
 // enqueue saves a fresh operation as QUEUED, unless another holds its key or the backlog is full.
-func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.Operation) (*store.Operation, error) {
+func (w *write) enqueue(ctx context.Context, call *resolvers.Call, k key, fresh *store.Operation) (*store.Operation, error) {
 	if w.field.Lock != nil {
 		if _, err := evalKey(w.field.Lock, &call.Input, "lock key"); err != nil {
 			return nil, err
@@ -36,10 +36,10 @@ func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.
 	limit, backlog := w.guard.cfg.Limits.Backlog, w.backlogOf(w.field.Service)
 	hasRoom, err := backlog.reserve(ctx, limit)
 	if err != nil {
-		return nil, storeDown(err)
+		return nil, k.storeDown(err)
 	}
 	if !hasRoom {
-		if holder, err := w.holder(ctx, fresh); holder != nil || err != nil {
+		if holder, err := w.holder(ctx, k, fresh); holder != nil || err != nil {
 			return holder, err
 		}
 		return nil, unsent(resolvers.Overloaded,
@@ -53,7 +53,7 @@ func (w *write) enqueue(ctx context.Context, call *resolvers.Call, fresh *store.
 	case errors.Is(err, store.ErrUnclear): // if it was saved, it will be sent
 		return nil, outcomeUnknown(resolvers.Wrap(resolvers.Unavailable, err))
 	case err != nil:
-		return nil, storeDown(err)
+		return nil, k.storeDown(err)
 	}
 	return holder, nil
 }
@@ -88,7 +88,7 @@ func (o *Operations) work(id string) (again time.Duration) {
 }
 
 func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time.Duration) {
-	_, own, _ := w.resume(ctx, w.callOf(inputOf(op)), op) // whatever stopped it, the job comes again
+	_, own := w.resume(ctx, w.callOf(inputOf(op)), key{}, op) // whatever stopped it, the job comes again
 	if own == nil {
 		return minRetry
 	}

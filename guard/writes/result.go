@@ -25,19 +25,23 @@ func viewOf(s *schema.Schema, field *schema.Field) operationView {
 	return operationView{plainError: failure != nil && failure.Value == nil && failure.Def.Type.Name() == "String"}
 }
 
-func (v operationView) render(op *store.Operation) value.Value {
+// render shows op. k is empty for a reader who has only the operation's id.
+func (v operationView) render(op *store.Operation, k key) value.Value {
 	var shown value.Value
-	if failure := decodeFailure(op.Failure); failure != nil {
+	result, failure := k.resultOf(op)
+	if failure != nil {
 		if shown = value.NewString(failure.Message); !v.plainError {
+			// These replace any members of the same names that an `error` expression gave.
 			shown = withMembers(failure.Extensions,
 				value.Pair{Name: "code", Value: value.NewString(string(failure.Code))},
-				value.Pair{Name: "message", Value: shown})
+				value.Pair{Name: "message", Value: shown},
+				value.Pair{Name: "outcome", Value: value.NewString(string(failure.Outcome()))})
 		}
 	}
 	return value.NewObject(
 		value.Pair{Name: "id", Value: value.NewString(op.ID)},
 		value.Pair{Name: "status", Value: value.NewString(string(op.Status))},
-		value.Pair{Name: "result", Value: decode(op.Result)},
+		value.Pair{Name: "result", Value: result},
 		value.Pair{Name: "error", Value: shown},
 		value.Pair{Name: "progress", Value: decode(op.Progress)},
 	)
@@ -54,7 +58,7 @@ func (r *resultResolver) Traits() resolvers.Traits {
 }
 
 func (r *resultResolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
-	if err := r.of.authorize(in.Caller); err != nil {
+	if err := in.Caller.Authorize(r.of.field.Auth); err != nil {
 		return nil, err
 	}
 	return &resultRequest{resultResolver: r, caller: in.Caller, id: in.Args.Get("id").Text()}, nil
@@ -74,7 +78,7 @@ func (r *resultRequest) find(ctx context.Context) (*store.Operation, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, resolvers.Wrap(resolvers.Unavailable, err)
 	}
-	if err != nil || op.Field != w.field.Def.Name || !belongsTo(op, w.credentials.identify(r.caller)) {
+	if err != nil || op.Field != w.field.Def.Name || !w.callerInputs.identify(r.caller).owns(op) {
 		return nil, &resolvers.Error{Code: resolvers.NotFound, Delivery: resolvers.Refused}
 	}
 	w.adoptPoll(op, r.caller)
@@ -86,7 +90,7 @@ func (r *resultRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return replyOf(r.view.render(op)), nil
+	return replyOf(r.view.render(op, key{})), nil
 }
 
 // Subscribe yields the operation now and whenever it looks different, until it is DONE
@@ -98,7 +102,7 @@ func (r *resultRequest) Subscribe(ctx context.Context) (resolvers.Events, error)
 	}
 	return func(yield func(value.Value) bool) {
 		for last := ""; ctx.Err() == nil; op = r.next(ctx, op) {
-			shown := r.view.render(op)
+			shown := r.view.render(op, key{})
 			if text := shown.String(); text != last {
 				if last = text; !yield(shown) {
 					return

@@ -48,10 +48,13 @@ func (w *write) sendUnrecorded(ctx context.Context, call *resolvers.Call) (*reso
 	if late != nil || lease.lock != nil {
 		w.tasks.Go(func() { w.awaitLateAnswer(late, lease.lock) })
 	}
-	if got.err != nil {
-		return nil, clientError(got.err)
+	switch {
+	case got.err == nil:
+		return got.reply, nil
+	case got.err.OwnCode: // with no key to keep and no status to show, the code can stand
+		return nil, got.err
 	}
-	return got.reply, nil
+	return nil, clientError(got.err)
 }
 
 // transmit sends a write through the next guard, and returns by its timeout. If the

@@ -166,6 +166,18 @@ func (s *shop) expect(want, query string, headers ...string) gatewaytest.Respons
 	return r
 }
 
+// fails checks the code and the outcome of a query's error, as in "CONFLICT FAILED".
+func (s *shop) fails(want, query string, headers ...string) {
+	s.t.Helper()
+	r, got := s.Query(query, headers...), ""
+	for _, err := range r.JSON.Get("errors").Items() {
+		got += err.Get("extensions").Get("code").Text() + " " + err.Get("extensions").Get("outcome").Text()
+	}
+	if got != want {
+		s.t.Errorf("%s %v\n got %s\nwant %s", query, headers, r.Body, want)
+	}
+}
+
 // reaches waits until a query gives want.
 func (s *shop) reaches(want, query string, headers ...string) {
 	s.t.Helper()

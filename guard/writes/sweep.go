@@ -64,7 +64,7 @@ func (o *Operations) expireOverdue(ctx context.Context) error {
 
 func (o *Operations) adoptPolls() {
 	for name, w := range o.current.Load().writes {
-		if w.async.Finish == schema.FinishPoll && !w.credentials.forwardsAny {
+		if w.async.Finish == schema.FinishPoll && !w.callerInputs.forwardsAny {
 			orphans, _ := o.store.Unpolled(o.untilClose, name, sweepBatch)
 			for _, op := range orphans {
 				w.adoptPoll(op, nil)

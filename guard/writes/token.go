@@ -3,10 +3,8 @@ package writes
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
-	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -15,25 +13,28 @@ import (
 // used it is forgotten. That operation holds it as a key, which is what makes it one-time.
 const tokenLife = 2 * time.Hour
 
-func (w *write) tokenHash(token, who string) []byte {
-	return hash("token", w.field.Def.Name, who, token)
-}
-
 // checkToken accepts a live token that was issued to this caller for this field, or
 // one that has been used, whose operation then decides.
-func (w *write) checkToken(ctx context.Context, token string, k key) error {
-	if token == "" {
+func (w *write) checkToken(ctx context.Context, k key) error {
+	if k.secret == "" {
 		return unsent(resolvers.IdempotencyKeyRequired, "This mutation needs a one-time token as its idempotency key.", nil)
 	}
-	live, err := w.leases.HasToken(ctx, w.tokenHash(token, k.who))
-	if live {
-		return nil
+	var unreachable error
+	for _, caller := range k.caller.texts() {
+		var live bool
+		if live, unreachable = w.leases.HasToken(ctx, tokenHash(w.field.Def.Name, caller, k.secret)); live {
+			return nil
+		} else if unreachable != nil {
+			break
+		}
 	}
-	switch op, lookup := w.store.ByKey(ctx, k.hash); {
-	case lookup == nil:
+	switch op, err := k.found(w.store.ByKey(ctx, k.hash)); {
+	case err != nil:
+		return err
+	case op != nil:
 		return k.mismatch(op)
-	case err != nil || !errors.Is(lookup, store.ErrNotFound):
-		return storeDown(errors.Join(err, lookup))
+	case unreachable != nil:
+		return storeDown(unreachable)
 	}
 	return unsent(resolvers.IdempotencyKeyRequired, "The token is not valid or has expired. Ask for a new one.", nil)
 }
@@ -44,22 +45,22 @@ type tokenResolver struct{ of *write }
 func (*tokenResolver) Traits() resolvers.Traits { return resolvers.Traits{} }
 
 func (r *tokenResolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
-	if err := r.of.authorize(in.Caller); err != nil {
+	if err := in.Caller.Authorize(r.of.field.Auth); err != nil {
 		return nil, err
 	}
-	return &tokenRequest{of: r.of, who: r.of.credentials.identify(in.Caller)}, nil
+	return &tokenRequest{of: r.of, caller: r.of.callerInputs.identify(in.Caller)}, nil
 }
 
 type tokenRequest struct {
 	localRequest
-	of  *write
-	who string
+	of     *write
+	caller identity
 }
 
 func (r *tokenRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	token := rand.Text()
-	if err := r.of.leases.PutToken(ctx, r.of.tokenHash(token, r.who), tokenLife); err != nil {
-		return nil, resolvers.Wrap(resolvers.Unavailable, err)
+	if err := r.of.leases.PutToken(ctx, tokenHash(r.of.field.Def.Name, r.caller.lenient, token), tokenLife); err != nil {
+		return nil, unsent(resolvers.Unavailable, "", err)
 	}
 	return replyOf(value.NewString(token)), nil
 }

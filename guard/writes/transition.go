@@ -33,7 +33,7 @@ func finish(status schema.Status, result []byte, failure *resolvers.Error) trans
 			return false
 		}
 		op.Status, op.Result, op.Failure, op.Due = status, result, encoded, time.Now().Add(op.Retention)
-		op.Input, op.PollURL, op.PollBy = nil, nil, time.Time{}
+		op.Input, op.CallbackURL, op.PollURL, op.PollBy = nil, nil, nil, time.Time{}
 		if status == schema.Failed {
 			op.KeyHash, op.Due = nil, time.Now().Add(retention)
 		}
@@ -51,6 +51,7 @@ func markUnknown(op *store.Operation, cause *resolvers.Error) {
 func (w *write) accept(op *store.Operation) {
 	if !op.Accepted {
 		op.Accepted, op.Status, op.Failure, op.Due = true, schema.Running, nil, time.Now().Add(w.async.Expires)
+		op.CallbackURL = nil // an accepted write is never sent again
 	}
 }
 

@@ -33,12 +33,10 @@ func newWebhook(service *config.Service) *webhook {
 // referenceIn returns the hash of the id that a reply gives its write, or nil.
 func (h *webhook) referenceIn(reply, args value.Value) []byte {
 	if id := idIn(h.id, reply, expr.Env{Args: args}); id != "" {
-		return h.referenceHash(id)
+		return referenceHash(h.service, id)
 	}
 	return nil
 }
-
-func (h *webhook) referenceHash(id string) []byte { return hash("reference", h.service, id) }
 
 // idIn returns the string or number that e finds, or "".
 func idIn(e *expr.Expr, body value.Value, env expr.Env) string {
@@ -66,7 +64,7 @@ func (o *Operations) takeWebhook(r *http.Request, hook *webhook) httpAnswer {
 	}
 	op, err := o.namedBy(r.Context(), hook, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return o.hold(r.Context(), hook.referenceHash(id), message)
+		return o.hold(r.Context(), referenceHash(hook.service, id), message)
 	}
 	if err != nil {
 		return tryAgain
@@ -84,7 +82,7 @@ func (o *Operations) takeWebhook(r *http.Request, hook *webhook) httpAnswer {
 func (o *Operations) namedBy(ctx context.Context, hook *webhook, id string) (*store.Operation, error) {
 	op, err := o.store.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return o.store.ByReference(ctx, hook.referenceHash(id))
+		return o.store.ByReference(ctx, referenceHash(hook.service, id))
 	}
 	if err != nil {
 		return nil, err

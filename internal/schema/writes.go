@@ -13,13 +13,13 @@ import (
 // buildWrite reads the directives that say how a mutation is sent.
 func (l *loader) buildWrite(f *Field, on uses) {
 	if u := on["idempotent"]; u != nil && l.needsWrite(f, u) {
-		f.Idempotent = &Idempotent{Key: u.expr(f, "key", callerInputs|expr.Dot), Token: u.flag("token")}
+		f.Idempotent = &Idempotent{Key: u.expr(f, "key", callerInputs|expr.Dot).RequireClaims(), Token: u.flag("token")}
 		if key := f.Idempotent.Key; key != nil && key.Uses()&callerInputs == 0 {
 			u.fail("key", `Derive it from the arguments, as in "$args.orderNumber".`, "is the same for every write, so only the first would be sent")
 		}
 	}
 	if u := on["lock"]; u != nil && l.needsWrite(f, u) {
-		f.Lock = u.expr(f, "key", callerInputs|expr.Dot)
+		f.Lock = u.expr(f, "key", callerInputs|expr.Dot).RequireClaims()
 	}
 	if u := on["async"]; u != nil && l.needsWrite(f, u) {
 		f.Async = l.buildAsync(f, u)

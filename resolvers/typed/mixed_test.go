@@ -13,6 +13,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/resolvers/typed"
 )
 
@@ -183,4 +184,25 @@ func TestAnErrorAfterAServiceWasWrittenToIsNoRefusal(t *testing.T) {
 	})
 	s.reply("/first", "{}")
 	answers(t, s.ask(`mutation {write}`), `{"write":null}`, "write OUTCOME_UNKNOWN")
+}
+
+func TestACodeOfTheResolversOwnPromisesNothing(t *testing.T) {
+	s := start(t, func(_ context.Context, code string) (string, error) { return "", typed.Errorf(typed.Code(code), "No.") })
+	for code, outcome := range map[string]string{"DECLINED": "UNKNOWN", "CONFLICT": "FAILED"} {
+		r := s.ask(`mutation {write(arg: "` + code + `")}`)
+		answers(t, r, `{"write":null}`, "write "+code)
+		equal(t, r.JSON.Get("errors").Index(0).Get("extensions").Get("outcome").Text(), outcome)
+	}
+}
+
+func TestARetryReplaysThoughACookieHasChanged(t *testing.T) {
+	calls := 0
+	s := start(t, func(context.Context, string) (string, error) { calls++; return "made", nil })
+	ask := func(cookie string) gatewaytest.Response {
+		return s.ask(`mutation {write}`, keyed[0], keyed[1], "Cookie", cookie)
+	}
+	answers(t, ask("session=a; visits=1"), `{"write":"made"}`, "")
+	answers(t, ask("session=a; visits=2"), `{"write":"made"}`, "")
+	answers(t, ask("session=b; visits=1"), `{"write":null}`, "write IDEMPOTENCY_KEY_REUSED")
+	equal(t, calls, 1)
 }

@@ -52,28 +52,19 @@ func (in *invocation) failure(err error) *Error {
 		return early.failure
 	}
 	failure := in.present(err, resolvers.UpstreamError)
-	failure.Status, failure.RetryAfter, failure.Delivery = 0, 0, in.fate(failure.Code)
+	failure.Status, failure.RetryAfter, failure.Delivery, failure.OwnCode = 0, 0, resolvers.Unclear, false
+	switch code := failure.Code; {
+	case in.wrote.Load(): // a service has been written to, whatever the code says
+	case slices.Contains(refusals, code):
+		failure.Delivery = resolvers.Refused
+	default:
+		failure.OwnCode = !code.IsOutage()
+	}
 	return failure
 }
 
-// fate says whether a mutation that failed with code is known to have changed nothing.
-func (in *invocation) fate(code Code) resolvers.DeliveryState {
-	if in.wrote.Load() {
-		return resolvers.Unclear
-	}
-	switch code {
-	case Unauthenticated, Forbidden, NotFound, Conflict, BadUserInput:
-		return resolvers.Refused
-	default:
-		// With no key to free and no status to show, the resolver's own code can stand.
-		// A queued write may have a key though its caller shows none, as keys are never stored.
-		recorded := in.input.Caller.IdempotencyKey != "" || in.def.Idempotent != nil || in.def.Async != nil
-		if !recorded && !code.IsOutage() {
-			return resolvers.Refused
-		}
-	}
-	return resolvers.Unclear
-}
+// refusals are the codes with which a mutation promises that it changed nothing.
+var refusals = []Code{Unauthenticated, Forbidden, NotFound, Conflict, BadUserInput}
 
 // present is [classify], followed by the program's own presenter.
 func (in *invocation) present(err error, plain Code) *Error {
