@@ -43,6 +43,7 @@ type Operations struct {
 	claims     singleflight.Group
 	localLocks keyedMutex
 	backlogs   sync.Map // service name → *backlog
+	throttles  sync.Map // service name → *throttle
 	queue      queueRunner
 	sweeping   sync.Once
 	// lateSends counts the sends that are past their timeout and may still be answered.

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"sync"
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
-	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -24,6 +20,8 @@ const (
 	// only be paused, reports that nothing was sent. The job looks again every recheck.
 	unknownJobLife = 2 * time.Minute
 	recheck        = 4 * time.Second
+	// throttleWait is how long a worker waits for the throttle before it puts its job back.
+	throttleWait = time.Second
 )
 
 // enqueue saves a fresh operation as QUEUED, unless another holds its key or the backlog is full.
@@ -46,8 +44,8 @@ func (w *write) enqueue(ctx context.Context, call *resolvers.Call, k key, fresh 
 			fmt.Sprintf("The queue is full (limits.backlog is %d), so the write was not accepted.", limit), nil)
 	}
 	fresh.Status, fresh.Due = schema.Queued, fresh.Created.Add(w.async.Expires)
-	// A worker may wait one timeout for the lock, and another for the service.
-	holder, err := w.store.Enqueue(ctx, fresh, 2*(call.Timeout+leaseMargin))
+	// A worker may wait one timeout each for the health check, the lock and the service.
+	holder, err := w.store.Enqueue(ctx, fresh, 3*call.Timeout+2*leaseMargin)
 	backlog.release(holder == fresh)
 	switch {
 	case errors.Is(err, store.ErrUnclear): // if it was saved, it will be sent
@@ -87,12 +85,31 @@ func (o *Operations) work(id string) (again time.Duration) {
 	return 0
 }
 
+// sendQueued sends a queued write once its service is ready for it.
 func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time.Duration) {
-	_, own := w.resume(ctx, w.callOf(inputOf(op)), key{}, op) // whatever stopped it, the job comes again
+	// Waiting here, before the job is put back, keeps a long backlog from racing through the store.
+	waiting, cancel := context.WithTimeout(w.untilDrain, throttleWait)
+	defer cancel()
+	call, throttle := w.callOf(inputOf(op)), w.throttleOf(w.field.Service)
+	done := throttle.wait(waiting)
+	if done == nil {
+		return minRetry
+	}
+	if err := throttle.checkHealth(w.untilDrain, call); err != nil {
+		if done(sendUnhealthy) > 0 && w.untilDrain.Err() == nil {
+			w.log.Warn("the queue waits until its service is healthy", "service", w.field.Service, "cause", err)
+		}
+		return minRetry
+	}
+	_, own := w.resume(ctx, call, key{}, op)
 	if own == nil {
+		done(sendSkipped)
 		return minRetry
 	}
 	result := <-own.start(ctx)
+	if pause := done(w.sendResultOf(result.answer)); pause > 0 {
+		w.log.Warn("the queue holds back after an unclear failure", "service", w.field.Service, "for", pause)
+	}
 	var asked time.Duration
 	if result.err != nil {
 		asked = min(result.err.RetryAfter, maxResend)
@@ -106,88 +123,9 @@ func (w *write) sendQueued(ctx context.Context, op *store.Operation) (again time
 	case result.op.Status.Final() || result.op.Accepted:
 		return 0
 	case result.op.Status == schema.Queued:
-		// This pause keeps a long backlog from racing through the store while its service is down.
-		wait.For(w.untilDrain, minRetry)
 		return max(asked, backoff(op.Created, minRetry, maxRetry))
 	case result.op.Status == schema.Unknown:
 		return max(asked, backoff(op.Created, time.Second, maxResend))
 	}
 	return time.Second
-}
-
-// queueWorkers returns the number of workers for each service that has queued writes.
-func (g *Guard) queueWorkers() map[string]int {
-	workers := map[string]int{}
-	for _, w := range g.writes {
-		if w.async.Queue {
-			service := g.cfg.Services[w.field.Service]
-			if service == nil { // Go resolvers share one queue
-				service = config.DefaultService("")
-			}
-			workers[w.field.Service] = service.QueueWorkers
-		}
-	}
-	return workers
-}
-
-// adoptQueues starts workers for the writes that were queued while their field named another service.
-func (o *Operations) adoptQueues() {
-	g := o.current.Load()
-	workers, former := g.queueWorkers(), map[string]int{}
-	for name, w := range g.writes {
-		if !w.async.Queue {
-			continue
-		}
-		services, _ := o.store.QueuedFor(o.untilClose, name) // the next sweep looks again
-		for _, service := range services {
-			if workers[service] == 0 {
-				former[service] = workers[w.field.Service]
-			}
-		}
-	}
-	o.runQueue(former)
-}
-
-// queueRunner runs the queue's workers, and restarts them when their numbers change.
-type queueRunner struct {
-	mu sync.Mutex
-	// workers are those that run, and former those for services that only old writes name.
-	workers, former map[string]int
-	stop            context.CancelFunc
-	stopped         chan struct{}
-}
-
-// runQueue starts the workers of the current settings and of any more former
-// services, once those of other settings have finished.
-func (o *Operations) runQueue(former map[string]int) {
-	q := &o.queue
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.former == nil {
-		q.former = map[string]int{}
-	}
-	maps.Copy(q.former, former)
-	workers := maps.Clone(q.former)
-	maps.Copy(workers, o.current.Load().queueWorkers())
-	if maps.Equal(workers, q.workers) {
-		return
-	}
-	if q.stop != nil {
-		q.stop()
-	}
-	ctx, stop := context.WithCancel(o.untilDrain)
-	before, stopped := q.stopped, make(chan struct{})
-	q.workers, q.stop, q.stopped = workers, stop, stopped
-	o.background(func() {
-		defer close(stopped)
-		if before != nil {
-			<-before
-		}
-		for warned := false; len(workers) > 0 && ctx.Err() == nil; wait.For(ctx, time.Second) {
-			if err := o.store.Work(ctx, workers, o.work); err != nil && ctx.Err() == nil && !warned {
-				o.log.Warn("cannot send queued writes until the store is back", "error", err)
-				warned = true
-			}
-		}
-	})
 }
