@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/gateway"
+	"github.com/mainstay/mainstay/gateway/gcpace"
 )
 
 func newServe(opts ...gateway.Option) *cobra.Command {
@@ -31,6 +32,7 @@ running requests finish, and a second one stops at once.`,
 			if err != nil {
 				return err
 			}
+			go gcpace.Run(ctx)
 			return errors.Join(gw.Serve(ctx), gw.Close())
 		},
 	}

@@ -21,8 +21,6 @@ import (
 // Serve listens as the settings say, and reloads on SIGHUP. When ctx ends it fails
 // readiness, lets the running requests finish, and returns. Call [Gateway.Close]
 // afterwards, which waits for writes that no request is waiting for.
-//
-// While it runs it paces the process's collector, unless GOGC or the program has set a pace.
 func (g *Gateway) Serve(ctx context.Context) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
@@ -50,7 +48,6 @@ func (g *Gateway) Serve(ctx context.Context) error {
 	admin := &http.Server{Handler: g.Admin(), ReadTimeout: cfg.Limits.RequestTime, IdleTimeout: time.Minute}
 	defer admin.Close()
 	background.Go(func() { _ = admin.Serve(private) }) // it returns when it is closed
-	background.Go(func() { tendMemory(ctx) })
 	saves := g.watch(ctx, &background)
 	background.Go(func() {
 		for {
@@ -63,7 +60,7 @@ func (g *Gateway) Serve(ctx context.Context) error {
 				return
 			}
 			if err := g.Reload(); err != nil {
-				logRefusal(log, err)
+				logReloadError(log, err)
 			} else {
 				log.Info("Reloaded the project")
 			}
@@ -81,8 +78,8 @@ func (g *Gateway) Serve(ctx context.Context) error {
 	return g.server.Serve(ctx, public)
 }
 
-// logRefusal gives each of a reload's mistakes a line of its own.
-func logRefusal(log *slog.Logger, err error) {
+// logReloadError logs each problem on a line of its own.
+func logReloadError(log *slog.Logger, err error) {
 	const refused = "The project was not reloaded, and the version before is still serving"
 	mistakes, ok := errors.AsType[problem.List](err)
 	if !ok {

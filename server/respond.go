@@ -29,7 +29,7 @@ func (x *exchange) respond(status int, body []byte) {
 	header["Content-Length"] = x.lines.contentLength[:]
 	x.w.WriteHeader(status)
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
-		promise(x.r.Context(), len(body))
+		expectBytes(x.r.Context(), len(body))
 	}
 	_ = write(x.w, body) // an error means that the client has gone
 }

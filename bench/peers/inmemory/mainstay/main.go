@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/bench/peers/inmemory/blog"
 	"github.com/mainstay/mainstay/gateway"
+	"github.com/mainstay/mainstay/gateway/gcpace"
 )
 
 type root struct{ blog *blog.Blog }
@@ -22,5 +23,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	go gcpace.Run(context.Background())
 	log.Fatal(gw.Serve(context.Background()))
 }

@@ -1,4 +1,8 @@
-package gateway
+// Package gcpace tunes Go's garbage collector for a process that is mostly a gateway. The
+// setting is the whole process's, so only a main package should use it, as `mainstay serve` does:
+//
+//	go gcpace.Run(ctx)
+package gcpace
 
 import (
 	"context"
@@ -10,18 +14,18 @@ import (
 )
 
 const (
-	// A gateway keeps little on its heap, so Go's own pace, which lets a heap double,
-	// would collect every few hundred requests. With a crowd waiting it would waste as
-	// much again as the crowd takes. The heap may grow by headroom, or else by leastGrowth percent.
-	headroom    = 10 << 20
-	leastGrowth = 50
-	// manyGoroutines is the number from which their leaving is worth a collection.
+	// Go lets the heap double between collections. A gateway's heap is small, so it would collect every
+	// few hundred requests, and with thousands of requests waiting it would waste as much as they use.
+	// Here the heap grows by headroom bytes or by minGrowth percent, whichever is more.
+	headroom  = 10 << 20
+	minGrowth = 50
+	// manyGoroutines is the smallest peak after which memory is returned to the system.
 	manyGoroutines = 2000
 )
 
-// tendMemory paces the collector until ctx ends, unless GOGC or the program does. It also hands memory
-// back once a crowd of waiting requests has gone, which a quiet process would keep for minutes.
-func tendMemory(ctx context.Context) {
+// Run paces the collector until ctx ends, unless GOGC or the program has set a pace. It also returns
+// memory to the system after a burst of waiting requests, which an idle process would keep for minutes.
+func Run(ctx context.Context) {
 	var collected <-chan struct{}
 	growth := 0
 	if os.Getenv("GOGC") == "" && total("/gc/gogc:percent") == 100 {
@@ -36,15 +40,15 @@ func tendMemory(ctx context.Context) {
 			return
 		case <-collected:
 			collected = nextCollection()
-			// Setting the pace stops the world, so small changes are let be.
-			if want := max(leastGrowth, int(100*headroom/scanned())); want < growth*4/5 || want > growth*5/4 {
+			// Setting the pace stops the world, so small changes are skipped.
+			if want := max(minGrowth, int(100*headroom/scanned())); want < growth*4/5 || want > growth*5/4 {
 				growth = want
 				debug.SetGCPercent(growth)
 			}
 		case <-ticker.C:
 			now := runtime.NumGoroutine()
 			if peak = max(peak, now); peak >= manyGoroutines && now < peak/20 {
-				runtime.GC() // pools outlast one collection
+				runtime.GC() // a sync.Pool takes two collections to empty
 				debug.FreeOSMemory()
 				peak = now
 			}
