@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,8 +15,8 @@ import (
 	"testing/fstest"
 	"text/template"
 
-	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/semver"
 
@@ -161,6 +162,6 @@ func schemaSetting(file, byDefault string) (string, error) {
 	if settings.Schema == nil {
 		return byDefault, nil
 	}
-	line, err := yaml.MarshalWithOptions(settings.Schema, yaml.JSON())
-	return strings.TrimSpace(string(line)), err
+	line, err := json.Marshal(settings.Schema)
+	return string(line), err
 }

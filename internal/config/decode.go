@@ -1,11 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/mainstay/mainstay/internal/problem"
 )
@@ -14,10 +15,10 @@ import (
 const maxNodes = 200_000
 
 // decode fills into from node, following the yaml tags of the settings' structs. It
-// stands in for the library's decoder, which stops at the first mistake and forgets
+// replaces the library's decoder, which stops at the first mistake and forgets
 // where each value was. A null leaves the default.
-func (l *loader) decode(path string, node ast.Node, into reflect.Value) {
-	if node = l.resolve(path, node); node == nil || node.Type() == ast.NullType {
+func (l *loader) decode(path string, node *yaml.Node, into reflect.Value) {
+	if node = l.resolve(path, node); node == nil || isNull(node) {
 		if at := l.cfg.places[path]; at != nil {
 			at.null = true
 		}
@@ -53,7 +54,7 @@ func newSection(t reflect.Type) reflect.Value {
 	return reflect.New(t)
 }
 
-func (l *loader) decodeStruct(path string, node ast.Node, into reflect.Value) {
+func (l *loader) decodeStruct(path string, node *yaml.Node, into reflect.Value) {
 	fields := map[string]reflect.Value{}
 	for field, v := range into.Fields() {
 		if key := field.Tag.Get("yaml"); key != "" && key != "-" {
@@ -61,86 +62,79 @@ func (l *loader) decodeStruct(path string, node ast.Node, into reflect.Value) {
 		}
 	}
 	for _, entry := range l.entries(path, node) {
-		at := join(path, entry.key)
-		l.mark(at, entry.Key)
-		if field, known := fields[entry.key]; known {
-			l.decode(at, entry.Value, field)
+		at := join(path, entry.key.Value)
+		l.mark(at, entry.key)
+		if field, known := fields[entry.key.Value]; known {
+			l.decode(at, entry.value, field)
 		} else {
-			l.fail(at, problem.Choose(entry.key, maps.Keys(fields)), "is not a setting")
+			l.fail(at, problem.Choose(entry.key.Value, maps.Keys(fields)), "is not a setting")
 		}
 	}
 }
 
-func (l *loader) decodeMap(path string, node ast.Node, into reflect.Value) {
+func (l *loader) decodeMap(path string, node *yaml.Node, into reflect.Value) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, entry := range l.entries(path, node) {
-		at := join(path, entry.key)
-		l.mark(at, entry.Key)
+		at := join(path, entry.key.Value)
+		l.mark(at, entry.key)
 		v := reflect.New(into.Type().Elem()).Elem()
 		if v.Kind() == reflect.Pointer {
 			v.Set(newSection(v.Type().Elem()))
 		}
-		l.decode(at, entry.Value, v)
-		into.SetMapIndex(reflect.ValueOf(entry.key), v)
+		l.decode(at, entry.value, v)
+		into.SetMapIndex(reflect.ValueOf(entry.key.Value), v)
 	}
 }
 
 // decodeList also takes a single value for a list of one.
-func (l *loader) decodeList(path string, node ast.Node, into reflect.Value) {
-	sequence, isList := node.(*ast.SequenceNode)
-	if !isList {
+func (l *loader) decodeList(path string, node *yaml.Node, into reflect.Value) {
+	if node.Kind != yaml.SequenceNode {
 		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
 		l.decode(path, node, into.Index(0))
 		return
 	}
-	into.Set(reflect.MakeSlice(into.Type(), len(sequence.Values), len(sequence.Values)))
-	for i, v := range sequence.Values {
+	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+	for i, v := range node.Content {
 		l.mark(item(path, i), v)
 		l.decode(item(path, i), v, into.Index(i))
 	}
 }
 
-type entry struct {
-	key string
-	*ast.MappingValueNode
-}
+type entry struct{ key, value *yaml.Node }
 
 // entries returns a mapping's own entries, and those that it merges in with "<<".
-func (l *loader) entries(path string, node ast.Node) []entry {
-	mapping, ok := node.(ast.MapNode)
-	if !ok {
+func (l *loader) entries(path string, node *yaml.Node) []entry {
+	if node.Kind != yaml.MappingNode {
 		l.fail(path, "Write `key: value` pairs, with a space after each colon.", "must be a mapping")
 		return nil
 	}
 	var own, merged []entry
 	seen := map[string]bool{}
-	for pairs := mapping.MapRange(); pairs.Next() && l.spend(); {
-		pair := pairs.KeyValue()
-		key, _ := scalarText(pair.Key)
-		switch {
-		case pair.Key.IsMergeKey():
-			merged = append(merged, l.merged(path, pair.Value)...)
-		case seen[key]:
-			l.mark(join(path, key), pair.Key)
-			l.fail(join(path, key), "Keep one of them.", "is set twice")
+	for i := 0; i < len(node.Content) && l.countNode(); i += 2 {
+		switch key, value := cmp.Or(node.Content[i].Alias, node.Content[i]), node.Content[i+1]; {
+		case key.ShortTag() == "!!merge":
+			merged = append(merged, l.merged(path, value)...)
+		case seen[key.Value]:
+			l.mark(join(path, key.Value), key)
+			l.fail(join(path, key.Value), "Keep one of them.", "is set twice")
 		default:
-			seen[key] = true
-			own = append(own, entry{key, pair})
+			seen[key.Value] = true
+			own = append(own, entry{key, value})
 		}
 	}
 	for _, e := range merged {
-		if !seen[e.key] {
-			seen[e.key] = true
+		if !seen[e.key.Value] {
+			seen[e.key.Value] = true
 			own = append(own, e)
 		}
 	}
 	return own
 }
 
-func (l *loader) merged(path string, node ast.Node) []entry {
-	sources := []ast.Node{node}
-	if sequence, ok := node.(*ast.SequenceNode); ok {
-		sources = sequence.Values
+func (l *loader) merged(path string, node *yaml.Node) []entry {
+	sources := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		sources = node.Content
 	}
 	var all []entry
 	for _, source := range sources {
@@ -151,44 +145,22 @@ func (l *loader) merged(path string, node ast.Node) []entry {
 	return all
 }
 
-func (l *loader) addAnchor(anchor *ast.AnchorNode) {
-	name, _ := scalarText(anchor.Name)
-	if l.anchors[name] != nil {
-		at := anchor.GetToken().Position
-		l.problems = append(l.problems, problem.Problem{
-			File: l.cfg.File, Line: at.Line, Column: at.Column,
-			Message: "this anchor's name is already taken", Hint: "Give each anchor a name of its own.",
-		})
+// resolve follows an alias. It returns nil after reporting a mistake.
+func (l *loader) resolve(path string, node *yaml.Node) *yaml.Node {
+	switch node = cmp.Or(node.Alias, node); {
+	case !l.countNode():
+		return nil
+	case node.Style&yaml.TaggedStyle != 0 && node.ShortTag() != "!!str":
+		l.fail(path, "Put a value that starts with ! in quotes.", "has a YAML tag")
+		return nil
 	}
-	l.anchors[name] = anchor.Value
+	return node
 }
 
-// resolve looks through anchors, aliases and !!str. It returns nil after reporting a mistake.
-func (l *loader) resolve(path string, node ast.Node) ast.Node {
-	for l.spend() {
-		switch n := node.(type) {
-		case *ast.AnchorNode:
-			node = n.Value
-		case *ast.TagNode:
-			if n.Start.Value != "!!str" {
-				l.fail(path, "Put a value that starts with ! in quotes.", "has a YAML tag")
-				return nil
-			}
-			node = n.Value
-		case *ast.AliasNode:
-			name, _ := scalarText(n.Value)
-			if node = l.anchors[name]; node == nil {
-				l.fail(path, "Put a value that starts with * in quotes.", "refers to an anchor that does not exist")
-				return nil
-			}
-		default:
-			return node
-		}
-	}
-	return nil
-}
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
-func (l *loader) spend() bool {
+// countNode reports whether one more node may be read.
+func (l *loader) countNode() bool {
 	if l.budget--; l.budget == 0 {
 		l.fail("", "Look for an anchor that refers to itself.", "has more than %d values once its aliases are expanded", maxNodes)
 	}

@@ -2,7 +2,7 @@ package config
 
 import (
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,9 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/textfile"
@@ -42,7 +40,6 @@ type loader struct {
 
 	cfg      *Config
 	problems problem.List
-	anchors  map[string]ast.Node
 	// budget counts down the nodes that may still be read, since aliases can multiply them.
 	budget int
 }
@@ -59,17 +56,12 @@ func Load(file string, opts ...Option) (*Config, problem.List) {
 	if problems != nil {
 		return nil, problems
 	}
-	l := &loader{lookup: os.LookupEnv, cfg: Default(), anchors: map[string]ast.Node{}, budget: maxNodes}
+	l := &loader{lookup: os.LookupEnv, cfg: Default(), budget: maxNodes}
 	for _, opt := range opts {
 		opt(l)
 	}
 	l.cfg.File, l.cfg.places = file, map[string]*place{}
 	if root != nil {
-		for _, node := range ast.Filter(ast.AnchorType, root) {
-			if anchor, ok := node.(*ast.AnchorNode); ok {
-				l.addAnchor(anchor)
-			}
-		}
 		l.decode("", root, reflect.ValueOf(l.cfg).Elem())
 	}
 	l.check()
@@ -77,7 +69,7 @@ func Load(file string, opts ...Option) (*Config, problem.List) {
 }
 
 // parse returns the file's one YAML document, which is nil when it is empty.
-func parse(file string) (ast.Node, problem.List) {
+func parse(file string) (*yaml.Node, problem.List) {
 	text, err := textfile.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, problem.List{{
@@ -87,47 +79,55 @@ func parse(file string) (ast.Node, problem.List) {
 	} else if err != nil {
 		return nil, problem.List{{File: file, Message: err.Error()}}
 	}
-	parsed, err := parser.ParseBytes([]byte(text), 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, problem.List{syntaxProblem(file, text, err)}
-	}
-	var root ast.Node
-	for _, doc := range parsed.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		if root != nil {
-			at := doc.Body.GetToken().Position
+	text = versionDirective.ReplaceAllString(text, "%YAML 1.1")
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, problem.List{syntaxProblem(file, text, err)}
+		case isNull(doc.Content[0]):
+		case root != nil:
 			return nil, problem.List{{
-				File: file, Line: at.Line, Column: at.Column,
+				File: file, Line: doc.Content[0].Line, Column: doc.Content[0].Column,
 				Message: "the settings go on in a second YAML document", Hint: "Remove the --- above this line.",
 			}}
+		default:
+			root = doc.Content[0]
 		}
-		root = doc.Body
 	}
-	return root, nil
 }
+
+// versionDirective matches a version that the parser refuses, though no setting reads differently in it.
+var versionDirective = regexp.MustCompile(`(?m)^%YAML +1\.2`)
 
 var bareVariable = regexp.MustCompile(`([^$]\{|\[).*\$\{`)
 
-// syntaxProblem leaves out the excerpt that the parser's error would print, since it may hold a secret.
+// syntaxProblem quotes nothing from the file, which may hold a secret.
 func syntaxProblem(file, text string, err error) problem.Problem {
 	p := problem.Problem{File: file, Message: "this is not valid YAML", Hint: "Check the indentation, quotes and brackets."}
-	syntax, ok := errors.AsType[yaml.Error](err)
-	if !ok || syntax.GetToken() == nil {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
 		return p
 	}
-	at := syntax.GetToken().Position
-	p.Line, p.Column = at.Line, at.Column
-	p.Message = fmt.Sprintf("%s: %s", p.Message, syntax.GetMessage())
-	if lines := strings.Split(text, "\n"); at.Line >= 1 && at.Line <= len(lines) {
-		switch line := lines[at.Line-1]; {
+	p.Line, p.Column = syntax.Mark.Line, syntax.Mark.Column
+	if strings.HasPrefix(syntax.Message, "unknown anchor") { // the message quotes its name
+		p.Message, p.Hint = "this refers to an anchor that does not exist", "Put a value that starts with * in quotes."
+		return p
+	}
+	p.Message += ": " + syntax.Message
+	if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) {
+		switch line := lines[p.Line-1]; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			p.Hint = "Indent with spaces: YAML allows no tabs."
 		case bareVariable.MatchString(line):
 			p.Hint = `Inside {…} or […], put a variable in quotes: "${NAME}".`
-		default:
-			p.Hint = problem.OddCharacter(line, p.Hint)
+		case problem.OddCharacter(line, "") != "":
+			p.Hint = problem.OddCharacter(line, "")
+		case p.Line > 1 && problem.OddCharacter(lines[p.Line-2], "") != "": // a broken key is noticed a line later
+			p.Line, p.Column, p.Hint = p.Line-1, 1, problem.OddCharacter(lines[p.Line-2], "")
 		}
 	}
 	return p

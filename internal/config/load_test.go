@@ -52,7 +52,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestDefaults(t *testing.T) {
-	for _, text := range []string{"", "# nothing yet\n", "---\n", "admin:\nlimits: {}\nservices:\n"} {
+	for _, text := range []string{"", "# nothing yet\n", "---\n", "%YAML 1.2\n---\nadmin:\n...\n", "admin:\nlimits: {}\nservices:\n"} {
 		cfg := mustLoad(t, text)
 		dir := filepath.Dir(cfg.File)
 		golden.Equal(t, "schema", cfg.Schema[0], filepath.Join(dir, "schema.graphqls"))

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/mainstay/mainstay/internal/problem"
 )
@@ -12,7 +12,7 @@ import (
 // place is where a setting is written.
 type place struct {
 	line, column int
-	// unknown is set when the value could not be had, so that nothing more is said about it.
+	// unknown is set when the value is invalid or reads an unset variable. No further problem is reported for it.
 	unknown bool
 	null    bool
 }
@@ -47,9 +47,8 @@ func (c *Config) placeOf(path string) *place {
 }
 
 // mark records that a setting is written at node.
-func (l *loader) mark(path string, node ast.Node) {
-	at := node.GetToken().Position
-	l.cfg.places[path] = &place{line: at.Line, column: at.Column}
+func (l *loader) mark(path string, node *yaml.Node) {
+	l.cfg.places[path] = &place{line: node.Line, column: node.Column}
 }
 
 // fail reports the first mistake in a setting. The message follows the setting's name.
@@ -63,10 +62,10 @@ func (l *loader) fail(path, hint, format string, args ...any) {
 		name = "the file"
 	}
 	l.problems = append(l.problems, l.cfg.Problem(path, name+" "+fmt.Sprintf(format, args...), hint))
-	l.giveUp(path)
+	l.markUnknown(path)
 }
 
-func (l *loader) giveUp(path string) {
+func (l *loader) markUnknown(path string) {
 	if at := l.cfg.places[path]; at != nil {
 		at.unknown = true
 	}

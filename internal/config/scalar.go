@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 )
 
 // DurationHint says how a duration is written, in the settings and in the schema alike.
@@ -17,9 +17,9 @@ const DurationHint = `Write a number and a unit, such as "300ms", "1.5s", "10m" 
 
 // decodeScalar parses a value by the type of its setting, not by YAML's guess: 007
 // stays "007" in a header, and a variable's text can be a number.
-func (l *loader) decodeScalar(path string, node ast.Node, into reflect.Value) {
-	written, ok := scalarText(node)
-	if !ok {
+func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) {
+	written := node.Value
+	if node.Kind != yaml.ScalarNode {
 		l.fail(path, "Put text that starts with { or [ in quotes.", "must be a single value")
 		return
 	}
@@ -68,18 +68,6 @@ func (l *loader) decodeScalar(path string, node ast.Node, into reflect.Value) {
 	}
 }
 
-func scalarText(node ast.Node) (string, bool) {
-	switch n := node.(type) {
-	case *ast.StringNode:
-		return n.Value, true
-	case *ast.LiteralNode:
-		return n.Value.Value, true
-	case ast.ScalarNode:
-		return n.GetToken().Value, true
-	}
-	return "", false
-}
-
 // reference matches "$${", a whole ${NAME} or ${NAME:-default}, or else a stray "${".
 var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-(?:[^{}$]|\$[^{}])*\$?)?\})?`)
 
@@ -111,7 +99,7 @@ func (l *loader) expand(path, text string) (string, bool) {
 	case unset == nil:
 		return text, true
 	case l.allowUnset:
-		l.giveUp(path)
+		l.markUnknown(path)
 	default:
 		l.fail(path, "Set it, or give a default: ${"+unset[0]+":-value}. To do without it, `mainstay check` takes --allow-unset.",
 			"reads %s, which the environment does not set", strings.Join(unset, " and "))
