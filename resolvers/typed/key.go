@@ -2,10 +2,10 @@ package typed
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/credential"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
 )
@@ -25,17 +25,16 @@ func (r *request) Key() string {
 		return ""
 	}
 	// A resolver that looks at the query may fetch only what that selects.
-	if site := r.input.Info; site != nil && r.readsQuery.Load() {
-		key = value.AppendString(key, site.OperationContext().RawQuery)
-		key = site.Variables().AppendJSON(key)
-		key = strconv.AppendInt(key, int64(site.Selection().Nodes[0].Position.Start), 10)
+	if info := r.input.Info; info != nil && r.readsQuery.Load() {
+		key = value.AppendString(key, info.OperationContext().RawQuery)
+		key = info.Variables().AppendJSON(key)
+		key = strconv.AppendInt(key, int64(info.Selection().Nodes[0].Position.Start), 10)
 	}
 	return string(key)
 }
 
-// perRequest matches the headers that differ between one caller's requests, and say nothing of who that is.
-var perRequest = regexp.MustCompile(`(?i)^(content-length|idempotency-key|trace(parent|state)|baggage|b3|sec-websocket-key|cf-ray|` +
-	`sentry-trace|x-(b3|datadog)-.*|(x-)?(request|correlation)-id|x-amzn-trace-id|x-cloud-trace-context)$`)
+// perRequest lists the headers that transports and proxies change on every request, apart from tracing ids.
+var perRequest = []string{"Content-Length", "Sec-Websocket-Key", "Cf-Ray"}
 
 // Credentials is the caller. Nothing says which headers a resolver reads, so by default all of them count.
 func (r *request) Credentials() string {
@@ -48,7 +47,7 @@ func (r *request) Credentials() string {
 		return string(credentials) + r.identify(caller.Header)
 	}
 	for _, name := range slices.Sorted(maps.Keys(caller.Header)) {
-		if perRequest.MatchString(name) {
+		if !credential.TellsApart(name) || slices.Contains(perRequest, name) {
 			continue
 		}
 		for _, line := range caller.Header[name] {
