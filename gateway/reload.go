@@ -36,9 +36,9 @@ func needsRestart(running, next *config.Config) error {
 	return problems.Sorted().Err()
 }
 
-const watchEvery = 200 * time.Millisecond
+const watchInterval = 200 * time.Millisecond
 
-// watch signals, under [Dev], whenever the project's files have changed and then come to rest.
+// watch signals, under [Dev], whenever the project's files have changed and then stayed the same for one interval.
 //
 // It polls, because that also sees a new match of a glob, an editor that saves by
 // renaming, and a folder mounted into a container.
@@ -49,7 +49,7 @@ func (g *Gateway) watch(ctx context.Context, background *sync.WaitGroup) <-chan 
 	saves := make(chan struct{}, 1)
 	loaded, last := g.startFingerprint, g.startFingerprint
 	background.Go(func() {
-		wait.Every(ctx, watchEvery, func() {
+		wait.Every(ctx, watchInterval, func() {
 			now := g.fingerprint()
 			if now == last && now != loaded && len(saves) == 0 {
 				loaded = now

@@ -42,7 +42,7 @@ type group struct {
 // scenario is one run of one gateway, which starts afresh, as do the services.
 type scenario struct {
 	name string
-	run  func(context.Context, *stage) ([]figure, error)
+	run  func(context.Context, *testbed) ([]figure, error)
 }
 
 // figure is one cell of a table. Its target, if it has one, binds only Mainstay.
@@ -51,8 +51,8 @@ type figure struct {
 	met                bool
 }
 
-// stage is a gateway before two services, which answer in 20 ms until they are told otherwise.
-type stage struct {
+// testbed is a gateway before two services, which answer in 20 ms until they are told otherwise.
+type testbed struct {
 	contender       harness.Contender
 	gateway         *harness.Process
 	catalog, social *service
@@ -100,7 +100,7 @@ func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harnes
 		var rows [][]string
 		for _, c := range contenders {
 			log.Printf("%s, %s: %s", g.name, s.name, c.Name)
-			figures, err := s.play(ctx, lab, c)
+			figures, err := s.measure(ctx, lab, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", c.Name, s.name, err)
 			}
@@ -122,21 +122,21 @@ func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harnes
 	return missed, nil
 }
 
-func (s scenario) play(ctx context.Context, lab *harness.Lab, c harness.Contender) (_ []figure, err error) {
-	st := &stage{contender: c}
-	if st.catalog, err = startService("127.0.0.1:4001"); err != nil {
+func (s scenario) measure(ctx context.Context, lab *harness.Lab, c harness.Contender) (_ []figure, err error) {
+	bed := &testbed{contender: c}
+	if bed.catalog, err = startService("127.0.0.1:4001"); err != nil {
 		return nil, err
 	}
-	defer st.catalog.stop()
-	if st.social, err = startService("127.0.0.1:4002"); err != nil {
+	defer bed.catalog.stop()
+	if bed.social, err = startService("127.0.0.1:4002"); err != nil {
 		return nil, err
 	}
-	defer st.social.stop()
-	if st.gateway, err = c.Start(ctx, lab); err != nil {
+	defer bed.social.stop()
+	if bed.gateway, err = c.Start(ctx, lab); err != nil {
 		return nil, err
 	}
-	defer st.gateway.Stop()
-	figures, err := s.run(ctx, st)
+	defer bed.gateway.Stop()
+	figures, err := s.run(ctx, bed)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/mainstay/mainstay/bench/harness"
 )
 
-// patience is how long a client waits for a page.
-const patience = 12 * time.Second
+// clientTimeout is how long a client waits for a page.
+const clientTimeout = 12 * time.Second
 
 // refused is the fault of a request that the gateway turned away.
 const refused = "503 with Retry-After"
@@ -79,12 +79,12 @@ type load struct {
 	running    sync.WaitGroup
 }
 
-func (st *stage) load(selection string) *load {
+func (bed *testbed) load(selection string) *load {
 	request := harness.Request("query Page($id: Int!) {" + selection + "}")
 	return &load{
-		url:    st.gateway.URL(),
+		url:    bed.gateway.URL(),
 		query:  string(bytes.TrimSuffix(request, []byte("}"))),
-		client: &fasthttp.HostClient{Addr: st.gateway.Address, MaxConns: 1 << 16, MaxIdemponentCallAttempts: 1},
+		client: &fasthttp.HostClient{Addr: bed.gateway.Address, MaxConns: 1 << 16, MaxIdemponentCallAttempts: 1},
 	}
 }
 
@@ -136,7 +136,7 @@ func (l *load) ask(id int, due time.Time) page {
 	request.Header.SetContentType("application/json")
 	request.Header.Set("Authorization", fmt.Sprint("Bearer ", id))
 	request.SetBodyString(fmt.Sprintf(`%s,"variables":{"id":%d}}`, l.query, id))
-	err := l.client.DoDeadline(request, response, due.Add(patience))
+	err := l.client.DoDeadline(request, response, due.Add(clientTimeout))
 	p := page{took: time.Since(due), fault: "no answer"}
 	if err == nil {
 		body := response.Body()

@@ -13,21 +13,21 @@ import (
 // productPage is a core call to catalog, and then a non-core call to social.
 const productPage = `product(id: $id) { id review { id } }`
 
-// settling is how long a gateway has to adapt before it is measured.
-const settling = 5 * time.Second
+// settleTime is how long a gateway has to adapt before it is measured.
+const settleTime = 5 * time.Second
 
 func outage() group {
 	const perSecond = 200
-	play := func(name string, fail func(social *service)) scenario {
-		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
-			load := st.load(productPage)
+	measure := func(name string, fail func(social *service)) scenario {
+		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+			load := bed.load(productPage)
 			load.offer(ctx, perSecond, time.Second)
 			healthy := load.offer(ctx, perSecond, 3*time.Second)
 			load.running.Wait()
 			if healthy.share(isWhole) == 0 {
-				return nil, errors.New("no page was whole with the services healthy:\n" + st.gateway.Log())
+				return nil, errors.New("no page was whole with the services healthy:\n" + bed.gateway.Log())
 			}
-			fail(st.social)
+			fail(bed.social)
 			// The breaker opens once the failures in its window outnumber those four seconds of successes.
 			opening := load.offer(ctx, perSecond, 6*time.Second)
 			open := load.offer(ctx, perSecond, 6*time.Second)
@@ -41,25 +41,25 @@ func outage() group {
 		}}
 	}
 	return group{name: "outage", title: "A non-core service fails", scenarios: []scenario{
-		play("Hangs for 8 s", func(s *service) { s.behave(steady(8 * time.Second)) }),
-		play("Refuses", (*service).stop),
-		play("Answers 500", func(s *service) { s.behave(failing(1)) }),
+		measure("Hangs for 8 s", func(s *service) { s.behave(steady(8 * time.Second)) }),
+		measure("Refuses", (*service).stop),
+		measure("Answers 500", func(s *service) { s.behave(failing(1)) }),
 	}}
 }
 
 func overload() group {
 	const measured = 10 * time.Second
-	play := func(times int) scenario {
-		return scenario{fmt.Sprint(times, " times its capacity"), func(ctx context.Context, st *stage) ([]figure, error) {
+	measure := func(times int) scenario {
+		return scenario{fmt.Sprint(times, " times its capacity"), func(ctx context.Context, bed *testbed) ([]figure, error) {
 			catalog := newWorkers(4, 40*time.Millisecond)
-			st.catalog.behave(catalog.take)
+			bed.catalog.behave(catalog.take)
 			// Core calls come at half the capacity, so each page makes 2×times calls in all.
 			selection := []byte(`product(id: $id) { id }`)
 			for n := 1; n < 2*times; n++ {
 				selection = fmt.Appendf(selection, " extra%d: extra(id: %d) { id }", n, n)
 			}
-			load := st.load(string(selection))
-			load.offer(ctx, catalog.perSecond()/2, settling)
+			load := bed.load(string(selection))
+			load.offer(ctx, catalog.perSecond()/2, settleTime)
 			from := time.Now()
 			settled := load.offer(ctx, catalog.perSecond()/2, measured)
 			load.finish()
@@ -70,11 +70,11 @@ func overload() group {
 			}, nil
 		}}
 	}
-	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{play(4), play(10)}}
+	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{measure(4), measure(10)}}
 }
 
 // failing answers 500 to a share of calls.
-func failing(share float64) conduct {
+func failing(share float64) behaviour {
 	return func() (time.Duration, int) {
 		if rand.Float64() < share {
 			return usualLatency, http.StatusInternalServerError
@@ -85,18 +85,18 @@ func failing(share float64) conduct {
 
 func volume() group {
 	fails := func(name string, share float64) scenario {
-		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
-			st.social.behave(failing(share))
-			load := st.load(productPage)
+		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+			bed.social.behave(failing(share))
+			load := bed.load(productPage)
 			offered := load.offer(ctx, 300, 8*time.Second)
 			load.finish()
-			return []figure{ratio("calls received, to those offered", float64(st.social.calls.Load())/float64(len(offered)), 1.1)}, nil
+			return []figure{ratio("calls received, to those offered", float64(bed.social.calls.Load())/float64(len(offered)), 1.1)}, nil
 		}}
 	}
-	healthy := func(name string, social conduct) scenario {
-		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
-			st.social.behave(social)
-			load := st.load(productPage)
+	healthy := func(name string, social behaviour) scenario {
+		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+			bed.social.behave(social)
+			load := bed.load(productPage)
 			all := slices.Concat(
 				load.offer(ctx, 20, 3*time.Second),
 				load.offer(ctx, 5000, 100*time.Millisecond),
@@ -120,12 +120,12 @@ func volume() group {
 }
 
 func saturation() group {
-	play := func(name string, times float64) scenario {
-		return scenario{name, func(ctx context.Context, st *stage) ([]figure, error) {
-			load := st.load(`product(id: $id) { id effort } extra(id: $id) { effort }`)
+	measure := func(name string, times float64) scenario {
+		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+			load := bed.load(`product(id: $id) { id effort } extra(id: $id) { effort }`)
 			perSecond := times * load.capacity(3*time.Second)
-			load.offer(ctx, perSecond, 2*settling)
-			settled := load.offer(ctx, perSecond, settling)
+			load.offer(ctx, perSecond, 2*settleTime)
+			settled := load.offer(ctx, perSecond, settleTime)
 			load.finish()
 			return []figure{
 				share("whole pages", settled.share(isWhole), 0),
@@ -136,6 +136,6 @@ func saturation() group {
 		}}
 	}
 	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{
-		play("1.7 times its capacity", 1.7), play("3.5 times its capacity", 3.5), play("6 times its capacity", 6),
+		measure("1.7 times its capacity", 1.7), measure("3.5 times its capacity", 3.5), measure("6 times its capacity", 6),
 	}}
 }

@@ -13,18 +13,18 @@ import (
 
 const usualLatency = 20 * time.Millisecond
 
-// conduct says how long a service takes over its next call, and with what status it answers.
-type conduct func() (time.Duration, int)
+// behaviour says how long a service takes over its next call, and with what status it answers.
+type behaviour func() (time.Duration, int)
 
-func steady(latency time.Duration) conduct {
+func steady(latency time.Duration) behaviour {
 	return func() (time.Duration, int) { return latency, http.StatusOK }
 }
 
 // service answers GET /anything/ID with {"id": ID}.
 type service struct {
-	server  *http.Server
-	conduct atomic.Pointer[conduct]
-	calls   atomic.Int64
+	server    *http.Server
+	behaviour atomic.Pointer[behaviour]
+	calls     atomic.Int64
 }
 
 func startService(address string) (*service, error) {
@@ -39,14 +39,14 @@ func startService(address string) (*service, error) {
 	return s, nil
 }
 
-func (s *service) behave(c conduct) { s.conduct.Store(&c) }
+func (s *service) behave(c behaviour) { s.behaviour.Store(&c) }
 
 // stop drops every connection, and refuses new ones.
 func (s *service) stop() { _ = s.server.Close() }
 
 func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.calls.Add(1)
-	latency, status := (*s.conduct.Load())()
+	latency, status := (*s.behaviour.Load())()
 	select {
 	case <-time.After(latency):
 		w.Header().Set("Content-Type", "application/json")

@@ -15,7 +15,7 @@ import (
 )
 
 // saveProfiles runs one more round, which is not timed, under the profiler.
-func (e *entrant) saveProfiles(ctx context.Context, lab *Lab, length time.Duration) error {
+func (e *participant) saveProfiles(ctx context.Context, lab *Lab, length time.Duration) error {
 	dir := lab.Path(".cache/bench/profiles")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

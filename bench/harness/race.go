@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// entrant is a contender in the race on one workload. After an error it takes no further part.
-type entrant struct {
+// participant is a contender in the race on one workload. After an error it takes no further part.
+type participant struct {
 	Contender
 	client  *client
 	samples []sample
@@ -18,42 +18,42 @@ type entrant struct {
 
 // race starts each contender afresh, so that its peak memory is this workload's,
 // and has them take turns, so that a change in the machine's speed touches all alike.
-func (c *Comparison) race(ctx context.Context, lab *Lab, w *Workload) []*entrant {
+func (c *Comparison) race(ctx context.Context, lab *Lab, w *Workload) []*participant {
 	length := time.Duration(c.seconds * float64(time.Second))
-	var entrants []*entrant
+	var participants []*participant
 	for _, contender := range w.Contenders {
 		gateway, err := contender.Start(ctx, lab)
-		e := &entrant{Contender: contender, err: err}
+		e := &participant{Contender: contender, err: err}
 		if err == nil {
 			defer gateway.Stop()
 			e.client = newClient(w, gateway)
 		}
-		entrants = append(entrants, e)
+		participants = append(participants, e)
 	}
-	each := func(step func(*entrant) error) {
-		for _, e := range entrants {
+	each := func(step func(*participant) error) {
+		for _, e := range participants {
 			if e.err == nil {
 				e.err = step(e)
 			}
 		}
 	}
 
-	each(func(e *entrant) error { return e.checkOne(ctx) })
-	each(func(e *entrant) error { return e.warmUp(ctx) })
+	each(func(e *participant) error { return e.checkOne(ctx) })
+	each(func(e *participant) error { return e.warmUp(ctx) })
 	for range c.rounds {
-		each(func(e *entrant) error { return e.round(ctx, length) })
+		each(func(e *participant) error { return e.round(ctx, length) })
 	}
-	each(func(e *entrant) error {
+	each(func(e *participant) error {
 		if !c.profile || e.Name != Ours {
 			return nil
 		}
 		return e.saveProfiles(ctx, lab, length)
 	})
-	return entrants
+	return participants
 }
 
 // checkOne sends one request alone, which must get the right answer by the right number of calls.
-func (e *entrant) checkOne(ctx context.Context) error {
+func (e *participant) checkOne(ctx context.Context) error {
 	s, err := e.client.run(ctx, 1, 0)
 	if err != nil {
 		return fmt.Errorf("%w\nits log: %s", err, e.client.gateway.Log())
@@ -61,7 +61,7 @@ func (e *entrant) checkOne(ctx context.Context) error {
 	return e.checkCalls(s)
 }
 
-func (e *entrant) checkCalls(s sample) error {
+func (e *participant) checkCalls(s sample) error {
 	if w := e.client.workload; w.CallCount != nil && s.calls != float64(w.Calls) {
 		return fmt.Errorf("%v upstream calls per request, not %d", s.calls, w.Calls)
 	}
@@ -70,7 +70,7 @@ func (e *entrant) checkCalls(s sample) error {
 
 // warmUp loads the gateway until it has had time to compile itself,
 // and two steps in a row make its requests no cheaper.
-func (e *entrant) warmUp(ctx context.Context) error {
+func (e *participant) warmUp(ctx context.Context) error {
 	const step = 500 * time.Millisecond
 	best, sinceBest := math.Inf(1), 0
 	for ran := time.Duration(0); ran < e.compiles || sinceBest < 2; {
@@ -90,7 +90,7 @@ func (e *entrant) warmUp(ctx context.Context) error {
 
 // round takes one sample. Ours must make every call under load too. A peer that
 // merges different callers' calls only gains by it, and the report shows that.
-func (e *entrant) round(ctx context.Context, length time.Duration) error {
+func (e *participant) round(ctx context.Context, length time.Duration) error {
 	s, err := e.client.run(ctx, connections, length)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (e *entrant) round(ctx context.Context, length time.Duration) error {
 	return e.checkCalls(s)
 }
 
-func (e *entrant) result() result {
+func (e *participant) result() result {
 	median := func(of func(sample) float64) float64 {
 		var values []float64
 		for _, s := range e.samples {

@@ -23,11 +23,11 @@ type waiter struct {
 
 // measureWaits times callbacks alone, and then while many other requests wait.
 func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
-	var crowd []waiter
+	var waiters []waiter
 	for _, size := range []int{0, b.waiters} {
-		crowd = make([]waiter, size)
+		waiters = make([]waiter, size)
 		// They may get each other's callbacks, which is of no matter as all are finished together.
-		if err := b.each(crowd, func(w *waiter) (err error) {
+		if err := b.each(waiters, func(w *waiter) (err error) {
 			*w, err = r.startWaiter(ctx)
 			return err
 		}); err != nil {
@@ -54,17 +54,17 @@ func (b *benchmark) measureWaits(ctx context.Context, r *rig) error {
 		b.waits.Add(r.name, fmt.Sprint(size), fmt.Sprint(memory.Now>>20),
 			milliseconds(harness.Quantile(times, 0.5)), milliseconds(harness.Quantile(times, 0.99)))
 	}
-	if err := b.each(crowd, func(w *waiter) error { return r.shop.post(w.callback, nil, "", "recorded") }); err != nil {
+	if err := b.each(waiters, func(w *waiter) error { return r.shop.post(w.callback, nil, "", "recorded") }); err != nil {
 		return err
 	}
-	return b.each(crowd, func(w *waiter) error { return <-w.answered })
+	return b.each(waiters, func(w *waiter) error { return <-w.answered })
 }
 
-func (b *benchmark) each(crowd []waiter, do func(*waiter) error) error {
+func (b *benchmark) each(waiters []waiter, do func(*waiter) error) error {
 	var group errgroup.Group
 	group.SetLimit(b.clients)
-	for i := range crowd {
-		group.Go(func() error { return do(&crowd[i]) })
+	for i := range waiters {
+		group.Go(func() error { return do(&waiters[i]) })
 	}
 	return group.Wait()
 }

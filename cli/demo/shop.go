@@ -25,7 +25,7 @@ type serviceCondition struct {
 	Condition services.Condition `json:"condition"`
 }
 
-// shop serves the page's files, and its panel's way to the services, which passes the gateway by.
+// shop serves the page's files, and the API by which its panel controls the services directly.
 func (d *Demo) shop() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET "+shopPath, http.FileServerFS(pages))

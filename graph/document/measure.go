@@ -23,7 +23,7 @@ const (
 	maxDeferred = 256
 	// Expanded arguments may be argumentsPerBody times limits.body, and at least minArguments.
 	argumentsPerBody, minArguments = 8, 16 << 20
-	// bytesPerValue is what a value in an argument weighs beside its text.
+	// bytesPerValue is the size that is counted for each value in an argument, on top of its text.
 	bytesPerValue = 16
 )
 

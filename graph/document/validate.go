@@ -41,13 +41,13 @@ var specRules = []core.Rule{
 }
 
 var (
-	openRules = append(slices.Clip(specRules),
+	rulesWithSuggestions = append(slices.Clip(specRules),
 		rules.FieldsOnCorrectTypeRule,
 		rules.KnownArgumentNamesRule,
 		rules.KnownTypeNamesRule,
 		rules.ScalarLeafsRule,
 	)
-	discreetRules = append(slices.Clip(specRules),
+	rulesWithoutSuggestions = append(slices.Clip(specRules),
 		rules.FieldsOnCorrectTypeRuleWithoutSuggestions,
 		rules.KnownArgumentNamesRuleWithoutSuggestions,
 		rules.KnownTypeNamesRuleWithoutSuggestions,
@@ -55,8 +55,8 @@ var (
 	)
 )
 
-// enough unwinds gqlparser's walk, which has no other way to stop.
-type enough struct{}
+// tooManyErrors unwinds gqlparser's walk, which has no other way to stop.
+type tooManyErrors struct{}
 
 func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 	report := func(options ...core.ErrorOption) {
@@ -71,24 +71,24 @@ func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 			errs = append(errs, coded(ValidationFailed, err))
 		}
 		if len(errs) == maxErrors {
-			panic(enough{})
+			panic(tooManyErrors{})
 		}
 	}
 	defer func() {
-		if stop := recover(); stop != nil && stop != (enough{}) {
+		if stop := recover(); stop != nil && stop != (tooManyErrors{}) {
 			panic(stop)
 		}
 	}()
 
-	active := discreetRules
+	active := rulesWithoutSuggestions
 	if r.Introspection {
-		active = openRules
+		active = rulesWithSuggestions
 	}
 	events := &core.Events{}
 	for _, rule := range active {
 		rule.RuleFunc(events, report)
 	}
-	events.OnDirective(func(_ *core.Walker, d *ast.Directive) { doc.note(d) })
+	events.OnDirective(func(_ *core.Walker, d *ast.Directive) { doc.recordDirective(d) })
 	events.OnField(func(_ *core.Walker, f *ast.Field) {
 		if f.Name == "__schema" || f.Name == "__type" {
 			if doc.Introspects = true; !r.Introspection {
@@ -102,8 +102,8 @@ func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 	return errs
 }
 
-// note records what a directive means for planning.
-func (d *Document) note(directive *ast.Directive) {
+// recordDirective records what a directive means for planning.
+func (d *Document) recordDirective(directive *ast.Directive) {
 	if directive.Name == "defer" || directive.Name == "stream" {
 		d.Incremental = true
 	}

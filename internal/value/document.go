@@ -26,7 +26,7 @@ type node struct {
 // tag is a struct of its own because Go keeps one of up to four fields in
 // registers, which shows in BenchmarkParse.
 type tag struct {
-	keySize uint16 // the bytes between a key's quotes, or awkwardKey
+	keySize uint16 // the bytes between a key's quotes, or irregularKey
 	kind    Kind
 	form    form // of a string
 }
@@ -42,8 +42,8 @@ const (
 
 const (
 	nodeSize = 16
-	// awkwardKey marks a key that is escaped or too long for node.keySize.
-	awkwardKey = math.MaxUint16
+	// irregularKey marks a key that is escaped or too long for node.keySize.
+	irregularKey = math.MaxUint16
 	// wideObject is the size from which a map finds members faster than a scan.
 	wideObject = 128
 )
@@ -64,7 +64,7 @@ func (d *document) member(object *node, name string) *node {
 	members := d.children(object)
 	for i := len(members) - 1; i >= 0; i-- {
 		m := &members[i]
-		if m.keySize == awkwardKey {
+		if m.keySize == irregularKey {
 			if d.key(m) == name {
 				return m
 			}
@@ -91,7 +91,7 @@ func (d *document) index(object *node) map[string]*node {
 
 func (d *document) key(member *node) string {
 	quoted := d.quotedKey(member)
-	if member.keySize == awkwardKey {
+	if member.keySize == irregularKey {
 		return string(unescape(nil, quoted))
 	}
 	return string(quoted[1 : len(quoted)-1])
@@ -100,7 +100,7 @@ func (d *document) key(member *node) string {
 func (d *document) quotedKey(member *node) []byte {
 	start := int(member.key)
 	end := start + int(member.keySize) + len(`""`)
-	if member.keySize == awkwardKey {
+	if member.keySize == irregularKey {
 		end, _ = scanString(d.json, start)
 	}
 	return d.json[start:end]

@@ -130,10 +130,10 @@ func (p *parser) container(at, depth int, n node, closer byte) int {
 
 // keyed returns a member's node, given where its quoted key lies.
 func keyed(start, end int, written form) node {
-	if size := end - start - len(`""`); written == plain && size < awkwardKey {
+	if size := end - start - len(`""`); written == plain && size < irregularKey {
 		return node{key: uint32(start), tag: tag{keySize: uint16(size)}}
 	}
-	return node{key: uint32(start), tag: tag{keySize: awkwardKey}}
+	return node{key: uint32(start), tag: tag{keySize: irregularKey}}
 }
 
 // close pushes a container, whose children are the open values from first on.

@@ -79,7 +79,7 @@ func (b *Bindings) SetRecoverFunc(recoverer graphql.RecoverFunc) { b.recoverer =
 func (b *Bindings) SetCaller(identify func(http.Header) string) { b.identify = identify }
 
 // Fields returns "Type.field" for each field that Go resolves, and "@name" for
-// each directive that the bindings answer for. Nil bindings have none.
+// each directive that the bindings implement or skip. Nil bindings have none.
 func (b *Bindings) Fields() map[string]bool {
 	if b == nil {
 		return nil
@@ -104,14 +104,14 @@ type Host struct {
 	Logger *slog.Logger
 }
 
-// project is bindings in a host.
+// project is the bindings together with the loaded project that they run in.
 type project struct {
 	*Bindings
 	Host
 	// endpoints holds an *endpoint for each endpointKey. Their URLs are constants, which bounds it.
 	endpoints sync.Map
-	// bequeathed is set once a directive or a middleware has been seen to change a context.
-	bequeathed atomic.Bool
+	// hasSavedContexts is set once a directive or a middleware has been seen to change a context.
+	hasSavedContexts atomic.Bool
 }
 
 // Bind returns a resolver for each Go field of the host's schema. It refuses a

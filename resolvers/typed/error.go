@@ -17,7 +17,7 @@ type Error = resolvers.Error
 // Code is an error's extensions.code. A resolver may use codes of its own beside these.
 type Code = resolvers.Code
 
-// Refusals say that all is well and the answer is no. They get no fallback and open
+// Refusals say that the resolver works, and declines the request. They get no fallback and open
 // no breaker. From a mutation they promise that it changed nothing.
 const (
 	Unauthenticated = resolvers.Unauthenticated

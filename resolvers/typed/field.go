@@ -96,7 +96,7 @@ var ErrAbsent = errors.New("absent")
 
 // Read binds a field that the model holds, but that cannot simply be read: a
 // directive runs on it, its marshaler needs a context, or it is a method and its
-// parent may be JSON. JSON that has the field is taken at its word.
+// parent may be JSON. A JSON parent that has the field supplies its value.
 func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]) *Field {
 	f := newField(b, o, name, t)
 	f.isMethod, f.isResolver, f.relaysJSON = false, false, true
@@ -104,7 +104,7 @@ func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]
 	f.parent = func(in *invocation) (any, error) {
 		model, err := decodeParent(in)
 		if err != nil && f.relaysJSON {
-			return unmade{err}, nil
+			return undecodedParent{err}, nil
 		}
 		return model, err
 	}
@@ -121,7 +121,7 @@ func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]
 				return v, badData(err)
 			}
 		}
-		if model, ok := obj.(unmade); ok {
+		if model, ok := obj.(undecodedParent); ok {
 			return nil, badData(model.err)
 		}
 		return o.Read(obj, name)
@@ -136,8 +136,8 @@ func Read[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T]
 	return f
 }
 
-// unmade is a parent that could not be decoded, for a field that may not need it.
-type unmade struct{ err error }
+// undecodedParent is a parent that could not be decoded, for a field that may not need it.
+type undecodedParent struct{ err error }
 
 // Batch binds a field to a function of many parents, which returns a result for each.
 func Batch[R, T any](b *Bindings, o codec.Object[R], name string, t codec.Type[T], resolve func(context.Context, []R, Args) ([]T, error)) *Field {

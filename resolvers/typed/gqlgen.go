@@ -50,7 +50,7 @@ func (in *invocation) gqlgenContexts() *gqlgenContexts {
 	}
 	in.readsQuery.Store(true)
 	g := &gqlgenContexts{}
-	operation, field := in.position()
+	operation, field := in.describeForGqlgen()
 	ctx := graphql.WithOperationContext(context.Background(), operation)
 	ctx = graphql.WithResponseContext(ctx, g.keep, in.recovered)
 	parent := field.Parent
@@ -76,18 +76,18 @@ func (g *gqlgenContexts) keep(ctx context.Context, err error) *gqlerror.Error {
 	return added
 }
 
-// position describes the operation and the field, with arguments of the types that resolvers take.
-func (in *invocation) position() (*graphql.OperationContext, *graphql.FieldContext) {
-	site := in.input.Info
-	if site == nil {
-		return in.queuedPosition()
+// describeForGqlgen describes the operation and the field, with arguments of the types that resolvers take.
+func (in *invocation) describeForGqlgen() (*graphql.OperationContext, *graphql.FieldContext) {
+	info := in.input.Info
+	if info == nil {
+		return in.describeQueued()
 	}
-	field := in.place()
+	field := in.fieldContext()
 	field.Args, field.IsMethod, field.IsResolver = in.args, in.field.isMethod, in.field.isResolver
 	for above := field.Parent; above != nil; above = above.Parent {
 		in.typeArguments(above)
 	}
-	operation := site.OperationContext()
+	operation := info.OperationContext()
 	field.Child = in.child(operation)
 	return operation, field
 }
@@ -99,7 +99,7 @@ func (in *invocation) typeArguments(field *graphql.FieldContext) {
 	}
 	if f := in.fields[field.Object+"."+field.Field.Name]; f != nil {
 		args := Args{}
-		if (codec.Decoder{Context: in.Context, Undirected: true}).Arguments(f.arguments, value.Marshal(field.Args), args) == nil {
+		if (codec.Decoder{Context: in.Context, SkipDirectives: true}).Arguments(f.arguments, value.Marshal(field.Args), args) == nil {
 			field.Args = args
 		}
 	}
@@ -117,8 +117,8 @@ func (in *invocation) child(operation *graphql.OperationContext) func(context.Co
 	}
 }
 
-// queuedPosition stands in for the operation that a queued write has outlived.
-func (in *invocation) queuedPosition() (*graphql.OperationContext, *graphql.FieldContext) {
+// describeQueued stands in for the operation that a queued write has outlived.
+func (in *invocation) describeQueued() (*graphql.OperationContext, *graphql.FieldContext) {
 	def := in.def.Def
 	node := &ast.Field{Name: def.Name, Alias: def.Name, Definition: def, ObjectDefinition: in.def.Parent.Def}
 	operation := &ast.OperationDefinition{Operation: in.def.Root, SelectionSet: ast.SelectionSet{node}}

@@ -56,8 +56,8 @@ func (l *Loader[K, V]) LoadMany(ctx context.Context, keys []K) ([]V, error) {
 	})
 }
 
-// loaderKey splits an operation's batches. One runs as its first caller, so that caller
-// must be as critical and as patient as the rest. What a mutation read before it wrote stays with it.
+// loaderKey splits an operation's batches. A batch runs as its first caller, so all its callers must have the
+// same criticality and timeout. A mutation's own loads are kept apart, since they may be from before its write.
 type loaderKey struct {
 	loader      any
 	core, write bool

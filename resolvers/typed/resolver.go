@@ -54,8 +54,8 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	run := r.newRun(ctx)
 	items := run.results
 	if len(items) == 1 && r.def.Cache == nil && r.def.Hedge == 0 {
-		// The executor and the breaker keep time by themselves, and nobody else waits for this
-		// call, so it needs no goroutine and no timer. A write's late result even settles it.
+		// The executor and the breaker have their own timers, and nobody else waits for this call,
+		// so it needs no goroutine and no timer. A write's late result can then still be recorded.
 		items[0] = run.invocations[0].resolve()
 	} else {
 		run.resolveUntil(ctx.Done())

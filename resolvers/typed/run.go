@@ -10,9 +10,9 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// linger is how long a result waits for its siblings. Those that leave together
-// share the calls beneath them.
-const linger = time.Millisecond
+// siblingWait is how long a result waits for its siblings. The calls beneath results
+// that are delivered together can be batched.
+const siblingWait = time.Millisecond
 
 // run is one attempt at a request.
 type run struct {
@@ -34,8 +34,8 @@ type run struct {
 	// delivered counts those of finished that the executor has.
 	delivered int
 	abandoned bool
-	// news is signalled by the first result that is not delivered, and by the last of all.
-	news chan struct{}
+	// progress is signalled when an undelivered result first appears, and when the last result does.
+	progress chan struct{}
 }
 
 func (r *request) newRun(ctx context.Context) *run {
@@ -50,9 +50,9 @@ func (r *request) newRun(ctx context.Context) *run {
 	return run
 }
 
-// resolveUntil resolves every parent on other goroutines, and leaves behind those that are not done when expired closes.
+// resolveUntil resolves every parent on other goroutines, and abandons those that are not done when expired closes.
 func (r *run) resolveUntil(expired <-chan struct{}) []value.Value {
-	r.finished, r.news = make([]int, 0, len(r.results)), make(chan struct{}, 1)
+	r.finished, r.progress = make([]int, 0, len(r.results)), make(chan struct{}, 1)
 	go r.work()
 	return r.collect(expired)
 }
@@ -62,14 +62,14 @@ func (r *run) resolveUntil(expired <-chan struct{}) []value.Value {
 // that wait thus all run at once, as loaders need, and those that do not share a goroutine or two.
 func (r *run) work() {
 	// The parents of a plain batch all wait for one call, which has no use for more workers.
-	relieved := r.field.batch != nil && !r.wrapped()
+	startedNext := r.field.batch != nil && !r.wrapped()
 	for {
 		i := int(r.next.Add(1)) - 1
 		if i >= len(r.invocations) {
 			return
 		}
-		if !relieved && i+1 < len(r.invocations) {
-			relieved = true
+		if !startedNext && i+1 < len(r.invocations) {
+			startedNext = true
 			go r.work()
 		}
 		r.finish(i, r.invocations[i].resolve())
@@ -86,7 +86,7 @@ func (r *run) finish(i int, result value.Value) {
 	r.results[i], r.finished = result, append(r.finished, i)
 	if len(r.finished) == r.delivered+1 || len(r.finished) == len(r.results) {
 		select {
-		case r.news <- struct{}{}:
+		case r.progress <- struct{}{}:
 		default:
 		}
 	}
@@ -97,12 +97,12 @@ func (r *run) collect(expired <-chan struct{}) []value.Value {
 	var due <-chan time.Time
 	for {
 		select {
-		case <-r.news:
+		case <-r.progress:
 			if r.complete() {
 				return r.results
 			}
 			if due == nil {
-				due = time.After(linger)
+				due = time.After(siblingWait)
 			}
 		case <-due:
 			due = nil

@@ -90,8 +90,8 @@ func mayHaveHappened(err error) bool {
 	if err == nil {
 		return true
 	}
-	fate := resolvers.AsError(err).Delivery
-	return fate != resolvers.Unsent && fate != resolvers.Refused
+	delivery := resolvers.AsError(err).Delivery
+	return delivery != resolvers.Unsent && delivery != resolvers.Refused
 }
 
 func (in *invocation) prepareCall(req Request) (*resolvers.Call, error) {
@@ -148,8 +148,8 @@ func (p *project) newEndpoint(key endpointKey) (*endpoint, error) {
 		Def: key.caller.Def, Parent: key.caller.Parent, Coordinate: key.caller.Coordinate,
 		Service: key.service, Timeout: cmp.Or(service.Timeout, key.caller.Timeout),
 		Source: &schema.HTTP{
-			Method: key.method, URL: url, Body: checked(`$args["$body"]`), Headers: checked(`$args["$header"]`),
-			Status: checked(service.Status), Select: checked(service.Select), Error: checked(service.Error),
+			Method: key.method, URL: url, Body: compileValid(`$args["$body"]`), Headers: compileValid(`$args["$header"]`),
+			Status: compileValid(service.Status), Select: compileValid(service.Select), Error: compileValid(service.Error),
 		},
 	}}
 	if key.method != http.MethodGet && !key.read {
@@ -167,8 +167,8 @@ func (p *project) newEndpoint(key endpointKey) (*endpoint, error) {
 	return e, nil
 }
 
-// checked compiles an expression that is known to be sound, or returns nil for "".
-func checked(source string) *expr.Expr {
+// compileValid compiles an expression that is known to be valid, or returns nil for "".
+func compileValid(source string) *expr.Expr {
 	if source == "" {
 		return nil
 	}

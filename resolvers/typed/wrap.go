@@ -19,7 +19,7 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 	var called, failed atomic.Bool
 	next := codec.Wrap(func(ctx context.Context) (any, error) {
 		called.Store(true)
-		in.bequeath(ctx)
+		in.saveContext(ctx)
 		result, err := in.field.call(ctx, in, obj)
 		failed.Store(err != nil)
 		return result, err
@@ -32,7 +32,7 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 	if _, several := err.(gqlerror.List); err == nil || several || failed.Load() { //nolint:errorlint // as gqlgen does
 		return result, err
 	}
-	// Were a directive's "access denied" an outage, a stale value would get past it, and anyone could open the breaker.
+	// If a directive's "access denied" were an outage, a stale value would be served in spite of it, and anyone could open the breaker.
 	failure := in.present(err, resolvers.Forbidden)
 	if failure.Delivery = resolvers.Unsent; called.Load() {
 		failure.Delivery = resolvers.Unclear
@@ -40,26 +40,26 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 	return nil, concluded{failure}
 }
 
-// bequest is the key, in an operation's locals, of the context that was made for the field at a path.
-type bequest string
+// savedContextKey is the key, in an operation's locals, of the context that was made for the field at a path.
+type savedContextKey string
 
-// bequeath keeps the values that directives added to ctx. As in gqlgen, the resolvers beneath the field see them too.
-func (in *invocation) bequeath(ctx context.Context) {
+// saveContext keeps the values that directives added to ctx. As in gqlgen, the resolvers beneath the field see them too.
+func (in *invocation) saveContext(ctx context.Context) {
 	if ctx != context.Context(in) && in.input.Info != nil {
-		in.locals().Store(bequest(in.place().Path().String()), context.WithoutCancel(ctx))
-		in.bequeathed.Store(true)
+		in.locals().Store(savedContextKey(in.fieldContext().Path().String()), context.WithoutCancel(ctx))
+		in.hasSavedContexts.Store(true)
 	}
 }
 
-// inherited returns the key's value in the nearest context that a field above has bequeathed.
+// inherited returns the key's value in the nearest context that was saved for a field above.
 func (in *invocation) inherited(key any) any {
-	if !in.bequeathed.Load() || in.input.Info == nil {
+	if !in.hasSavedContexts.Load() || in.input.Info == nil {
 		return nil
 	}
 	in.ancestor.once.Do(func() {
-		path := in.place().Path()
+		path := in.fieldContext().Path()
 		for end := len(path) - 1; end > 0 && in.ancestor.ctx == nil; end-- {
-			if ctx, ok := in.locals().Load(bequest(path[:end].String())); ok {
+			if ctx, ok := in.locals().Load(savedContextKey(path[:end].String())); ok {
 				in.ancestor.ctx = ctx.(context.Context)
 				in.readsQuery.Store(true)
 			}
@@ -71,6 +71,6 @@ func (in *invocation) inherited(key any) any {
 	return in.ancestor.ctx.Value(key)
 }
 
-func (in *invocation) place() *graphql.FieldContext {
+func (in *invocation) fieldContext() *graphql.FieldContext {
 	return in.input.Info.FieldContext(in.input.ParentIndexes[in.item])
 }

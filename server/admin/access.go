@@ -10,18 +10,18 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 )
 
-// guarded lets a request through when it shows admin.token or, if there is none,
+// authorized lets a request through when it has admin.token or, if there is none,
 // when it comes straight from this machine. Another site's page never gets through.
-func (h *Handler) guarded(next http.Handler) http.Handler {
+func (h *Handler) authorized(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch token := h.project.Load().Config.Admin.Token; {
 		case isCrossSite(r):
-			refuse(w, http.StatusForbidden, "The admin port does not answer other sites' pages.")
+			writeError(w, http.StatusForbidden, "The admin port does not answer other sites' pages.")
 		case token == "" && !isLocal(r):
-			refuse(w, http.StatusForbidden, "Without admin.token, the admin port answers only this machine, at localhost or a loopback address, and not through a proxy.")
-		case token != "" && !showsToken(r, token):
+			writeError(w, http.StatusForbidden, "Without admin.token, the admin port answers only this machine, at localhost or a loopback address, and not through a proxy.")
+		case token != "" && !hasToken(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "The admin token is missing or wrong.")
+			writeError(w, http.StatusUnauthorized, "The admin token is missing or wrong.")
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -47,7 +47,7 @@ func isLoopback(hostPort string) bool {
 	return config.IsLoopback((&url.URL{Host: hostPort}).Hostname())
 }
 
-func showsToken(r *http.Request, token string) bool {
+func hasToken(r *http.Request, token string) bool {
 	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	// Hashes are compared, so that the time taken does not tell the token's length.
 	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(shown))

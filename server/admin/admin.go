@@ -1,4 +1,4 @@
-// Package admin is the gateway's face for operators: the dashboard, the JSON API
+// Package admin serves the operators' port: the dashboard, the JSON API
 // behind it, and the Prometheus metrics. It belongs on a port of its own.
 package admin
 
@@ -21,7 +21,7 @@ import (
 //go:embed dashboard
 var embedded embed.FS
 
-// Options are what a [Handler] keeps for life.
+// Options are the parts of a [Handler] that no reload changes.
 type Options struct {
 	Telemetry  *telemetry.Telemetry
 	Switches   *switches.Switches
@@ -57,7 +57,7 @@ func New(opts Options) *Handler {
 		"POST /api/operations/{id}/done":   h.settleDone,
 		"POST /api/operations/{id}/failed": h.settleFailed,
 	} {
-		h.routes.Handle(pattern, h.guarded(serve))
+		h.routes.Handle(pattern, h.authorized(serve))
 	}
 	// The dashboard's files hold no data, and must load before the page can ask for a token.
 	files, _ := fs.Sub(embedded, "dashboard") // fails only for a malformed name
@@ -85,16 +85,16 @@ type Failure struct { //nolint:errname // it is also the body of the answer
 
 func (f *Failure) Error() string { return f.Message }
 
-func reply[T any](w http.ResponseWriter, status int, body T) {
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
 }
 
-func refuse(w http.ResponseWriter, status int, message string) { reply(w, status, Failure{message}) }
+func writeError(w http.ResponseWriter, status int, message string) { writeJSON(w, status, Failure{message}) }
 
-// storeFailed keeps the cause, which may quote the store's address, for the log.
+// storeFailed only logs the cause, which may quote the store's address.
 func (h *Handler) storeFailed(w http.ResponseWriter, err error) {
 	h.log.Error("the admin API could not use the store", "error", err)
-	refuse(w, http.StatusServiceUnavailable, "The store could not be used. The gateway's log has the cause.")
+	writeError(w, http.StatusServiceUnavailable, "The store could not be used. The gateway's log has the cause.")
 }

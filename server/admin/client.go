@@ -13,7 +13,7 @@ import (
 // clientTimeout bounds one request of a [Client].
 const clientTimeout = 15 * time.Second
 
-// Client steers a running gateway's switches. Each method returns what is off afterwards.
+// Client changes a running gateway's switches. Each method returns what is off afterwards.
 type Client struct {
 	// URL is that of the admin port, as in http://127.0.0.1:9090.
 	URL   string

@@ -12,8 +12,8 @@ import (
 	"github.com/mainstay/mainstay/guard/resilience"
 )
 
-// storeTime bounds what a scrape waits for the store.
-const storeTime = time.Second
+// storeTimeout bounds what a scrape waits for the store.
+const storeTimeout = time.Second
 
 func (h *Handler) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
@@ -59,7 +59,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	for _, s := range g.Switches.List() {
 		set(g.off, 1, s.Target)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), storeTime)
+	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
 	counts, _ := g.Operations.Counts(ctx) // a store that is down costs this gauge, and not the scrape
 	for status, n := range counts {

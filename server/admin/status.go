@@ -60,11 +60,11 @@ func (h *Handler) serveStatus(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if window > telemetry.MaxWindow {
-		refuse(w, http.StatusBadRequest, "The window is at most a minute. For more, scrape /metrics.")
+		writeError(w, http.StatusBadRequest, "The window is at most a minute. For more, scrape /metrics.")
 		return
 	}
 	report := h.Telemetry.Report(window)
-	reply(w, http.StatusOK, Status{
+	writeJSON(w, http.StatusOK, Status{
 		Requests: report.Requests,
 		Calls:    report.Calls,
 		Services: h.project.Load().services(report),
@@ -85,12 +85,12 @@ func (p *Project) services(report telemetry.Report) []Service {
 	}
 
 	fields := map[string][]Field{}
-	for site, field := range p.sites(report) {
-		entry := Field{site.Field, role(field), activity(site.Field, report.Sites[site])}
-		if site.Service != "" {
+	for key, field := range p.calls(report) {
+		entry := Field{key.Field, role(field), activity(key.Field, report.Fields[key])}
+		if key.Service != "" {
 			entry.Protection = nil
 		}
-		fields[site.Service] = append(fields[site.Service], entry)
+		fields[key.Service] = append(fields[key.Service], entry)
 	}
 	names := slices.Sorted(maps.Keys(p.Config.Services))
 	if fields[""] != nil {
@@ -109,22 +109,22 @@ func (p *Project) services(report telemetry.Report) []Service {
 	return services
 }
 
-// sites returns every field that has a source, and any other site that has seen traffic or losses.
-func (p *Project) sites(report telemetry.Report) map[telemetry.Site]*schema.Field {
-	sites, byCoordinate := map[telemetry.Site]*schema.Field{}, map[string]*schema.Field{}
+// calls returns every field that has a source, and any other that has had calls or failures.
+func (p *Project) calls(report telemetry.Report) map[telemetry.FieldKey]*schema.Field {
+	calls, byCoordinate := map[telemetry.FieldKey]*schema.Field{}, map[string]*schema.Field{}
 	for _, object := range p.Schema.Objects {
 		for _, field := range object.Fields {
 			if byCoordinate[field.Coordinate] = field; field.Source != nil {
-				sites[telemetry.Site{Service: field.Service, Field: field.Coordinate}] = field
+				calls[telemetry.FieldKey{Service: field.Service, Field: field.Coordinate}] = field
 			}
 		}
 	}
-	for site := range report.Sites {
-		if field := byCoordinate[site.Field]; field != nil {
-			sites[site] = field
+	for key := range report.Fields {
+		if field := byCoordinate[key.Field]; field != nil {
+			calls[key] = field
 		}
 	}
-	return sites
+	return calls
 }
 
 func role(field *schema.Field) string {

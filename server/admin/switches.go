@@ -25,19 +25,19 @@ func (h *Handler) switches() []Switch {
 }
 
 func (h *Handler) listSwitches(w http.ResponseWriter, _ *http.Request) {
-	reply(w, http.StatusOK, h.switches())
+	writeJSON(w, http.StatusOK, h.switches())
 }
 
 func (h *Handler) switchOff(w http.ResponseWriter, r *http.Request) {
 	project, target := h.project.Load(), r.PathValue("target")
 	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
+		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	// An expiry that went unnoticed would leave the data off for good.
 	query := r.URL.Query()
 	if r.ContentLength != 0 || r.URL.RawQuery != "" && (len(query) != 1 || !query.Has("for")) {
-		refuse(w, http.StatusBadRequest, "A switch takes no body, and no parameter but an expiry, as in ?for=10m.")
+		writeError(w, http.StatusBadRequest, "A switch takes no body, and no parameter but an expiry, as in ?for=10m.")
 		return
 	}
 	length, ok := duration(w, r, "for", 0)
@@ -61,7 +61,7 @@ func (h *Handler) switchOn(w http.ResponseWriter, r *http.Request) {
 	// A switch can outlive its target, and must still be removable.
 	isOff := slices.ContainsFunc(h.switches(), func(s Switch) bool { return s.Target == target })
 	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil && !isOff {
-		refuse(w, http.StatusBadRequest, err.Error())
+		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
 	if err := h.Switches.On(r.Context(), target); err != nil {
@@ -80,7 +80,7 @@ func duration(w http.ResponseWriter, r *http.Request, name string, otherwise tim
 	}
 	length, err := time.ParseDuration(query.Get(name))
 	if err != nil || length <= 0 {
-		refuse(w, http.StatusBadRequest, fmt.Sprintf("%q must be a duration above zero, such as 30s or 2h, not %q.", name, query.Get(name)))
+		writeError(w, http.StatusBadRequest, fmt.Sprintf("%q must be a duration above zero, such as 30s or 2h, not %q.", name, query.Get(name)))
 		return 0, false
 	}
 	return length, true

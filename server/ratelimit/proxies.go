@@ -10,7 +10,7 @@ import (
 	"github.com/realclientip/realclientip-go"
 )
 
-// Proxies are the peers whose word is taken on who their client is.
+// Proxies are the peers that are trusted to name their client in X-Forwarded-For.
 type Proxies struct {
 	ranges    []net.IPNet
 	forwarded realclientip.Strategy

@@ -69,7 +69,7 @@ func (t *Telemetry) recordCall(ctx context.Context, call *resolvers.Call, end ca
 		counts.repeats.Add(uint64(end.Attempts - 1))
 	}
 	if end.Err != nil && abandoned {
-		// No loss will tell of this failure: its page has left.
+		// The response has been sent already, so Observe will not log this failure.
 		t.logFailure(ctx, failure{caller: call.Input.Caller, field: call.Field, err: end.Err}, counts)
 	}
 	if t.tracing.Load() != nil {

@@ -8,15 +8,15 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 )
 
-// Site is a field and the service that it calls, which is "" for none. A Go
-// resolver has a site of its own, and one more for each service that it calls.
-type Site struct{ Service, Field string }
+// FieldKey is a field and the service that it calls, which is "" for none. A Go
+// resolver has a key of its own, and one more for each service that it calls.
+type FieldKey struct{ Service, Field string }
 
-// servedNames lists what a client can get in place of a lost value.
+// servedNames lists what a client can get in place of a value that failed.
 var servedNames = [...]string{"NULL", "STALE", "FALLBACK"}
 
-type siteCounts struct {
-	Site
+type fieldCounts struct {
+	FieldKey
 	core, nonCore series
 	// repeats counts retries and hedges.
 	repeats atomic.Uint64
@@ -24,7 +24,7 @@ type siteCounts struct {
 	logged  [outcomes]throttle
 }
 
-func (c *siteCounts) calls(core bool) *series {
+func (c *fieldCounts) calls(core bool) *series {
 	if core {
 		return &c.core
 	}
@@ -35,21 +35,21 @@ func (c *siteCounts) calls(core bool) *series {
 // It never changes, and nothing but a schema adds to it.
 type fieldTable map[string]*fieldEntry
 
-// fieldEntry holds the sites of one field. Most fields are never called or lost, and have none.
+// fieldEntry holds one field's counts for each service. Most fields never call or fail, and have none.
 type fieldEntry struct {
-	// sites is replaced whole, so that calls read it without a lock.
-	sites  atomic.Pointer[[]*siteCounts]
-	adding sync.Mutex
+	// byService is replaced whole, so that calls read it without a lock.
+	byService atomic.Pointer[[]*fieldCounts]
+	adding    sync.Mutex
 }
 
-func (e *fieldEntry) all() []*siteCounts {
-	if sites := e.sites.Load(); sites != nil {
-		return *sites
+func (e *fieldEntry) all() []*fieldCounts {
+	if byService := e.byService.Load(); byService != nil {
+		return *byService
 	}
 	return nil
 }
 
-func (e *fieldEntry) find(service string) *siteCounts {
+func (e *fieldEntry) find(service string) *fieldCounts {
 	for _, counts := range e.all() {
 		if counts.Service == service {
 			return counts
@@ -71,11 +71,11 @@ func (table *fieldTable) next(s *schema.Schema) *fieldTable {
 	return &next
 }
 
-// counts returns the counts of a field's site. Those of a field that a reload has removed go nowhere.
-func (table *fieldTable) counts(field *schema.Field) *siteCounts {
+// counts returns the counts for a field and its service. Those of a field that a reload has removed are discarded.
+func (table *fieldTable) counts(field *schema.Field) *fieldCounts {
 	entry := (*table)[field.Coordinate]
 	if entry == nil {
-		return &siteCounts{}
+		return &fieldCounts{}
 	}
 	if counts := entry.find(field.Service); counts != nil {
 		return counts
@@ -83,14 +83,14 @@ func (table *fieldTable) counts(field *schema.Field) *siteCounts {
 	entry.adding.Lock()
 	defer entry.adding.Unlock()
 	if entry.find(field.Service) == nil {
-		entry.sites.Store(new(append([]*siteCounts{{Site: Site{field.Service, field.Coordinate}}}, entry.all()...)))
+		entry.byService.Store(new(append([]*fieldCounts{{FieldKey: FieldKey{field.Service, field.Coordinate}}}, entry.all()...)))
 	}
 	return entry.find(field.Service)
 }
 
-// sites yields every site that has counted something.
-func (table *fieldTable) sites() iter.Seq[*siteCounts] {
-	return func(yield func(*siteCounts) bool) {
+// all yields the counts of every field that has any.
+func (table *fieldTable) all() iter.Seq[*fieldCounts] {
+	return func(yield func(*fieldCounts) bool) {
 		for _, entry := range *table {
 			for _, counts := range entry.all() {
 				if !yield(counts) {

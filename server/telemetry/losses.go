@@ -15,16 +15,16 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// quietTime is how long a field's failures with one code stay out of the log once one is in it.
-const quietTime = 10 * time.Second
+// logInterval is how long a field's failures with one code stay out of the log once one is in it.
+const logInterval = 10 * time.Second
 
-// Observe hears of a value that a response went without. It is for [graph.Options].
+// Observe records a value that is missing from a response, or was replaced by a stale or fallback one. It is for [graph.Options].
 func (t *Telemetry) Observe(ctx context.Context, loss graph.Loss) {
 	result := outcomeOf(loss.Err.Code)
 	served := max(0, slices.Index(servedNames[:], loss.Served))
 	counts := t.fields.Load().counts(loss.Field)
 	counts.losses[served][result].Add(1)
-	if result.isTrouble() {
+	if result.isServerFault() {
 		loss.Caller.Degraded.Store(true)
 	}
 	traceLoss(ctx, loss.Field, result, servedNames[served])
@@ -39,12 +39,12 @@ type failure struct {
 	served string
 }
 
-// logFailure writes the first failure of each kind in every quietTime, with the
+// logFailure writes the first failure of each kind in every logInterval, with the
 // number that it skipped. The rest, and clients' own mistakes, are for debugging.
-func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *siteCounts) {
+func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *fieldCounts) {
 	result := outcomeOf(f.err.Code)
 	level, skipped := slog.LevelDebug, uint64(0)
-	if result.isTrouble() && f.err.Code != resolvers.SwitchedOff {
+	if result.isServerFault() && f.err.Code != resolvers.SwitchedOff {
 		var due bool
 		if due, skipped = counts.logged[result].pass(); due && f.err.Code.IsOutage() && !errors.Is(f.err.Cause, resolvers.ErrPanic) {
 			level = slog.LevelWarn
@@ -81,7 +81,7 @@ func (t *Telemetry) logFailure(ctx context.Context, f failure, counts *siteCount
 	t.log.LogAttrs(ctx, level, "field failed", attrs...)
 }
 
-// throttle lets one event pass in every quietTime.
+// throttle lets one event pass in every logInterval.
 type throttle struct {
 	quietUntil atomic.Pointer[time.Time]
 	skipped    atomic.Uint64
@@ -90,7 +90,7 @@ type throttle struct {
 // pass reports whether this event is the one, and if so how many came since the last.
 func (t *throttle) pass() (due bool, skipped uint64) {
 	until := t.quietUntil.Load()
-	if (until == nil || time.Until(*until) <= 0) && t.quietUntil.CompareAndSwap(until, new(time.Now().Add(quietTime))) {
+	if (until == nil || time.Until(*until) <= 0) && t.quietUntil.CompareAndSwap(until, new(time.Now().Add(logInterval))) {
 		return true, t.skipped.Swap(0)
 	}
 	t.skipped.Add(1)

@@ -29,7 +29,7 @@ func (t *Telemetry) Collector() prometheus.Collector {
 		for i, kind := range requestKinds {
 			requests.collect(out, &t.requests[i], string(kind))
 		}
-		for counts := range t.fields.Load().sites() {
+		for counts := range t.fields.Load().all() {
 			for _, core := range []bool{true, false} {
 				calls.collect(out, counts.calls(core), counts.Service, counts.Field, strconv.FormatBool(core))
 			}

@@ -21,7 +21,7 @@ type Report struct {
 	// Calls is the sum of all services.
 	Calls    Traffic
 	Services map[string]Traffic
-	Sites    map[Site]Traffic
+	Fields   map[FieldKey]Traffic
 }
 
 // Traffic describes the calls or requests that ended within a window.
@@ -67,26 +67,26 @@ func (r reading) plus(other reading) reading {
 type snapshot struct {
 	at       time.Time
 	requests reading
-	sites    map[*siteCounts]reading
+	fields   map[*fieldCounts]reading
 }
 
 func (t *Telemetry) snapshot() snapshot {
-	s := snapshot{at: time.Now(), sites: map[*siteCounts]reading{}}
+	s := snapshot{at: time.Now(), fields: map[*fieldCounts]reading{}}
 	s.requests.tally = t.refused.read()
 	for i := range t.requests {
 		s.requests.tally = s.requests.tally.plus(t.requests[i].read())
 	}
-	for counts := range t.fields.Load().sites() {
+	for counts := range t.fields.Load().all() {
 		core := counts.core.read()
 		r := reading{core: core, tally: core.plus(counts.nonCore.read())}
 		for served := range counts.losses {
 			for o := range outcome(outcomes) {
-				if o.isTrouble() {
+				if o.isServerFault() {
 					r.served[served] += counts.losses[served][o].Load()
 				}
 			}
 		}
-		s.sites[counts] = r
+		s.fields[counts] = r
 	}
 	return s
 }
@@ -98,35 +98,35 @@ type history struct {
 }
 
 func (t *Telemetry) sample() {
-	t.past.mu.Lock()
-	defer t.past.mu.Unlock()
-	t.past.snapshots = append(t.past.snapshots, t.snapshot())
-	if len(t.past.snapshots) > int(MaxWindow/Step) {
-		t.past.snapshots = slices.Delete(t.past.snapshots, 0, 1)
+	t.history.mu.Lock()
+	defer t.history.mu.Unlock()
+	t.history.snapshots = append(t.history.snapshots, t.snapshot())
+	if len(t.history.snapshots) > int(MaxWindow/Step) {
+		t.history.snapshots = slices.Delete(t.history.snapshots, 0, 1)
 	}
 }
 
 // Report describes the traffic of the last window, to the nearest [Step].
 func (t *Telemetry) Report(window time.Duration) Report {
-	t.past.mu.Lock()
-	line := timeline{snapshots: append(slices.Clone(t.past.snapshots), t.snapshot())}
-	t.past.mu.Unlock()
+	t.history.mu.Lock()
+	line := timeline{snapshots: append(slices.Clone(t.history.snapshots), t.snapshot())}
+	t.history.mu.Unlock()
 	last := len(line.snapshots) - 1
 	line.start = max(0, last-max(1, int(window/Step)))
 
 	report := Report{
 		Requests: line.traffic(func(s snapshot) reading { return s.requests }),
 		Services: map[string]Traffic{},
-		Sites:    map[Site]Traffic{},
+		Fields:   map[FieldKey]Traffic{},
 	}
-	report.Calls = line.calls(slices.Collect(maps.Keys(line.snapshots[last].sites))...)
-	services := map[string][]*siteCounts{}
-	for site := range line.snapshots[last].sites {
-		report.Sites[site.Site] = line.calls(site)
-		services[site.Service] = append(services[site.Service], site)
+	report.Calls = line.calls(slices.Collect(maps.Keys(line.snapshots[last].fields))...)
+	services := map[string][]*fieldCounts{}
+	for field := range line.snapshots[last].fields {
+		report.Fields[field.FieldKey] = line.calls(field)
+		services[field.Service] = append(services[field.Service], field)
 	}
-	for name, sites := range services {
-		report.Services[name] = line.calls(sites...)
+	for name, fields := range services {
+		report.Services[name] = line.calls(fields...)
 	}
 	return report
 }
@@ -137,10 +137,10 @@ type timeline struct {
 	start     int
 }
 
-func (line timeline) calls(sites ...*siteCounts) Traffic {
+func (line timeline) calls(fields ...*fieldCounts) Traffic {
 	return line.traffic(func(s snapshot) (sum reading) {
-		for _, site := range sites {
-			sum = sum.plus(s.sites[site])
+		for _, field := range fields {
+			sum = sum.plus(s.fields[field])
 		}
 		return sum
 	})
@@ -151,24 +151,24 @@ func (line timeline) traffic(read func(snapshot) reading) Traffic {
 	previous := read(line.snapshots[0])
 	for _, s := range line.snapshots[1:] {
 		next := read(s)
-		count, troubled := next.minus(previous.tally).totals()
-		traffic.History = append(traffic.History, Point{count, troubled})
+		count, faults := next.minus(previous.tally).totals()
+		traffic.History = append(traffic.History, Point{count, faults})
 		previous = next
 	}
 
 	from, to := line.snapshots[line.start], line.snapshots[len(line.snapshots)-1]
 	before, now := read(from), read(to)
 	change := now.minus(before.tally)
-	count, troubled := change.totals()
+	count, faults := change.totals()
 	traffic.Count = count
 	traffic.PerSecond = float64(count) / max(1, to.at.Sub(from.at).Seconds())
-	traffic.Degraded = float64(troubled) / max(1, float64(count))
+	traffic.Degraded = float64(faults) / max(1, float64(count))
 	core := now.core.minus(before.core)
 	_, traffic.CoreFailed = core.totals()
 	traffic.CoreFailed -= core.outcomes[late] // mostly a client that left
 	traffic.P50, traffic.P99 = change.quantile(0.5).Seconds()*1000, change.quantile(0.99).Seconds()*1000
 	for o, n := range change.outcomes {
-		if n > 0 && outcome(o).isTrouble() {
+		if n > 0 && outcome(o).isServerFault() {
 			traffic.Why[outcome(o).String()] = n
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 var requestKinds = [...]ast.Operation{ast.Query, ast.Mutation, ast.Subscription}
 
-// Started hears that an operation begins. It returns the context to run it in,
+// Started records that an operation begins. It returns the context to run it in,
 // which carries the client's trace on to the services even when no spans are
 // exported, and a function to call at its end.
 func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind ast.Operation, name string) (_ context.Context, ended func()) {
@@ -28,7 +28,7 @@ func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind 
 	running := ctx
 	return running, func() {
 		result := requestOutcome(running, caller, kind)
-		if requests.count(result); kind != ast.Subscription && result != left {
+		if requests.count(result); kind != ast.Subscription && result != clientGone {
 			requests.time(time.Since(start))
 		}
 		if tracing != nil {
@@ -41,13 +41,13 @@ func requestOutcome(ctx context.Context, caller *resolvers.Caller, kind ast.Oper
 	switch {
 	case caller.Degraded.Load():
 		return degraded
-	case ctx.Err() != nil && kind != ast.Subscription: // which usually ends so
-		return left
+	case ctx.Err() != nil && kind != ast.Subscription: // a subscription usually ends by cancellation
+		return clientGone
 	}
 	return ok
 }
 
-// Refused hears of a request that ran nothing. The code is one of the server's own.
+// Refused records a request that ran nothing. The code is one of the server's own.
 func (t *Telemetry) Refused(code resolvers.Code) {
 	t.refused.count(outcomeOf(code))
 	t.refusals.WithLabelValues(string(code)).Inc()

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	blank = "[redacted]"
+	redacted = "[redacted]"
 	// shortestSecret keeps values such as "1" from blanking out half of the log.
 	shortestSecret = 4
 	// longestPlainValue is the longest header or parameter taken to be harmless when its name looks so.
@@ -84,7 +84,7 @@ func (s *secrets) hide(text string) string {
 // hideCaller blanks out the secrets of one request: a client's credentials, and
 // the URL for a write's callback. caller may be nil.
 func (s *secrets) hideCaller(text string, caller *resolvers.Caller) string {
-	text = callbackSecret.ReplaceAllString(text, "${1}"+blank)
+	text = callbackSecret.ReplaceAllString(text, "${1}"+redacted)
 	if caller == nil {
 		return text
 	}
@@ -147,7 +147,7 @@ func (texts *secretTexts) addURL(address string) {
 func (texts *secretTexts) replacer() *strings.Replacer {
 	var pairs []string
 	for _, text := range slices.SortedFunc(slices.Values(*texts), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, text, blank)
+		pairs = append(pairs, text, redacted)
 	}
 	return strings.NewReplacer(pairs...)
 }

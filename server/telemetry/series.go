@@ -16,18 +16,18 @@ const (
 	ok outcome = iota
 	// shared is a call that the cache, or another request's call, answered.
 	shared
-	// late is a call that succeeded after its page had left.
+	// late is a call that succeeded after the response had been sent without it.
 	late
 	// degraded is a request that went without some data because of an outage.
 	degraded
-	// left is a request whose client went before it had ended.
-	left
+	// clientGone is a request whose client went before it had ended.
+	clientGone
 	// other stands for every code that is not the gateway's own.
 	other
 )
 
 var outcomeNames = [...]resolvers.Code{
-	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", left: "ABANDONED", other: "OTHER",
+	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", clientGone: "ABANDONED", other: "OTHER",
 	resolvers.Timeout, resolvers.Deadline, resolvers.Unavailable, resolvers.UpstreamError,
 	resolvers.BadUpstreamData, resolvers.CircuitOpen, resolvers.Overloaded, resolvers.SwitchedOff,
 	resolvers.Unauthenticated, resolvers.Forbidden, resolvers.NotFound, resolvers.Conflict, resolvers.BadUserInput,
@@ -48,8 +48,8 @@ func outcomeOf(code resolvers.Code) outcome {
 
 func (o outcome) String() string { return string(outcomeNames[o]) }
 
-// isTrouble reports whether the outcome is the fault of a service or of the gateway, and not of the client.
-func (o outcome) isTrouble() bool {
+// isServerFault reports whether the outcome is the fault of a service or of the gateway, and not of the client.
+func (o outcome) isServerFault() bool {
 	code := outcomeNames[o]
 	return o == late || o == degraded || code.IsOutage() || code == resolvers.Internal || code == resolvers.OutcomeUnknown
 }
@@ -108,14 +108,14 @@ func (t tally) combine(u tally, op func(a, b uint64) uint64) tally {
 	return t
 }
 
-func (t tally) totals() (all, troubled uint64) {
+func (t tally) totals() (all, faults uint64) {
 	for o, n := range t.outcomes {
 		all += n
-		if outcome(o).isTrouble() {
-			troubled += n
+		if outcome(o).isServerFault() {
+			faults += n
 		}
 	}
-	return all, troubled
+	return all, faults
 }
 
 // quantile estimates a latency as Prometheus does, by a straight line across its bucket. It is 0 when nothing was timed.

@@ -1,5 +1,5 @@
-// Package telemetry tells operators what the gateway is doing. It hears of every
-// request, call and loss, and turns them into counters, traces and log lines.
+// Package telemetry tells operators what the gateway is doing. It is told of every
+// request, call and failed field, and turns them into counters, traces and log lines.
 // Prometheus and the dashboard read the same counters.
 package telemetry
 
@@ -26,12 +26,12 @@ type Telemetry struct {
 	tracing atomic.Pointer[tracing]
 
 	requests [len(requestKinds)]series
-	// refused serves the dashboard. refusals has every code, for Prometheus.
+	// refused counts refused requests for the dashboard, and refusals by their exact code for Prometheus.
 	refused  series
 	refusals *prometheus.CounterVec
 	// fields is replaced whole by a reload, so that calls read it without a lock.
-	fields atomic.Pointer[fieldTable]
-	past   history
+	fields  atomic.Pointer[fieldTable]
+	history history
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -70,7 +70,7 @@ func (opts Options) handler(level slog.Leveler) slog.Handler {
 // Logger returns the log, which blanks out every secret that the settings have held.
 func (t *Telemetry) Logger() *slog.Logger { return t.log }
 
-// Configure takes a newly loaded project. Fields that stay keep their counts.
+// Configure applies a newly loaded project. Fields that stay keep their counts.
 // After an error nothing has changed. Calls must not overlap each other, or Close.
 func (t *Telemetry) Configure(cfg *config.Config, s *schema.Schema) error {
 	var level slog.Level
@@ -88,7 +88,7 @@ func (t *Telemetry) Configure(cfg *config.Config, s *schema.Schema) error {
 
 // Close sends the spans that are still waiting, and stops all background work.
 func (t *Telemetry) Close() {
-	t.retire(t.tracing.Swap(nil))
+	t.stopTracing(t.tracing.Swap(nil))
 	t.stop()
 	t.background.Wait()
 }

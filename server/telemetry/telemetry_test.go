@@ -32,7 +32,7 @@ var (
 	reviews = &schema.Field{Coordinate: "Product.reviews", Service: "social"}
 	seller  = &schema.Field{Coordinate: "Product.seller", Service: "social"}
 
-	reviewsSite = telemetry.Site{Service: "social", Field: "Product.reviews"}
+	reviewsKey = telemetry.FieldKey{Service: "social", Field: "Product.reviews"}
 )
 
 // rig drives a Telemetry as the gateway would.
@@ -93,7 +93,7 @@ func TestReportTellsOutagesFromRefusals(t *testing.T) {
 	r.call(&resolvers.Call{Field: seller, Core: true}, sent(time.Millisecond, resolvers.Unavailable))
 
 	report := r.Report(time.Minute)
-	if field := report.Sites[reviewsSite]; field.Count != 4 || field.Degraded != 0.5 || field.CoreFailed != 0 {
+	if field := report.Fields[reviewsKey]; field.Count != 4 || field.Degraded != 0.5 || field.CoreFailed != 0 {
 		t.Errorf("the field: %+v", field)
 	}
 	service := report.Services["social"]
@@ -150,7 +150,7 @@ func TestReloadKeepsTheCountsOfFieldsThatStay(t *testing.T) {
 		r.call(&resolvers.Call{Field: seller}, sent(time.Millisecond, ""))
 		r.load(config.Default(), new(*reviews))
 	}
-	if fields := r.Report(time.Minute).Sites; len(fields) != 1 || fields[reviewsSite].Count != 2 {
+	if fields := r.Report(time.Minute).Fields; len(fields) != 1 || fields[reviewsKey].Count != 2 {
 		t.Errorf("%+v", fields)
 	}
 }
@@ -173,7 +173,7 @@ func TestAClientThatLeavesIsNeitherASuccessNorAFailure(t *testing.T) {
 	r.call(&resolvers.Call{Field: reviews, Core: true, Owner: gonePage{}}, sent(time.Second, ""))
 	ended()
 
-	if site := r.Report(time.Minute).Sites[reviewsSite]; site.Count != 1 || site.CoreFailed != 0 {
+	if site := r.Report(time.Minute).Fields[reviewsKey]; site.Count != 1 || site.CoreFailed != 0 {
 		t.Errorf("got %+v", site)
 	}
 	registry, page := prometheus.NewRegistry(), httptest.NewRecorder()

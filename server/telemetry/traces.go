@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// flushTime bounds the sending of the last spans.
-	flushTime = 3 * time.Second
+	// flushTimeout bounds the sending of the last spans.
+	flushTimeout = 3 * time.Second
 	// longestName bounds what a span keeps of an operation's name.
 	longestName = 200
 )
@@ -49,7 +49,7 @@ func (t *Telemetry) configureTracing(settings *config.Tracing) error {
 			return fmt.Errorf("tracing: %w", err)
 		}
 	}
-	t.retire(t.tracing.Swap(next))
+	t.stopTracing(t.tracing.Swap(next))
 	return nil
 }
 
@@ -79,13 +79,13 @@ func newTracing(settings *config.Tracing, log *slog.Logger) (*tracing, error) {
 	return &tracing{settings, provider, provider.Tracer("mainstay")}, nil
 }
 
-// retire flushes and stops old, which may be nil, in the background.
-func (t *Telemetry) retire(old *tracing) {
+// stopTracing flushes and shuts down old, which may be nil, in the background.
+func (t *Telemetry) stopTracing(old *tracing) {
 	if old == nil {
 		return
 	}
 	t.background.Go(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), flushTime)
+		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 		defer cancel()
 		if err := old.provider.Shutdown(ctx); err != nil {
 			t.log.Warn("the last spans were not sent", "error", err)

@@ -79,8 +79,8 @@ func (a *analyser) constants(ref *openapi3.SchemaRef, key string) []string {
 	return values
 }
 
-// tellsApart reports whether every choice lists values at key, and no two list the same.
-func (a *analyser) tellsApart(choices openapi3.SchemaRefs, key string) bool {
+// discriminates reports whether every choice lists values at key, and no two list the same.
+func (a *analyser) discriminates(choices openapi3.SchemaRefs, key string) bool {
 	seen := map[string]bool{}
 	for _, ref := range choices {
 		values := a.constants(ref, key)
@@ -96,7 +96,7 @@ func (a *analyser) tellsApart(choices openapi3.SchemaRefs, key string) bool {
 
 func (a *analyser) inferDiscriminator(choices openapi3.SchemaRefs) *openapi3.Discriminator {
 	for _, key := range sortedKeys(a.properties(choices[0])) {
-		if len(choices) > 1 && a.tellsApart(choices, key) {
+		if len(choices) > 1 && a.discriminates(choices, key) {
 			return &openapi3.Discriminator{PropertyName: key}
 		}
 	}
@@ -117,8 +117,8 @@ func (a *analyser) tagged(shared []*openapi3.Schema, choices openapi3.SchemaRefs
 		}
 		mapped[name] = append(mapped[name], tag)
 	}
-	ownValues := a.tellsApart(choices, d.PropertyName)
-	a.unfilled = append(a.unfilled, func() {
+	ownValues := a.discriminates(choices, d.PropertyName)
+	a.pendingProperties = append(a.pendingProperties, func() {
 		for _, ref := range choices {
 			name := a.nameOf(ref)
 			tags := mapped[name]

@@ -22,8 +22,8 @@ func (a *analyser) reduce(s *openapi3.Schema, at place) use {
 		u = a.use(substance[0], at.owner(), at.key)
 	case len(choices) > 0:
 		u = a.choice(parts, choices, chooser.Discriminator, at)
-	case s.Discriminator != nil && len(a.heirs[s]) > 0:
-		u.shape = a.tagged(nil, a.heirs[s], s.Discriminator, at)
+	case s.Discriminator != nil && len(a.subtypes[s]) > 0:
+		u.shape = a.tagged(nil, a.subtypes[s], s.Discriminator, at)
 		u.union.base = a.object(parts, "Other"+at.name, "")
 	case len(objects) > 0:
 		u.shape = a.object(parts, at.name, s.Description)
@@ -49,7 +49,7 @@ func isShapeless(ref *openapi3.SchemaRef) bool {
 	return ref == nil || ref.Value == nil || typesOf(ref.Value) == nil && len(ref.Value.AllOf)+len(ref.Value.OneOf)+len(ref.Value.AnyOf) == 0
 }
 
-// parts returns all the schemas that a value of s must match, with ancestors before heirs.
+// parts returns all the schemas that a value of s must match, with ancestors first.
 func (a *analyser) parts(s *openapi3.Schema) (parts []*openapi3.Schema) {
 	seen := map[*openapi3.Schema]bool{}
 	var add func(*openapi3.Schema)
@@ -84,7 +84,7 @@ func (a *analyser) choices(parts []*openapi3.Schema) (openapi3.SchemaRefs, *open
 // object merges the properties of parts. A later part refines an earlier one's.
 func (a *analyser) object(parts []*openapi3.Schema, name, description string) *shape {
 	result := &shape{kind: objectKind, name: typeName(name), description: description}
-	a.unfilled = append(a.unfilled, func() {
+	a.pendingProperties = append(a.pendingProperties, func() {
 		byKey, required := map[string]*property{}, map[string]bool{}
 		for _, part := range parts {
 			for _, key := range part.Required {
@@ -98,7 +98,7 @@ func (a *analyser) object(parts []*openapi3.Schema, name, description string) *s
 				} else if isShapeless(ref) {
 					continue
 				}
-				// A property is named after the schema that declares it, whichever heir is met first.
+				// A property is named after the schema that declares it, whichever subtype is met first.
 				byKey[key].use = a.use(ref, cmp.Or(pascal(a.components[part]), result.name), key)
 				if ref != nil && ref.Value != nil {
 					byKey[key].schema = ref.Value
@@ -116,7 +116,7 @@ func (a *analyser) object(parts []*openapi3.Schema, name, description string) *s
 	return result
 }
 
-// nameProperties gives each property a field. One whose key is its name has the first claim to it.
+// nameProperties gives each property a field. One whose key is already a valid field name keeps that name.
 func (a *analyser) nameProperties(properties []*property) {
 	taken := names{}
 	for _, p := range properties {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// needsConversion reports whether any part of an input is spelled otherwise for the service.
+// needsConversion reports whether any part of an input is spelled differently for the service.
 func (im *importer) needsConversion(s *shape) bool {
 	seen := map[*shape]bool{}
 	var search func(*shape) bool
@@ -40,9 +40,9 @@ type conversion struct {
 	root *shape
 	// uses counts the places where each type is met.
 	uses map[*shape]int
-	// tangled is set when types contain each other. A jq function can call only itself
+	// mutuallyRecursive is set when types contain each other. A jq function can call only itself
 	// and earlier ones, so they then share one function that takes the type's name.
-	tangled bool
+	mutuallyRecursive bool
 
 	// functions lists the types in an order where each follows those that it calls.
 	functions []*shape
@@ -51,7 +51,7 @@ type conversion struct {
 }
 
 // toWire returns a program for the service's form of the value of source, which
-// then goes through the filters in after. Null passes by all of them.
+// then goes through the filters in after. Null skips all of them.
 func (im *importer) toWire(source string, u use, after ...string) string {
 	c := &conversion{im: im, root: u.shape, uses: map[*shape]int{}, bodies: map[*shape]string{}}
 	c.count(u.shape, nil)
@@ -64,7 +64,7 @@ func (im *importer) toWire(source string, u use, after ...string) string {
 	if c.renames {
 		lines = append(lines, "def rename($keys): with_entries(.key |= ($keys[.] // .));")
 	}
-	if c.tangled {
+	if c.mutuallyRecursive {
 		lines = append(lines, "def convert($type):")
 		keyword := "if"
 		for _, s := range c.functions {
@@ -83,7 +83,7 @@ func (im *importer) toWire(source string, u use, after ...string) string {
 	return strings.Join(append(lines, pipe(source, filter)), "\n")
 }
 
-// count fills in uses and tangled. within lists the types that s is inside.
+// count fills in uses and mutuallyRecursive. within lists the types that s is inside.
 func (c *conversion) count(s *shape, within []*shape) {
 	if s.kind == listKind || s.kind == mapKind {
 		c.count(s.item.shape, within)
@@ -93,7 +93,7 @@ func (c *conversion) count(s *shape, within []*shape) {
 		return
 	}
 	if i := slices.Index(within, s); i >= 0 && i < len(within)-1 {
-		c.tangled = true
+		c.mutuallyRecursive = true
 	}
 	if c.uses[s]++; c.uses[s] == 1 {
 		for _, p := range s.inputs() {
@@ -112,7 +112,7 @@ func (c *conversion) filter(u use) (filter string) {
 	default:
 		filter = c.call(u.shape)
 	}
-	return u.guarded(filter)
+	return u.nullSafe(filter)
 }
 
 func (c *conversion) call(s *shape) string {
@@ -124,7 +124,7 @@ func (c *conversion) call(s *shape) string {
 		}
 		c.bodies[s], c.functions = body, append(c.functions, s)
 	}
-	if c.tangled {
+	if c.mutuallyRecursive {
 		return "convert(" + quote(c.name(s)) + ")"
 	}
 	return c.name(s)

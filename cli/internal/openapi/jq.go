@@ -62,8 +62,8 @@ func each(function, filter string) string {
 	return function + "(" + filter + ")"
 }
 
-// guarded lets null pass by a filter that could not take it.
-func (u use) guarded(filter string) string {
+// nullSafe skips the filter for null, on which it would fail.
+func (u use) nullSafe(filter string) string {
 	if filter == "" || !u.nullable || u.kind == enumKind {
 		return filter
 	}

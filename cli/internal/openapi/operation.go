@@ -84,11 +84,11 @@ func filter(ops []*operation, patterns []string, matches func(*operation, string
 	}), ""
 }
 
-// call is an operation on its way to becoming a root field.
+// call holds an operation's parts while its root field is built.
 type call struct {
 	*importer
 	op *operation
-	// name is the name that the field would like, and owner the start of its types' names.
+	// name is the field's preferred name, and owner the start of its types' names.
 	name, owner string
 
 	field    *field
@@ -185,7 +185,7 @@ var (
 	nonWord = regexp.MustCompile(`\W`)
 	// springSuffix is what Springfox adds to a method's name.
 	springSuffix = regexp.MustCompile(`Using(GET|POST|PUT|PATCH|DELETE)(_\d+)?$`)
-	// readVerb says nothing in the name of a query.
+	// readVerb matches a verb that is dropped from the name of a query.
 	readVerb = regexp.MustCompile(`^(?:get|retrieve|fetch|read)([A-Z][a-z].*)$|^(.+)(?:Retrieve|Read)$`)
 	// routePrefix is a segment of a path that names no resource.
 	routePrefix = regexp.MustCompile(`^(api|rest|v\d[\w.]*)$`)

@@ -187,7 +187,7 @@ func (im *importer) fromWire(u use) (filter string) {
 		filter = ".__typename = " + name
 	default:
 	}
-	return u.guarded(filter)
+	return u.nullSafe(filter)
 }
 
 // becomeInterface turns a union whose members extend a base into an interface

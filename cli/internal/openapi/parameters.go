@@ -42,12 +42,12 @@ func (c *call) chooseParameters() ([]parameter, error) {
 			continue
 		}
 		p := c.analyseParameter(declared)
-		if obstacle := p.obstacle(); obstacle == "" {
+		if whyUnsupported := p.whyUnsupported(); whyUnsupported == "" {
 			chosen = append(chosen, p)
 		} else if p.Required {
-			return nil, fmt.Errorf("its parameter %q %s", p.Name, obstacle)
+			return nil, fmt.Errorf("its parameter %q %s", p.Name, whyUnsupported)
 		} else {
-			c.note(c.op.String(), "the optional parameter %q is left out, as it %s", p.Name, obstacle)
+			c.note(c.op.String(), "the optional parameter %q is left out, as it %s", p.Name, whyUnsupported)
 		}
 	}
 	return chosen, nil
@@ -88,7 +88,7 @@ func isGatewayHeader(name string) bool {
 
 func (c *call) analyseParameter(declared *openapi3.Parameter) parameter {
 	p := parameter{Parameter: declared, schema: &openapi3.Schema{}}
-	p.style, _ = declared.SerializationMethod() // nil for an unknown place, which obstacle reports
+	p.style, _ = declared.SerializationMethod() // nil for an unknown place, which whyUnsupported reports
 	ref := declared.Schema
 	for mediaType, content := range declared.Content {
 		if content != nil {
@@ -115,8 +115,8 @@ func (s *shape) isFlat() bool {
 	return s.kind == enumKind || s.kind == scalarKind && (s.name != jsonScalar || s.loss != "")
 }
 
-// obstacle says why a parameter cannot be sent, or is "".
-func (p *parameter) obstacle() string {
+// whyUnsupported says why a parameter cannot be sent, or is "".
+func (p *parameter) whyUnsupported() string {
 	switch {
 	case p.style == nil || p.Name == "":
 		return "is in no place that OpenAPI knows"

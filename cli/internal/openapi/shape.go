@@ -23,7 +23,7 @@ const (
 // shape is a JSON Schema, reduced to what GraphQL can express.
 type shape struct {
 	kind kind
-	// name is a scalar's name, or the name that a type would like.
+	// name is a scalar's name, or a type's preferred name.
 	name        string
 	description string
 	// remark is what a scalar cannot say by its type, for the field's description.
@@ -71,10 +71,10 @@ type analyser struct {
 	enums      map[string]*shape
 	// referred gives the schema at each location that a $ref names.
 	referred map[string]*openapi3.Schema
-	// heirs lists the components that extend each schema with allOf.
-	heirs map[*openapi3.Schema][]*openapi3.SchemaRef
-	// unfilled holds the work on objects' properties. Putting it off lets schemas refer to each other.
-	unfilled []func()
+	// subtypes lists the components that extend each schema with allOf.
+	subtypes map[*openapi3.Schema][]*openapi3.SchemaRef
+	// pendingProperties holds the work on objects' properties. Putting it off lets schemas refer to each other.
+	pendingProperties []func()
 }
 
 func newAnalyser(doc *description, keepNames bool) *analyser {
@@ -84,7 +84,7 @@ func newAnalyser(doc *description, keepNames bool) *analyser {
 		components: map[*openapi3.Schema]string{},
 		enums:      map[string]*shape{},
 		referred:   map[string]*openapi3.Schema{},
-		heirs:      map[*openapi3.Schema][]*openapi3.SchemaRef{},
+		subtypes:   map[*openapi3.Schema][]*openapi3.SchemaRef{},
 	}
 	var named []*openapi3.SchemaRef
 	for _, name := range inOrder(doc.order, doc.Components.Schemas) {
@@ -96,7 +96,7 @@ func newAnalyser(doc *description, keepNames bool) *analyser {
 	for _, ref := range named {
 		for _, ancestor := range a.parts(ref.Value) {
 			if ancestor != ref.Value && ancestor.Discriminator != nil {
-				a.heirs[ancestor] = append(a.heirs[ancestor], ref)
+				a.subtypes[ancestor] = append(a.subtypes[ancestor], ref)
 			}
 		}
 	}
@@ -110,9 +110,9 @@ func newAnalyser(doc *description, keepNames bool) *analyser {
 // analyse returns the shape of a schema. owner and key say where it is, and name it when it has no name.
 func (a *analyser) analyse(ref *openapi3.SchemaRef, owner, key string) use {
 	u := a.use(ref, owner, key)
-	for len(a.unfilled) > 0 {
-		fill := a.unfilled[0]
-		a.unfilled = a.unfilled[1:]
+	for len(a.pendingProperties) > 0 {
+		fill := a.pendingProperties[0]
+		a.pendingProperties = a.pendingProperties[1:]
 		fill()
 	}
 	return u

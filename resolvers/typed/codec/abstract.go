@@ -53,7 +53,7 @@ func NewAbstract[I any](name string) Abstract[I] {
 
 // Case says that a T in the Go interface is the object type o. Decoding makes the first T given for o.
 func Case[I, R, T any](a Abstract[I], o Object[R], t Type[T]) {
-	o.of.typename = value.NewString(o.Name())
+	o.typ.typename = value.NewString(o.Name())
 	*a.cases = append(*a.cases, abstractCase[I]{
 		typename: o.Name(),
 		encode: func(e Encoder, held I) (value.Value, bool) {

@@ -17,7 +17,7 @@ import (
 type Origins struct{ byModel sync.Map }
 
 func (o *object) origin() value.Value {
-	if o.origins == nil || o.of.goType.Kind() != reflect.Pointer {
+	if o.origins == nil || o.typ.goType.Kind() != reflect.Pointer {
 		return value.Value{}
 	}
 	known, _ := o.origins.byModel.Load(o.model)
@@ -26,23 +26,23 @@ func (o *object) origin() value.Value {
 }
 
 // decode fills a model from a service's reply or a stored result. What v lacks stays zero.
-func (of *objectType) decode(d Decoder, v value.Value, target reflect.Value) error {
+func (typ *objectType) decode(d Decoder, v value.Value, target reflect.Value) error {
 	if ok, err := expect(v, value.Object); !ok {
 		return err
 	}
 	switch {
 	case target.Kind() == reflect.Interface:
-		return fmt.Errorf("the model of %s is the Go interface %s, which cannot be made from JSON", of.name, of.goType)
+		return fmt.Errorf("the model of %s is the Go interface %s, which cannot be made from JSON", typ.name, typ.goType)
 	case v.Get(incompleteKey).Exists():
-		return fmt.Errorf("this %s was stored without its unexported fields or its cycles, so it cannot be made again", of.goType)
+		return fmt.Errorf("this %s was stored without its unexported fields or its cycles, so it cannot be made again", typ.goType)
 	}
 	allocate(target)
 	model := target.Interface()
-	if err := of.extras().decode(v, model); err != nil {
+	if err := typ.extras().decode(v, model); err != nil {
 		return err
 	}
-	fields := d.Schema.Objects[of.name].Fields
-	for _, m := range of.members {
+	fields := d.Schema.Objects[typ.name].Fields
+	for _, m := range typ.members {
 		if m.set == nil {
 			continue
 		}
@@ -51,7 +51,7 @@ func (of *objectType) decode(d Decoder, v value.Value, target reflect.Value) err
 		}
 	}
 	// Values of size zero all have one address.
-	if target.Kind() == reflect.Pointer && of.goType.Elem().Size() > 0 {
+	if target.Kind() == reflect.Pointer && typ.goType.Elem().Size() > 0 {
 		d.Origins.byModel.Store(model, v)
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 // UserID behind a field `user`. Clients never see them, but resolvers and
 // expressions read them, so they travel under their encoding/json names.
 type extras struct {
-	of     *objectType
+	typ    *objectType
 	fields []extraField
 	// hidden are the struct fields that JSON cannot carry.
 	hidden [][]int
@@ -28,17 +28,17 @@ type extraField struct {
 	index []int
 }
 
-func lazyExtras(of *objectType) func() *extras {
+func lazyExtras(typ *objectType) func() *extras {
 	return sync.OnceValue(func() *extras {
-		x := &extras{of: of}
-		if of.goType.Kind() != reflect.Pointer || of.goType.Elem().Kind() != reflect.Struct {
+		x := &extras{typ: typ}
+		if typ.goType.Kind() != reflect.Pointer || typ.goType.Elem().Kind() != reflect.Struct {
 			return x
 		}
-		_, protobuf := of.goType.MethodByName("ProtoReflect") // its unexported fields are bookkeeping
-		for _, f := range reflect.VisibleFields(of.goType.Elem()) {
+		_, protobuf := typ.goType.MethodByName("ProtoReflect") // its unexported fields are bookkeeping
+		for _, f := range reflect.VisibleFields(typ.goType.Elem()) {
 			tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			switch {
-			case slices.ContainsFunc(of.members, func(m *member) bool { return m.goName == f.Name }):
+			case slices.ContainsFunc(typ.members, func(m *member) bool { return m.goName == f.Name }):
 			case f.Anonymous && indirect(f.Type).Kind() == reflect.Struct: // its fields follow
 			case f.IsExported() && tag != "-" && isData(f.Type, nil):
 				x.fields = append(x.fields, extraField{cmp.Or(tag, f.Name), f.Index})
@@ -104,7 +104,7 @@ func (x *extras) names(model any) []string {
 }
 
 // member returns the extra of that name. origin is the member in the JSON that
-// the model came from. It stands unless the struct holds something, which keeps a null key null.
+// the model came from. It is used when the struct's field is zero, so a null key stays null.
 func (x *extras) member(model any, name string, origin value.Value) value.Value {
 	if entries, ok := model.(map[string]any); ok {
 		return value.Marshal(entries[name])
@@ -122,7 +122,7 @@ func (x *extras) member(model any, name string, origin value.Value) value.Value 
 
 // incomplete reports whether the model may hold something that its JSON lacks.
 func (x *extras) incomplete(model any) bool {
-	return x.of.goType.Kind() == reflect.Interface || slices.ContainsFunc(x.hidden, func(index []int) bool {
+	return x.typ.goType.Kind() == reflect.Interface || slices.ContainsFunc(x.hidden, func(index []int) bool {
 		field := fieldOf(model, index)
 		return field.IsValid() && !field.IsZero()
 	})
@@ -143,7 +143,7 @@ func (x *extras) decode(v value.Value, model any) error {
 			given = value.NewString(given.Text())
 		}
 		// Under the name of a schema field, the JSON has that field's form, which need not be the struct's.
-		if err := json.Unmarshal(given.AppendJSON(nil), field.Addr().Interface()); err != nil && x.of.byName[f.name] == nil {
+		if err := json.Unmarshal(given.AppendJSON(nil), field.Addr().Interface()); err != nil && x.typ.byName[f.name] == nil {
 			return within(f.name, err)
 		}
 	}

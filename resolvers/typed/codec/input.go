@@ -89,7 +89,7 @@ func (a Argument) WithPaths() Argument {
 func (d Decoder) Arguments(arguments []Argument, given value.Value, into map[string]any) (err error) {
 	for _, a := range arguments {
 		v := given.Get(a.name)
-		d.paths = a.paths && !d.Undirected
+		d.paths = a.paths && !d.SkipDirectives
 		if !v.Exists() && !a.evenOmitted {
 			into[a.name] = a.zero
 		} else if into[a.name], err = a.decode(d.atField(given, a.name), v); err != nil {
@@ -111,10 +111,10 @@ func Wrap(next graphql.Resolver, obj any, directives []Directive) graphql.Resolv
 	return next
 }
 
-// Directed is an argument or an input field with directives. Their obj is the map that holds it.
+// Directed runs directives around the decoding of an argument or an input field. Their obj is the map that holds it.
 func Directed[T any](t Type[T], directives ...Directive) Type[T] {
 	return Type[T]{decode: func(d Decoder, v value.Value, p *T) error {
-		if d.Undirected {
+		if d.SkipDirectives {
 			return t.decode(d, v, p)
 		}
 		decoded, err := Wrap(func(ctx context.Context) (any, error) {

@@ -25,9 +25,9 @@ const (
 	maxRepeated = 1 << 20
 )
 
-// cutOff stands for what was left out. No object or list type accepts it, so a
+// truncated stands for what was left out. No object or list type accepts it, so a
 // client that selects it gets an error rather than a false null.
-const cutOff = `"…"`
+const truncated = `"…"`
 
 // AppendJSON writes the whole model: for jq, for cache keys, and to store a write's result.
 func (o *object) AppendJSON(dst []byte) []byte {
@@ -44,15 +44,15 @@ type writer struct {
 }
 
 type identity struct {
-	of      *objectType
+	typ     *objectType
 	address any
 }
 
 func (o *object) identity() identity {
 	if model := reflect.ValueOf(o.model); model.Kind() == reflect.Pointer || model.Kind() == reflect.Map {
-		return identity{o.of, model.UnsafePointer()}
+		return identity{o.typ, model.UnsafePointer()}
 	}
-	return identity{o.of, o}
+	return identity{o.typ, o}
 }
 
 func (w *writer) object(o *object, depth, methodDepth int) {
@@ -60,17 +60,17 @@ func (w *writer) object(o *object, depth, methodDepth int) {
 	cyclic, met := w.open[id]
 	large := len(w.out)-w.start > maxRepeated
 	shallow := cyclic || depth >= maxDepth || methodDepth >= maxMethodDepth || large && (met || methodDepth > 1)
-	incomplete := o.of.extras().incomplete(o.model)
+	incomplete := o.typ.extras().incomplete(o.model)
 
 	w.open[id] = true
 	w.out = append(w.out, '{')
 	for _, name := range o.names() {
 		w.out = append(value.AppendString(w.out, name), ':')
-		switch m := o.of.byName[name]; {
+		switch m := o.typ.byName[name]; {
 		case m == nil || !m.composite:
 			w.out = o.Member(name, name).AppendJSON(w.out)
 		case shallow:
-			w.out, incomplete = append(w.out, cutOff...), true
+			w.out, incomplete = append(w.out, truncated...), true
 		case m.set == nil:
 			w.value(o.Member(name, name), depth+1, methodDepth+1)
 		default:
@@ -113,13 +113,13 @@ func (o *object) names() []string {
 			names, listed[name] = append(names, name), true
 		}
 	}
-	if o.of.typename.Exists() {
+	if o.typ.typename.Exists() {
 		add(typenameKey)
 	}
-	for _, m := range o.of.members {
+	for _, m := range o.typ.members {
 		add(m.name)
 	}
-	for _, name := range o.of.extras().names(o.model) {
+	for _, name := range o.typ.extras().names(o.model) {
 		add(name)
 	}
 	for name := range o.origin().Members() {

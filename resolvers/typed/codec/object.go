@@ -19,7 +19,7 @@ type Models struct {
 // Object is an object type whose model is R: a pointer to a struct, a map or an interface.
 type Object[R any] struct {
 	Type[R]
-	of *objectType
+	typ *objectType
 }
 
 type objectType struct {
@@ -50,46 +50,46 @@ type member struct {
 
 // NewObject declares an object type. Its members are added afterwards, so that types can refer to each other.
 func NewObject[R any](models *Models, name string) Object[R] {
-	of := &objectType{name: name, models: models, goType: reflect.TypeFor[R](), byName: map[string]*member{}}
-	of.extras = lazyExtras(of)
+	typ := &objectType{name: name, models: models, goType: reflect.TypeFor[R](), byName: map[string]*member{}}
+	typ.extras = lazyExtras(typ)
 	if models.byGoType == nil {
 		models.byGoType = map[reflect.Type]*objectType{}
 	}
-	if _, shared := models.byGoType[of.goType]; !shared && of.goType.Kind() == reflect.Pointer {
-		models.byGoType[of.goType] = of
+	if _, shared := models.byGoType[typ.goType]; !shared && typ.goType.Kind() == reflect.Pointer {
+		models.byGoType[typ.goType] = typ
 	}
-	return Object[R]{of: of, Type: Type[R]{
+	return Object[R]{typ: typ, Type: Type[R]{
 		composite: true,
 		encode: func(e Encoder, p *R) value.Value {
 			if isNil(*p) {
 				return value.NewNull()
 			}
-			return value.Of(&object{of: of, model: *p, origins: e.Origins})
+			return value.Of(&object{typ: typ, model: *p, origins: e.Origins})
 		},
 		decode: func(d Decoder, v value.Value, p *R) error {
 			if model, ok := Model(v).(R); ok {
 				*p = model
 				return nil
 			}
-			return of.decode(d, v, reflect.ValueOf(p).Elem())
+			return typ.decode(d, v, reflect.ValueOf(p).Elem())
 		},
 	}}
 }
 
 // Name returns the type's GraphQL name.
-func (o Object[R]) Name() string { return o.of.name }
+func (o Object[R]) Name() string { return o.typ.name }
 
 // Read returns the Go value of one of model's members, or nil when it has none.
-func (o Object[R]) Read(model any, name string) (any, error) { return o.of.byName[name].read(model) }
+func (o Object[R]) Read(model any, name string) (any, error) { return o.typ.byName[name].read(model) }
 
-func (of *objectType) add(m *member) {
-	of.members = append(of.members, m)
-	of.byName[m.name] = m
+func (typ *objectType) add(m *member) {
+	typ.members = append(typ.members, m)
+	typ.byName[m.name] = m
 }
 
 // Field binds a GraphQL field to the struct field goName.
 func Field[R, T any](o Object[R], name, goName string, t Type[T], at func(R) *T) {
-	o.of.add(&member{
+	o.typ.add(&member{
 		name:      name,
 		goName:    goName,
 		composite: t.composite,
@@ -103,16 +103,16 @@ func Field[R, T any](o Object[R], name, goName string, t Type[T], at func(R) *T)
 // Resolvers and expressions may still read what the struct holds.
 func Shadowed[R, T any](o Object[R], name, goName string, t Type[T], at func(R) *T) {
 	Field(o, name, goName, t, at)
-	o.of.byName[name].shadowed = true
+	o.typ.byName[name].shadowed = true
 }
 
 // Method binds a GraphQL field to a method that takes no context and no arguments.
 // When ok is false the field is null.
 func Method[R, T any](o Object[R], name string, t Type[T], call func(R) (v T, ok bool, err error)) {
-	o.of.add(&member{name: name, composite: t.composite, get: func(e Encoder, model any) value.Value {
+	o.typ.add(&member{name: name, composite: t.composite, get: func(e Encoder, model any) value.Value {
 		switch v, ok, err := call(model.(R)); {
 		case err != nil:
-			return value.Fail(o.of.models.Failure(err))
+			return value.Fail(o.typ.models.Failure(err))
 		case !ok:
 			return value.NewNull()
 		default:
@@ -130,7 +130,7 @@ func Method[R, T any](o Object[R], name string, t Type[T], call func(R) (v T, ok
 // Entry binds a GraphQL field to the entry of that name in a map.
 func Entry[T any](o Object[map[string]any], name string, t Type[T]) {
 	Method(o, name, t, func(model map[string]any) (T, bool, error) { return Lookup[T](model, name) })
-	o.of.byName[name].set = func(d Decoder, v value.Value, model any) (err error) {
+	o.typ.byName[name].set = func(d Decoder, v value.Value, model any) (err error) {
 		model.(map[string]any)[name], err = t.Decode(d, v)
 		return err
 	}
@@ -150,9 +150,9 @@ func Lookup[T any](model map[string]any, name string) (v T, ok bool, err error) 
 	return v, ok, err
 }
 
-// object is a model on its way through the executor.
+// object presents a model to the executor as a value.
 type object struct {
-	of      *objectType
+	typ     *objectType
 	model   any
 	origins *Origins
 }
@@ -174,18 +174,18 @@ func (*object) Kind() value.Kind { return value.Object }
 // not name, else a member of the JSON that the model was decoded from.
 func (o *object) Member(name, _ string) (v value.Value) {
 	defer recoverInto(&v)
-	m := o.of.byName[name]
+	m := o.typ.byName[name]
 	switch {
 	case m != nil && !m.shadowed:
 		return m.get(o.encoder(), o.model)
 	case name == typenameKey:
-		return o.of.typename
+		return o.typ.typename
 	}
-	// A shadowed field holds what was computed from the origin, so to compute it again takes the origin.
+	// The struct holds a shadowed field's computed value. Its expression needs the input, which is in the original JSON.
 	origin := o.origin().Get(name)
 	switch {
 	case m == nil:
-		return o.of.extras().member(o.model, name, origin)
+		return o.typ.extras().member(o.model, name, origin)
 	case origin.Exists():
 		return origin
 	}

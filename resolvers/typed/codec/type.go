@@ -40,8 +40,8 @@ type Decoder struct {
 	Schema  *schema.Schema
 	Caller  *resolvers.Caller
 	Origins *Origins
-	// Undirected leaves out the directives of arguments and inputs.
-	Undirected bool
+	// SkipDirectives leaves out the directives of arguments and inputs.
+	SkipDirectives bool
 
 	// paths keeps gqlgen's path context current.
 	paths bool

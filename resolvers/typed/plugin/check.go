@@ -19,12 +19,12 @@ const orSkip = " If it is only an annotation, mark it `skip_runtime: true` under
 type checker struct {
 	*project
 	problems problem.List
-	// judged holds the uses that run, or that a problem has been reported for.
-	judged map[*ast.Directive]bool
+	// handled holds the uses that run, or that a problem has been reported for.
+	handled map[*ast.Directive]bool
 }
 
 func (p *project) check() problem.List {
-	c := &checker{project: p, judged: map[*ast.Directive]bool{}}
+	c := &checker{project: p, handled: map[*ast.Directive]bool{}}
 	for _, object := range slices.Concat(p.OwnObjects(), p.BoundInputs()) {
 		for _, f := range object.Fields {
 			if !f.IsReserved() {
@@ -53,7 +53,7 @@ func (c *checker) fail(at *ast.Position, hint, format string, args ...any) {
 
 func (c *checker) run(uses ast.DirectiveList) {
 	for _, d := range uses {
-		c.judged[d] = true
+		c.handled[d] = true
 		if _, err := c.arguments(d); err != nil {
 			c.fail(d.Position, "", "@%s: %v", d.Name, err)
 		}
@@ -62,7 +62,7 @@ func (c *checker) run(uses ast.DirectiveList) {
 
 func (c *checker) refuse(uses ast.DirectiveList, where, hint string) {
 	for _, d := range uses {
-		c.judged[d] = true
+		c.handled[d] = true
 		c.fail(d.Position, hint+orSkip, "@%s would not run on %s", d.Name, where)
 	}
 }
@@ -108,7 +108,7 @@ func (c *checker) checkLeftovers(def *ast.Definition) {
 		c.run(c.running(def.Directives))
 	}
 	leftover := func(uses ast.DirectiveList, where, hint string) {
-		c.refuse(slices.DeleteFunc(c.running(uses), func(d *ast.Directive) bool { return c.judged[d] }), where, hint)
+		c.refuse(slices.DeleteFunc(c.running(uses), func(d *ast.Directive) bool { return c.handled[d] }), where, hint)
 	}
 	// One on an object type has been looked for on every field that can return it.
 	if def.Kind != ast.Object || shape.IsRoot(c.Schema, def) {
@@ -146,7 +146,7 @@ func (c *checker) checkDefinition(def *ast.DirectiveDefinition) {
 	}
 }
 
-// except returns the uses that have no namesake among present.
+// except returns the uses whose name is not among present.
 func except(uses, present ast.DirectiveList) ast.DirectiveList {
 	return slices.DeleteFunc(uses, func(d *ast.Directive) bool { return present.ForName(d.Name) != nil })
 }

@@ -57,7 +57,7 @@ func (p *project) onArgument(arg *ast.ArgumentDefinition) ast.DirectiveList {
 	return found
 }
 
-func (p *project) isDirected(arg *ast.ArgumentDefinition) bool { return len(p.onArgument(arg)) > 0 }
+func (p *project) hasDirectives(arg *ast.ArgumentDefinition) bool { return len(p.onArgument(arg)) > 0 }
 
 // directed puts a codec inside its directives, if it has any.
 func (p *project) directed(wrapper, codec string, directives ast.DirectiveList) string {

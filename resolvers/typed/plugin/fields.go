@@ -24,7 +24,7 @@ func (p *project) isCall(f *codegen.Field) bool {
 		return false
 	}
 	return !p.inModel(f) || needsContext(f.TypeReference) || f.IsMethod() && p.supplied.fromJSON[f.Object.Name] ||
-		len(p.aroundField(f)) > 0 || slices.ContainsFunc(f.Arguments, p.isDirected)
+		len(p.aroundField(f)) > 0 || slices.ContainsFunc(f.Arguments, p.hasDirectives)
 }
 
 func (p *project) isSupplied(f *codegen.Field) bool { return p.supplied.by[f.FieldDefinition] != "" }
@@ -174,7 +174,7 @@ func (p *project) callOptions(f *codegen.Field) (options string) {
 func (p *project) Arg(arg *codegen.FieldArgument) string {
 	directives := p.running(arg.ArgumentDefinition.Directives)
 	expression := fmt.Sprintf("codec.Arg(%q, %s)", arg.Name, p.directed("Directed", p.codec(arg.TypeReference), directives))
-	if p.isDirected(arg.ArgumentDefinition) {
+	if p.hasDirectives(arg.ArgumentDefinition) {
 		expression += ".WithPaths()"
 	}
 	if len(directives) > 0 && p.Config.CallArgumentDirectivesWithNull {

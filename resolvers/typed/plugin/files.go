@@ -43,7 +43,7 @@ func LoadConfig() (*config.Config, error) {
 	}
 }
 
-// prepare refuses settings that cannot work, and declares the built-in directives that the schema has not.
+// prepare refuses settings that cannot work, and declares the built-in directives that the schema does not.
 func prepare(cfg *config.Config) error {
 	switch {
 	case len(cfg.Sources) == 0:
@@ -84,7 +84,7 @@ func checkResolvers(cfg *config.Config) error {
 	if err := cfg.Resolver.Check(); err != nil {
 		return err
 	}
-	names, _ := fs.Glob(os.DirFS(cfg.Resolver.Dir()), "*.go") // the pattern is sound
+	names, _ := fs.Glob(os.DirFS(cfg.Resolver.Dir()), "*.go") // the pattern is valid
 	for _, name := range names {
 		if text, _ := os.ReadFile(filepath.Join(cfg.Resolver.Dir(), name)); bytes.Contains(text, []byte(".AddSubscriptionError(")) {
 			return fmt.Errorf("%s: transport.AddSubscriptionError is not supported: send the error as an event, or close the channel", name)
@@ -104,8 +104,8 @@ func execFile(cfg *config.Config) string {
 // contents holds files by name.
 type contents map[string][]byte
 
-// setAside removes the executor or the bindings of an earlier run, and remembers them and the models.
-func setAside(cfg *config.Config) (contents, error) {
+// removeGenerated removes the executor or the bindings of an earlier run, and remembers them and the models.
+func removeGenerated(cfg *config.Config) (contents, error) {
 	names := []string{execFile(cfg), cfg.Model.Filename}
 	if cfg.Exec.Layout == config.ExecLayoutFollowSchema {
 		pattern := strings.ReplaceAll(cmp.Or(cfg.Exec.FilenameTemplate, "{name}.generated.go"), "{name}", "*")

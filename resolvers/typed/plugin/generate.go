@@ -25,7 +25,7 @@ func Generate(cfg *config.Config, options ...api.Option) error {
 	if err := prepare(cfg); err != nil {
 		return err
 	}
-	previous, err := setAside(cfg)
+	previous, err := removeGenerated(cfg)
 	if err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (s *supplied) omitFromModels(next modelgen.FieldMutateHook) modelgen.FieldM
 	}
 }
 
-// GenerateCode takes back the stubs of the supplied fields. It also refuses
+// GenerateCode removes the stubs of the supplied fields. It also refuses
 // what cannot be generated, while the user's resolvers are still untouched.
 func (s *supplied) GenerateCode(data *codegen.Data) error {
 	for _, object := range data.Objects {
