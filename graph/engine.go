@@ -51,8 +51,7 @@ type Loss struct {
 	Served string
 }
 
-// Engine runs operations against one schema. It is safe for concurrent use. It
-// is also a gqlgen ExecutableSchema.
+// Engine runs operations against one schema. It is safe for concurrent use.
 type Engine struct {
 	opts    Options
 	reader  document.Reader

@@ -2,14 +2,8 @@ package graph_test
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
-
-	"github.com/99designs/gqlgen/graphql/handler"
-	"github.com/99designs/gqlgen/graphql/handler/transport"
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/graph/document"
@@ -66,30 +60,6 @@ func TestThePlanOfANestedInterfaceStaysSmall(t *testing.T) {
 	meetAll(planned.Root.Fields[0].Type.Shape)
 	if most := 2 * implementations * depth; planned.Size() > most {
 		t.Errorf("%d fields were planned, want at most %d", planned.Size(), most)
-	}
-}
-
-func TestTheEngineRunsUnderGqlgensOwnHandler(t *testing.T) {
-	stock := handler.New(newWorld(t, page, services{"core": {body: "1"}, "news": {code: resolvers.Timeout}, "ads": {code: resolvers.NotFound}}).Engine)
-	stock.AddTransport(transport.POST{})
-	server := httptest.NewServer(stock)
-	defer server.Close()
-	for query, want := range map[string]string{
-		"{page{core news ads}}": `{"errors":[{"message":"Not found.","path":["page","ads"],"locations":[{"line":1,"column":17}],"extensions":{"code":"NOT_FOUND"}}],` +
-			`"data":{"page":{"core":1,"news":[],"ads":null}},"extensions":{"degraded":[{"code":"TIMEOUT","path":["page","news"],"served":"FALLBACK"}]}}`,
-		"{__schema{description}}": `{"errors":[{"message":"Introspection is turned off."}],"data":null}`,
-	} {
-		post, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL, strings.NewReader(`{"query":"`+query+`"}`))
-		post.Header.Set("Content-Type", "application/json")
-		response, err := server.Client().Do(post)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, _ := io.ReadAll(response.Body)
-		response.Body.Close()
-		if string(body) != want {
-			t.Errorf("got  %s\nwant %s", body, want)
-		}
 	}
 }
 
