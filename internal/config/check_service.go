@@ -84,7 +84,7 @@ func (l *loader) checkInstances(path string, s *Service) {
 	}
 }
 
-// transportHeaders describe one connection or one body, so only the gateway can set them truly.
+// transportHeaders describe one connection or one body, so only the gateway knows their right values.
 var transportHeaders = []string{
 	"Accept-Encoding", "Connection", "Content-Encoding", "Content-Length", "Expect", "Keep-Alive",
 	"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",

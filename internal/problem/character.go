@@ -7,7 +7,7 @@ import (
 )
 
 // OddCharacter returns a hint for a syntax error on a line that holds a character
-// which hides or passes for another, as text pasted from a document may. For any other line it returns usual.
+// which is invisible or looks like another, as text pasted from a document may. For any other line it returns usual.
 func OddCharacter(line, usual string) string {
 	for _, r := range line {
 		if r != '\t' && !unicode.IsPrint(r) || strings.ContainsRune("“”‘’", r) {

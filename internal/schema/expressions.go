@@ -16,8 +16,8 @@ const (
 	callerInputs = expr.Args | expr.Claims | expr.Headers
 	fieldInputs  = callerInputs | expr.Parent | expr.Dot
 	replyInputs  = callerInputs | expr.Parent | expr.Response
-	// verdictInputs are for done and failed, which run when the client's request is long gone.
-	verdictInputs = expr.Args | expr.Claims | expr.Response
+	// completionInputs are for done and failed, which run after the client's request has ended, and so have no headers.
+	completionInputs = expr.Args | expr.Claims | expr.Response
 )
 
 // requestVariables returns what the expressions that make a field's request may read.
@@ -64,7 +64,7 @@ func (l *loader) compile(source string, allowed expr.Inputs) (*expr.Expr, error)
 
 const jqHint = "Write one jq expression, such as .items or {id: $args.id}."
 
-// expr compiles an argument. It returns nil when the argument is absent or wrong.
+// expr compiles an argument. It returns nil when the argument is absent or invalid.
 func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
 	if !u.has(arg) {
 		return nil
@@ -78,7 +78,7 @@ func (u *use) expr(f *Field, arg string, allowed expr.Inputs) *expr.Expr {
 	return e
 }
 
-// compileHint says how to mend a wrong name in an expression, and gives otherwise for any other error.
+// compileHint says how to fix an unknown name in an expression, and gives otherwise for any other error.
 func compileHint(err error, args ast.ArgumentDefinitionList, otherwise string) string {
 	name, ok := expr.UnknownName(err)
 	switch {

@@ -20,23 +20,23 @@ func (l *loader) buildFallback(f *Field, u *use) {
 		u.fail("", "Make the field nullable, or remove the fallback.", madeUp, f.Coordinate, "is non-null")
 	case f.Core:
 		u.fail("", "Remove either @core or the fallback.", madeUp, f.Coordinate, "is @core")
-	case u.flawed:
+	case u.hasError:
 	case given == nil:
 		u.fail("", "Add `value: …`.", "needs the argument value")
 	default:
-		f.Fallback = l.finishedValue(f.Def.Name, f.Def.Type, given.Value)
+		f.Fallback = l.fallbackValue(f.Def.Name, f.Def.Type, given.Value)
 	}
 }
 
-// finishedValue checks a literal against an output type. path names it in messages.
-func (l *loader) finishedValue(path string, t *ast.Type, literal *ast.Value) value.Value {
+// fallbackValue checks a literal against an output type. path names it in messages.
+func (l *loader) fallbackValue(path string, t *ast.Type, literal *ast.Value) value.Value {
 	def := l.typeOf(t)
 	switch {
 	case literal.Kind == ast.NullValue && !t.NonNull:
 	case t.Elem != nil && literal.Kind == ast.ListValue:
 		items := make([]value.Value, len(literal.Children))
 		for i, item := range literal.Children {
-			items[i] = l.finishedValue(path+"[]", t.Elem, item.Value)
+			items[i] = l.fallbackValue(path+"[]", t.Elem, item.Value)
 		}
 		return value.NewList(items)
 	case t.Elem == nil && def.IsLeafType():
@@ -44,7 +44,7 @@ func (l *loader) finishedValue(path string, t *ast.Type, literal *ast.Value) val
 		return v
 	case t.Elem == nil && literal.Kind == ast.ObjectValue:
 		if def = l.concreteType(path, def, literal); def != nil {
-			return l.finishedObject(path, def, literal)
+			return l.fallbackObject(path, def, literal)
 		}
 	case t.Elem != nil:
 		l.fail(literal.Position, "Write a list, such as [].", "the fallback for %s is not of type %s", path, t)
@@ -78,7 +78,7 @@ func (l *loader) concreteType(path string, def *ast.Definition, literal *ast.Val
 	return nil
 }
 
-func (l *loader) finishedObject(path string, def *ast.Definition, literal *ast.Value) value.Value {
+func (l *loader) fallbackObject(path string, def *ast.Definition, literal *ast.Value) value.Value {
 	members := []value.Pair{{Name: "__typename", Value: value.NewString(def.Name)}}
 	seen, misnamed := names{}, false
 	for _, child := range literal.Children {
@@ -90,7 +90,7 @@ func (l *loader) finishedObject(path string, def *ast.Definition, literal *ast.V
 			l.fail(child.Position, problem.Choose(child.Name, fieldNames(def)), "the fallback for %s sets %s, which is not a field of %s", path, child.Name, def.Name)
 		default:
 			l.checkMember(seen, "the fallback for "+path+".", child.Name, child.Position)
-			members = append(members, value.Pair{Name: child.Name, Value: l.finishedValue(path+"."+child.Name, field.Type, child.Value)})
+			members = append(members, value.Pair{Name: child.Name, Value: l.fallbackValue(path+"."+child.Name, field.Type, child.Value)})
 		}
 	}
 	for _, field := range def.Fields {

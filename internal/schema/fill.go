@@ -11,16 +11,16 @@ import (
 	"github.com/mainstay/mainstay/internal/problem"
 )
 
-// fillers are the directives that say where a field's value comes from.
-var fillers = []string{"http", "graphql", "grpc", "result", "token", "value"}
+// sourceDirectives are the directives that say where a field's value comes from.
+var sourceDirectives = []string{"http", "graphql", "grpc", "result", "token", "value"}
 
-// Fills reports whether a directive of that name says where a field's value comes from.
-func Fills(directive string) bool { return slices.Contains(fillers, directive) }
+// IsSourceDirective reports whether a directive of that name says where a field's value comes from.
+func IsSourceDirective(directive string) bool { return slices.Contains(sourceDirectives, directive) }
 
 // buildSource works out what fills a field.
 func (l *loader) buildSource(f *Field, on uses) {
 	var u *use
-	for _, name := range fillers {
+	for _, name := range sourceDirectives {
 		switch other := on[name]; {
 		case other == nil:
 		case wantsGo(on):
@@ -34,7 +34,7 @@ func (l *loader) buildSource(f *Field, on uses) {
 	if u == nil {
 		if l.isGo(f, on) {
 			f.Source = &Go{Coordinate: f.Coordinate}
-		} else if f.Root != "" && on[misspelt] == nil {
+		} else if f.Root != "" && on[unknownDirective] == nil {
 			l.fail(f.Def.Position, "Add @http, @graphql, @grpc or @value, or @goField(forceResolver: true) for a Go resolver.",
 				"%s is a root field with no source", f.Coordinate)
 		}
@@ -59,13 +59,13 @@ func (l *loader) buildSource(f *Field, on uses) {
 	}
 }
 
-// isSound reports whether the field's source was read without a mistake, so that it can be relied on.
-func (l *loader) isSound(f *Field) bool {
+// hasValidSource reports whether the field's source was read without a mistake, so that it can be relied on.
+func (l *loader) hasValidSource(f *Field) bool {
 	on := l.onField[f.Def]
-	return !slices.ContainsFunc(fillers, func(name string) bool { return on[name] != nil && on[name].flawed })
+	return !slices.ContainsFunc(sourceDirectives, func(name string) bool { return on[name] != nil && on[name].hasError })
 }
 
-// service sets the field's service and returns its settings, or else a stand-in.
+// service sets the field's service and returns its settings, or the defaults when there is no such service.
 func (l *loader) service(f *Field, u *use) *config.Service {
 	f.Service = u.text("service")
 	if service := l.cfg.Services[f.Service]; service != nil {

@@ -14,7 +14,7 @@ type goCode struct {
 	bound map[string]bool
 	// project is set when gqlgen's settings lie beside the gateway's.
 	project bool
-	// trusted is set when the code is not at hand, and nothing will run.
+	// trusted is set when the project is only inspected, so its Go code is assumed to be there.
 	trusted bool
 }
 
@@ -26,7 +26,7 @@ const (
 // isGo reports whether Go fills a field that has no other source. As in gqlgen, it fills every such root field.
 func (l *loader) isGo(f *Field, on uses) bool {
 	code := l.goCode
-	wanted := wantsGo(on) || f.Root != "" && on[misspelt] == nil && (code.project || code.bound != nil)
+	wanted := wantsGo(on) || f.Root != "" && on[unknownDirective] == nil && (code.project || code.bound != nil)
 	switch {
 	case code.bound[f.Coordinate]:
 		return true

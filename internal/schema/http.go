@@ -30,7 +30,7 @@ func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
 		source.Method = strings.ToUpper(methods[0])
 		source.URL = l.buildURL(f, u, methods[0], request)
 		checkMethod(f, u, methods[0])
-	} else if len(methods) > 1 || !u.flawed {
+	} else if len(methods) > 1 || !u.hasError {
 		u.fail("", `Write one method with its URL, as in get: "/products/{$args.id}".`, "needs exactly one of get, post, put, patch and delete")
 	}
 	if u.has("body") && u.has("form") {
@@ -80,7 +80,7 @@ func checkMethod(f *Field, u *use, method string) {
 
 const urlHint = `Write a path with jq in braces, as in "/products/{$args.id}?fields?={$args.fields}".`
 
-// unbraced finds what was surely meant as a hole: a router's /:id, or a variable with no braces.
+// unbraced finds what was surely meant as a placeholder: a router's /:id, or a variable with no braces.
 var unbraced = regexp.MustCompile(`/:[A-Za-z_]\w*|[/=]\$(args|parent|claims|headers)\.\w+|[/=]\$keys\b`)
 
 func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) *route.Template {

@@ -64,7 +64,7 @@ func (l *loader) addDirective(def *ast.DirectiveDefinition) {
 	}
 }
 
-// declaresPartOf tells a copy of a built-in declaration from a namesake.
+// declaresPartOf reports whether def repeats a built-in declaration, rather than only sharing its name.
 func declaresPartOf(def, known *ast.DirectiveDefinition) bool {
 	return !slices.ContainsFunc(def.Arguments, func(arg *ast.ArgumentDefinition) bool {
 		same := known.Arguments.ForName(arg.Name)
@@ -85,7 +85,7 @@ func (l *loader) addType(def *ast.Definition) {
 	}
 }
 
-// extendType takes an extension of nothing for a definition, as gqlgen does.
+// extendType treats the extension of an undefined type as its definition, as gqlgen does.
 func (l *loader) extendType(extension *ast.Definition) {
 	switch def := l.index.Types[extension.Name]; {
 	case def == nil || def.BuiltIn:
@@ -163,8 +163,8 @@ func (l *loader) rootOf(def *ast.Definition) ast.Operation {
 // maxSuggestions keeps a schema full of unknown types from taking quadratic time.
 const maxSuggestions = 100
 
-// lookUp returns a named type. An unknown one is reported, and from then on stands
-// as a scalar, which fits everywhere and takes any value.
+// lookUp returns a named type. An unknown one is reported, and from then on is treated
+// as a custom scalar, which fits everywhere and takes any value.
 func (l *loader) lookUp(name string, at *ast.Position) *ast.Definition {
 	if l.index.Types[name] == nil {
 		hint := "Define it, or declare it with `scalar " + name + "`."

@@ -21,13 +21,13 @@ import (
 // every mistake. The Schema is nil when any of them is worse than a warning.
 //
 // goFields holds each "Type.field" that the program binds to Go, and each "@name"
-// of the schema's own directives that it answers for. It is nil in a program with no bindings.
+// of the schema's own directives that it implements or skips. It is nil in a program with no bindings.
 func Load(cfg *config.Config, goFields map[string]bool) (*Schema, problem.List) {
 	return newLoader(cfg, goCode{bound: goFields, project: isGoProject(cfg)}).load()
 }
 
 // Inspect is [Load] for commands that describe a project without running it. It
-// takes on trust that the project's Go code is there.
+// assumes that the project's Go code is there.
 func Inspect(cfg *config.Config) (*Schema, problem.List) {
 	return newLoader(cfg, goCode{trusted: true, project: isGoProject(cfg)}).load()
 }
@@ -86,7 +86,7 @@ func (l *loader) load() (*Schema, problem.List) {
 	l.checkValues()
 	var client *ast.Schema
 	if l.problems.Err() == nil {
-		// gqlparser has the last word on the spec's rarer rules.
+		// gqlparser checks the spec's rarer rules.
 		var err error
 		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
 			l.problems = append(l.problems, l.parserProblem(err))

@@ -43,7 +43,7 @@ func (l *loader) needsCall(f *Field, u *use) bool {
 	}
 	// Which fields Go fills is known only to the generated code.
 	mayBeGo := l.goCode.trusted && l.goCode.project && f.Value == nil
-	if !mayBeGo && l.onField[f.Def][misspelt] == nil {
+	if !mayBeGo && l.onField[f.Def][unknownDirective] == nil {
 		u.fail("", "Move it to the field that has the @http, or other source.", "has no effect, because %s makes no call", f.Coordinate)
 	}
 	return false
@@ -77,7 +77,7 @@ func (l *loader) buildBatch(f *Field, u *use) *Batch {
 	}
 	if f.Capabilities().ReadsAnything {
 		u.fail("", "Use @goField(batch: true), or a loader in the resolver.", "does not apply to a Go resolver")
-	} else if l.isSound(f) && f.RequestInputs()&expr.Keys == 0 {
+	} else if l.hasValidSource(f) && f.RequestInputs()&expr.Keys == 0 {
 		u.fail("", `Send the keys, as in get: "/sellers?id={$keys}".`, "needs a request that reads $keys")
 	}
 	if b.Next != nil && !f.Capabilities().FollowsLinks {

@@ -19,17 +19,17 @@ import (
 type use struct {
 	*ast.Directive
 	l *loader
-	// args holds the coerced arguments and the defaults, but none that is null or wrong.
+	// args holds the coerced arguments and the defaults, but none that is null or invalid.
 	args map[string]value.Value
-	// flawed is set once a mistake in the use is reported, to hold back those that only follow from it.
-	flawed bool
+	// hasError is set once a mistake in the use is reported, to suppress the errors that only follow from it.
+	hasError bool
 }
 
-// uses holds the hidden directives in one place, by name.
+// uses holds the gateway's and gqlgen's directives on one type or field, by name. Clients never see them.
 type uses map[string]*use
 
-// misspelt is the key in uses that says that one of the directives there is unknown.
-const misspelt = "?"
+// unknownDirective is the key in uses that says that one of the directives there is unknown.
+const unknownDirective = "?"
 
 // takeDirectives checks the directives in one place, and takes the hidden ones out of the list.
 func (l *loader) takeDirectives(list *ast.DirectiveList, location ast.DirectiveLocation) uses {
@@ -41,7 +41,7 @@ func (l *loader) takeDirectives(list *ast.DirectiveList, location ast.DirectiveL
 		def, from := l.index.Directives[d.Name], l.origins[d.Name]
 		switch {
 		case def == nil:
-			taken[misspelt] = &use{Directive: d}
+			taken[unknownDirective] = &use{Directive: d}
 			l.fail(d.Position, problem.DidYouMean(d.Name, maps.Keys(l.index.Directives), "Remove it, or declare it."),
 				"there is no directive @%s", d.Name)
 		case !slices.Contains(def.Locations, location):
@@ -79,7 +79,7 @@ func (l *loader) newUse(d *ast.Directive, def *ast.DirectiveDefinition) *use {
 			u.fail(arg.Name, "Keep one of them.", "is given twice")
 		}
 	}
-	misnamed := u.flawed
+	misnamed := u.hasError
 	for _, arg := range def.Arguments {
 		literal := arg.DefaultValue
 		if given := d.Arguments.ForName(arg.Name); given != nil {
@@ -92,7 +92,7 @@ func (l *loader) newUse(d *ast.Directive, def *ast.DirectiveDefinition) *use {
 			continue
 		}
 		v, ok := l.literal(u.label(arg.Name), arg.Type, literal)
-		u.flawed = u.flawed || !ok
+		u.hasError = u.hasError || !ok
 		if ok && !v.IsNull() {
 			u.args[arg.Name] = v
 		}
@@ -110,7 +110,7 @@ func argumentNames(args ast.ArgumentDefinitionList) iter.Seq[string] {
 
 // fail reports a mistake in an argument, or in the whole use when arg is "". The message follows its name.
 func (u *use) fail(arg, hint, format string, args ...any) {
-	u.flawed = true
+	u.hasError = true
 	u.l.fail(u.at(arg), hint, "%s %s", u.label(arg), fmt.Sprintf(format, args...))
 }
 

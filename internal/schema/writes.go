@@ -38,7 +38,7 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 	a := &Async{
 		Wait: u.duration("wait"), Expires: u.delay("expires"),
 		Queue: u.flag("queue"), Finish: Finish(u.text("finish")),
-		Done: u.expr(f, "done", verdictInputs), Failed: u.expr(f, "failed", verdictInputs),
+		Done: u.expr(f, "done", completionInputs), Failed: u.expr(f, "failed", completionInputs),
 	}
 	service := l.cfg.Services[f.Service]
 	switch a.Finish {
@@ -47,11 +47,11 @@ func (l *loader) buildAsync(f *Field, u *use) *Async {
 			u.fail("", "Set finish to CALLBACK, WEBHOOK or POLL.", "has no callback or poll for done and failed to judge")
 		}
 	case FinishCallback:
-		if l.isSound(f) && !f.Capabilities().ReadsAnything && f.RequestInputs()&expr.Callback == 0 {
+		if l.hasValidSource(f) && !f.Capabilities().ReadsAnything && f.RequestInputs()&expr.Callback == 0 {
 			u.fail("finish", `Send it, as in body: "{notify: $callback}".`, "is CALLBACK, but the request does not tell the service $callback")
 		}
 	case FinishWebhook:
-		if l.isSound(f) && (f.Service == "" || service != nil && service.Webhook == nil) {
+		if l.hasValidSource(f) && (f.Service == "" || service != nil && service.Webhook == nil) {
 			u.fail("finish", "Add `webhook: {verify, match}` to the field's service in the settings.", "is WEBHOOK, but no webhook is set up")
 		}
 	case FinishPoll:
@@ -96,7 +96,7 @@ func (l *loader) checkOperationType(f *Field, u *use, a *Async) {
 	members := []string{"id", "status", "result", "error", "progress"}
 	for _, field := range def.Fields {
 		on := l.onField[field]
-		if wantsGo(on) || l.goCode.bound[def.Name+"."+field.Name] || slices.ContainsFunc(fillers, func(name string) bool { return on[name] != nil }) {
+		if wantsGo(on) || l.goCode.bound[def.Name+"."+field.Name] || slices.ContainsFunc(sourceDirectives, func(name string) bool { return on[name] != nil }) {
 			continue
 		}
 		switch i := slices.Index(members, field.Name); {
@@ -126,7 +126,7 @@ func (l *loader) checkStatuses(enum *ast.Definition, a *Async) {
 // linkWrites ties each @result and @token to its mutation, once every field is built.
 func (l *loader) linkWrites() {
 	issued := map[*Field]bool{}
-	sound := true
+	allValid := true
 	for _, object := range l.objects {
 		for _, f := range object.Fields {
 			switch source := f.Source.(type) {
@@ -134,12 +134,12 @@ func (l *loader) linkWrites() {
 				source.Of = l.linkResult(f, l.onField[f.Def]["result"])
 			case *Token:
 				source.For = l.linkToken(f, l.onField[f.Def]["token"])
-				issued[source.For], sound = true, sound && source.For != nil
+				issued[source.For], allValid = true, allValid && source.For != nil
 			}
 		}
 	}
 	for _, f := range l.mutations() {
-		if f.Idempotent != nil && f.Idempotent.Token && !issued[f] && sound {
+		if f.Idempotent != nil && f.Idempotent.Token && !issued[f] && allValid {
 			l.onField[f.Def]["idempotent"].fail("token", "Add a field such as `"+f.Def.Name+`Token: String! @token(for: "`+f.Def.Name+"\")`.",
 				"needs a field that issues the tokens")
 		}

@@ -56,7 +56,7 @@ func (in *invocation) parent() value.Value { return in.input.Parents[in.item] }
 // resolve returns the field's value, which may be a failure and always exists.
 func (in *invocation) resolve() value.Value {
 	v, err := in.attempt()
-	return in.conclude(v, err)
+	return in.finalValue(v, err)
 }
 
 func (in *invocation) attempt() (v value.Value, err error) {

@@ -13,13 +13,13 @@ import (
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
 )
 
-// concluded is a failure whose message and fate are settled.
-type concluded struct{ failure *Error }
+// presentedError is a failure whose public message and delivery state are already decided.
+type presentedError struct{ failure *Error }
 
-func (c concluded) Error() string { return c.failure.Error() }
+func (c presentedError) Error() string { return c.failure.Error() }
 
-// conclude turns all that a resolver returned and added into the field's value.
-func (in *invocation) conclude(v value.Value, err error) (result value.Value) {
+// finalValue turns all that a resolver returned and added into the field's value.
+func (in *invocation) finalValue(v value.Value, err error) (result value.Value) {
 	defer func() {
 		if recovered := recover(); recovered != nil { // in the presenter, or in a nil error's methods
 			result = value.Fail(codec.Panicked(recovered))
@@ -48,7 +48,7 @@ func (in *invocation) conclude(v value.Value, err error) (result value.Value) {
 }
 
 func (in *invocation) failure(err error) *Error {
-	if early, ok := errors.AsType[concluded](err); ok {
+	if early, ok := errors.AsType[presentedError](err); ok {
 		return early.failure
 	}
 	failure := in.present(err, resolvers.UpstreamError)
@@ -121,7 +121,7 @@ func (in *invocation) badArgument(err error) error {
 		failure.Message = message
 	}
 	failure.Delivery = resolvers.Unsent
-	return concluded{failure}
+	return presentedError{failure}
 }
 
 // recoverInto turns a panic into an error. Defer it.
@@ -146,7 +146,7 @@ func (in *invocation) recovered(ctx context.Context, recovered any) (err error) 
 		if failure.Code == resolvers.Internal {
 			failure.Code = resolvers.UpstreamError
 		}
-		err = concluded{failure}
+		err = presentedError{failure}
 	}
 	return err
 }

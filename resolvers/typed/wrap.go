@@ -37,7 +37,7 @@ func (in *invocation) callWrapped(obj any) (any, error) {
 	if failure.Delivery = resolvers.Unsent; called.Load() {
 		failure.Delivery = resolvers.Unclear
 	}
-	return nil, concluded{failure}
+	return nil, presentedError{failure}
 }
 
 // savedContextKey is the key, in an operation's locals, of the context that was made for the field at a path.

@@ -85,7 +85,7 @@ func (p *Project) services(report telemetry.Report) []Service {
 	}
 
 	fields := map[string][]Field{}
-	for key, field := range p.calls(report) {
+	for key, field := range p.listedFields(report) {
 		entry := Field{key.Field, role(field), activity(key.Field, report.Fields[key])}
 		if key.Service != "" {
 			entry.Protection = nil
@@ -109,22 +109,22 @@ func (p *Project) services(report telemetry.Report) []Service {
 	return services
 }
 
-// calls returns every field that has a source, and any other that has had calls or failures.
-func (p *Project) calls(report telemetry.Report) map[telemetry.FieldKey]*schema.Field {
-	calls, byCoordinate := map[telemetry.FieldKey]*schema.Field{}, map[string]*schema.Field{}
+// listedFields returns every field that has a source, and any other that has had calls or failures.
+func (p *Project) listedFields(report telemetry.Report) map[telemetry.FieldKey]*schema.Field {
+	listed, byCoordinate := map[telemetry.FieldKey]*schema.Field{}, map[string]*schema.Field{}
 	for _, object := range p.Schema.Objects {
 		for _, field := range object.Fields {
 			if byCoordinate[field.Coordinate] = field; field.Source != nil {
-				calls[telemetry.FieldKey{Service: field.Service, Field: field.Coordinate}] = field
+				listed[telemetry.FieldKey{Service: field.Service, Field: field.Coordinate}] = field
 			}
 		}
 	}
 	for key := range report.Fields {
 		if field := byCoordinate[key.Field]; field != nil {
-			calls[key] = field
+			listed[key] = field
 		}
 	}
-	return calls
+	return listed
 }
 
 func role(field *schema.Field) string {

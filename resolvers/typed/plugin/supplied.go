@@ -36,7 +36,7 @@ func (s *supplied) MutateSchema(doc *ast.Schema) error {
 		def.Directives = slices.DeleteFunc(def.Directives, ours)
 		for _, field := range def.Fields {
 			for _, d := range field.Directives {
-				if def.Kind == ast.Object && schema.Fills(d.Name) {
+				if def.Kind == ast.Object && schema.IsSourceDirective(d.Name) {
 					s.by[field] = d.Name
 					s.leaveUnbound(def, field)
 				}
