@@ -23,6 +23,7 @@ import (
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/guard/writes"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -56,6 +57,9 @@ type Gateway struct {
 	mu      sync.Mutex // held while loading
 	current *project
 }
+
+// pool is shared by all the gateways of a process, as its memory is.
+var pool = sync.OnceValue(func() *budget.Pool { return budget.NewPool(budget.ProcessMemory()) })
 
 // project is the settings and the schema, read together.
 type project struct {
@@ -205,6 +209,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Deadline:      cfg.Deadline,
 		CoreDeadline:  cfg.CoreDeadline,
 		Limits:        cfg.Limits,
+		Pool:          pool(),
 		Introspection: cfg.Introspection,
 		Forwarded:     cfg.Forwarded(),
 	})

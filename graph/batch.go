@@ -25,8 +25,8 @@ func (s *step) dispatchBatches() {
 	var text []byte
 	for i, n := range s.nodes {
 		key := s.batchKey(i)
-		if !s.tree.grow(key.Len()) { // each key of a list is a waiter
-			return
+		if err := s.tree.allocate((1+key.Len())*bytesPerNode, s.field.Core); err != nil { // each key has a waiter
+			key = value.Fail(err)
 		}
 		if key.Kind() == value.Null || key.Kind() == value.Failed {
 			s.tree.resolve(n, key)
@@ -65,7 +65,8 @@ func (s *step) dispatchBatches() {
 func (s *step) batchKey(i int) (key value.Value) {
 	defer failOnPanic(&key)
 	e := s.field.Def.Batch.Key
-	key, err := e.Eval(s.parents[i], s.tree.caller.Env(s.args, s.parents[i], e.Uses()))
+	in := s.input(i, i+1)
+	key, err := e.Eval(s.parents[i], in.Env(s.parents[i], e.Uses()))
 	if err == nil && key.Kind() == value.List && s.field.Type.Elem == nil {
 		err = errors.New("the field is not a list, but its key is")
 	}
@@ -86,7 +87,12 @@ func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 		s.tree.resolve(s.nodes[i], resolvers.ValueWithoutCall(s.field.Def, err))
 		return "", false
 	}
-	if shared = s.keyOf(request); shared == "" {
+	shared = request.Key()
+	if err := s.tree.allocate(len(shared), s.field.Core); err != nil {
+		s.tree.resolve(s.nodes[i], value.Fail(err))
+		return "", false
+	}
+	if shared == "" {
 		shared = fmt.Sprint(i)
 	}
 	return shared, true

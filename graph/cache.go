@@ -18,6 +18,7 @@ const (
 	queryCacheBytes = 32 << 20
 	// The memory that a byte of query text and a planned field take, roughly.
 	bytesPerText, bytesPerField = 40, 500
+	denseText                   = 256 << 10
 	// seenOnce is how many queries that came only once are remembered, at most.
 	seenOnce = 1 << 14
 	// maxVariants is how many plans one query keeps.
@@ -32,11 +33,16 @@ type query struct {
 	weighed  atomic.Int64 // the planned fields that the cache knows of
 }
 
+// weight estimates the query's memory. limits.tokens bounds a document, so a very long one is mostly strings.
+func (q *query) weight() int {
+	return min(len(q.text), denseText)*bytesPerText + 2*len(q.text) + int(q.weighed.Load())*bytesPerField
+}
+
 // variant is an operation's plan for one state of its conditions.
 type variant struct {
 	def         *ast.OperationDefinition
 	incremental bool
-	states     string
+	states      string
 	plan        *plan.Plan
 }
 
@@ -50,7 +56,7 @@ type queryCache struct {
 }
 
 func newQueryCache() queryCache {
-	weigh := func(text string, q *query) int { return len(text)*bytesPerText + int(q.weighed.Load())*bytesPerField }
+	weigh := func(_ string, q *query) int { return q.weight() }
 	return queryCache{memo.New(queryCacheBytes, weigh), maphash.MakeSeed(), make([]atomic.Uint32, seenOnce)}
 }
 

@@ -16,11 +16,6 @@ type deadlines struct {
 	passed   bool
 }
 
-func (d *deadlines) readClock() time.Time {
-	d.now = time.Now()
-	return d.now
-}
-
 func (d *deadlines) restart() { d.start, d.coreDone, d.passed = d.now, time.Time{}, false }
 func (d *deadlines) suspend() { d.start = time.Time{} }
 

@@ -13,6 +13,7 @@ package graph
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -37,7 +39,9 @@ type Options struct {
 
 	Deadline, CoreDeadline time.Duration
 	Limits                 config.Limits
-	Introspection          bool
+	// Pool is shared by all the engines of a process. Without one, only each request's own limits apply.
+	Pool          *budget.Pool
+	Introspection bool
 	// Forwarded names every client header that any service is sent, whole or in part.
 	Forwarded []string
 }
@@ -64,6 +68,9 @@ type Engine struct {
 
 // New returns an engine.
 func New(opts Options) *Engine {
+	if opts.Pool == nil {
+		opts.Pool = budget.NewPool(math.MaxInt64)
+	}
 	return &Engine{
 		opts:    opts,
 		reader:  document.Reader{Schema: opts.Schema.AST, Limits: opts.Limits, Introspection: opts.Introspection},
@@ -71,6 +78,18 @@ func New(opts Options) *Engine {
 		queries: newQueryCache(),
 		shared:  sharedQueries{open: map[shareKey]*sharedQuery{}},
 	}
+}
+
+// NewBudget returns a budget for several operations to share. See [Request.Budget].
+func (e *Engine) NewBudget() *budget.Budget {
+	b := new(budget.Budget)
+	e.initBudget(b)
+	return b
+}
+
+func (e *Engine) initBudget(b *budget.Budget) {
+	limits := &e.opts.Limits
+	b.Init(e.opts.Pool, budget.Limits{Memory: int64(limits.Memory), Calls: limits.Calls, Compute: limits.Compute})
 }
 
 // Delivery is the way in which a client can take @defer and @stream.
@@ -92,12 +111,19 @@ type Request struct {
 	// Variables and Extensions are objects or null.
 	Variables, Extensions value.Value
 	Delivery              Delivery
+	// Budget is that of the batch or the connection that the operation came in. If it is nil, the operation has its own.
+	Budget *budget.Budget
+	// Size is the memory of the message that the operation came in, if that is its own.
+	Size int
 }
 
 // Prepare parses, validates and plans a request and coerces its variables. Each
 // error has an extensions.code: GRAPHQL_PARSE_FAILED, GRAPHQL_VALIDATION_FAILED,
 // BAD_USER_INPUT (variables) or LIMIT_EXCEEDED.
 func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
+	if req.Budget != nil {
+		defer req.Budget.Pace(time.Now())
+	}
 	q, errs := e.query(req.Query)
 	if errs != nil {
 		return nil, errs
@@ -114,5 +140,10 @@ func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
 		req.Delivery = Whole
 	}
 	planned := e.plan(q, def, variables, req.Delivery != Whole)
-	return &Operation{engine: e, request: req, doc: q.doc, def: def, variables: variables, plan: planned}, nil
+	op := &Operation{engine: e, request: req, doc: q.doc, def: def, variables: variables, plan: planned, weight: q.weight() + req.Size, budget: req.Budget}
+	if op.budget == nil {
+		op.budget = &op.own
+		e.initBudget(op.budget)
+	}
+	return op, nil
 }

@@ -28,7 +28,7 @@ func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) 
 	m := op.engine.takeMemory()
 	x := &m.execution
 	x.memory, x.ctx = m, ctx
-	x.tree.init(op, caller, m)
+	x.tree.init(ctx, op, caller, m)
 	x.deadlines = deadlines{page: op.engine.opts.Deadline, core: op.engine.opts.CoreDeadline}
 	x.scheduler = scheduler{
 		memory: m, tree: &x.tree, deadlines: &x.deadlines, guard: op.engine.opts.Guard, ctx: context.WithoutCancel(ctx),
@@ -39,14 +39,21 @@ func newExecution(ctx context.Context, op *Operation, caller *resolvers.Caller) 
 
 // restart begins the deadlines again, and lets no later call share an earlier one's reply.
 func (x *execution) restart() {
-	x.deadlines.readClock()
+	x.readClock()
 	x.deadlines.restart()
 	x.scheduler.forgetCalls()
 	// Pruning reads earlier results, and a write may be changing the Go values in them.
 	x.tree.unpruned, x.pruneAt = false, time.Time{}
 }
 
+func (x *execution) readClock() time.Time {
+	now := time.Now()
+	x.deadlines.now, x.tree.workingSince = now, now
+	return now
+}
+
 func (x *execution) close() {
+	x.tree.account.Close()
 	x.alarm.stop()
 	x.scheduler.abandonCalls()
 	x.release()
@@ -63,14 +70,14 @@ func (x *execution) await(done func() bool) bool {
 		x.scheduler.enqueueReady()
 		x.scheduler.runQueued()
 		if x.tree.fatal != nil || done() {
-			return true
+			return x.ctx.Err() == nil
 		}
 		x.alarm.set(x.nextDue(), &x.inbox)
 		select {
 		case <-x.inbox.signal:
 		case <-x.ctx.Done():
 		}
-		now := x.deadlines.readClock()
+		now := x.readClock()
 		x.scheduler.applyCompletions()
 		if x.alarm.rang(now) {
 			x.tick(now)

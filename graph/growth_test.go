@@ -63,7 +63,7 @@ func TestWorkStopsAtTheResponseLimit(t *testing.T) {
 			related(ids: [Int]): [Post] @http(service: "s", get: "/?id={$keys}") @batch(key: "$args.ids", match: ".id")
 		}`,
 		services{"post": {body: `{"text":"` + long + `"}`}, "posts": {body: rows}},
-		func(o *graph.Options) { o.Limits.Response = limit })
+		func(o *graph.Options) { o.Limits.Response, o.Limits.Memory = limit, 4*limit })
 
 	for name, query := range map[string]string{
 		"aliases of one leaf":  "{post{" + numbered(200, "a%d:text ") + "}}",

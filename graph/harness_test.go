@@ -1,6 +1,7 @@
 package graph_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -40,11 +41,12 @@ type services map[string]reply
 // world is an engine, and the guard and the resolvers behind it.
 type world struct {
 	*graph.Engine
-	opts     graph.Options
-	services services
-	pace     int
-	stale    map[string]string
-	punctual bool
+	opts       graph.Options
+	services   services
+	pace       int
+	stale      map[string]string
+	punctual   bool
+	eventEvery time.Duration
 
 	mu    sync.Mutex
 	start time.Time
@@ -169,7 +171,7 @@ func (w *world) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Repl
 func (w *world) Subscribe(_ context.Context, call *resolvers.Call) (resolvers.Events, error) {
 	return func(yield func(value.Value) bool) {
 		for _, event := range value.FromJSON([]byte(w.services[call.Request.Key()].body)).Items() {
-			if time.Sleep(time.Minute); !yield(event) {
+			if time.Sleep(cmp.Or(w.eventEvery, time.Minute)); !yield(event) {
 				return
 			}
 		}

@@ -21,7 +21,7 @@ func (x *execution) mutate(yield func(Payload) bool) {
 	x.tree.open(&x.tree.root, root)
 	r := x.beginResponse()
 	defer r.release()
-	open, whole := len(r.buf), true
+	start, whole := r.mark(), true
 	for _, f := range root.Fields {
 		if f.Slot != plan.Untracked {
 			x.restart()
@@ -36,13 +36,15 @@ func (x *execution) mutate(yield func(Payload) bool) {
 		}
 		r.buf = append(append(r.buf, ','), f.Label...)
 		// Once the whole response is null, a further write would go unreported.
-		if x.tree.fatal != nil || r.field(f, value.Value{}, &x.tree.root) != nil {
+		if x.tree.fatal != nil || r.coreFirst(func() *resolvers.Error { return r.field(f, value.Value{}, &x.tree.root) }) != nil {
 			whole = false
 			break
 		}
 	}
-	if !whole || r.enclose(open, '{', '}') != nil {
-		r.withdraw(open)
+	if whole {
+		r.enclose(start.buf, '{', '}')
+	} else {
+		r.withdraw(start)
 		x.explainLostResults(r)
 	}
 	x.observe(r.losses)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -22,6 +23,11 @@ type Operation struct {
 	def       *ast.OperationDefinition
 	variables value.Value
 	plan      *plan.Plan
+	// weight is about the memory of the request, its document and its plan.
+	weight int
+	// budget is the request's, or else own.
+	budget *budget.Budget
+	own    budget.Budget
 
 	describe  sync.Once
 	described *graphql.OperationContext
@@ -52,6 +58,8 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 		x := newExecution(ctx, op, caller)
 		defer x.close()
 		switch {
+		case x.tree.allocate(op.weight, true) != nil:
+			x.refuse(x.tree.fatal, nil, yield)
 		case op.Kind() == ast.Mutation:
 			x.mutate(yield)
 		case op.Kind() == ast.Subscription:
@@ -67,57 +75,4 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 func (x *execution) query(yield func(Payload) bool) {
 	x.tree.loadObject(&x.tree.root, x.tree.op.plan.Root)
 	x.respond(yield)
-}
-
-// subscribe opens the root field's stream and runs the selection on each event.
-func (x *execution) subscribe(yield func(Payload) bool) {
-	root := x.tree.op.plan.Root
-	if len(root.Fields) != 1 || root.Fields[0].Resolver == nil {
-		x.refuse(resolvers.Errorf(document.ValidationFailed, "A subscription must select exactly one stream."), nil, yield)
-		return
-	}
-	ctx, cancel := context.WithCancel(x.ctx)
-	defer cancel()
-	f := root.Fields[0]
-	events, err := x.openStream(ctx, f)
-	if err != nil {
-		x.refuse(resolvers.AsError(err), f, yield)
-		return
-	}
-	for event := range events {
-		if ctx.Err() != nil || !x.answerEvent(f, event, yield) {
-			return
-		}
-	}
-}
-
-func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Events, error) {
-	x.retain() // for good: the stream keeps its input
-	x.tree.open(&x.tree.root, x.tree.op.plan.Root)
-	s, err := x.scheduler.newStep(f, []*node{x.tree.root.addChild(f)})
-	if err != nil {
-		return nil, err
-	}
-	in := s.input(0, 1)
-	request, err := s.prepare(in)
-	if request == nil {
-		if err == nil {
-			err = resolvers.Errorf(resolvers.BadUserInput, "An argument that %s needs is null.", f.Name)
-		}
-		return nil, err
-	}
-	return x.scheduler.guard.Subscribe(ctx, new(s.call(in, request)))
-}
-
-func (x *execution) answerEvent(f *plan.Field, event value.Value, yield func(Payload) bool) (more bool) {
-	e := newExecution(x.ctx, x.tree.op, x.tree.caller)
-	defer e.close()
-	e.tree.open(&e.tree.root, x.tree.op.plan.Root)
-	e.tree.load(e.tree.root.addChild(f), event)
-	e.respond(func(p Payload) bool {
-		p.Last = false
-		more = yield(p)
-		return more
-	})
-	return more
 }

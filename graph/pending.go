@@ -1,10 +1,12 @@
 package graph
 
 import (
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -57,18 +59,25 @@ func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []
 	def, caller, m := s.field.Def, s.tree.caller, s.memory
 	var key string
 	refusal := s.guard.Admit(caller, def, s.field.Core)
+	if refusal == nil && !def.IsWrite() {
+		key = request.Key()
+		if err := s.tree.allocate(len(key), s.field.Core); err != nil {
+			refusal = err
+		}
+	}
 	// A drill on one field must not reach another through a call that they share.
-	if refusal == nil && !def.IsWrite() && len(caller.Drills) == 0 {
-		key = s.keyOf(request)
+	if refusal != nil || len(caller.Drills) > 0 {
+		key = ""
 	}
 	if c := m.callsByKey[key]; c != nil && c.canServe(s.field) {
+		if c.queue == nil {
+			c.raise(s.call(in, request))
+		}
 		s.join(c, waiters)
 		return
 	}
 	if def.Service != "" && refusal == nil {
-		if s.serviceCalls++; s.serviceCalls > s.tree.limits().Calls {
-			refusal = resolvers.Errorf(resolvers.LimitExceeded, "The operation needs too many calls: limits.calls is %d.", s.tree.limits().Calls)
-		}
+		refusal = s.tree.account.Meter(s.field.Core).Call()
 	}
 	c := &m.calls.take(1)[0]
 	c.Call, c.scheduler = s.call(in, request), s.scheduler
@@ -85,32 +94,23 @@ func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []
 	s.join(c, waiters)
 }
 
-// usualRequest is the size up to which limits.calls is bound enough for requests.
-const usualRequest = 16 << 10
-
-// keyOf returns a request's key. It also ends an operation whose requests grow
-// past limits.response, as they do when a long list repeats one large argument.
-func (s *scheduler) keyOf(request resolvers.Request) string {
-	key, limit := request.Key(), s.tree.limits().Response
-	if s.oversize += max(0, len(key)-usualRequest); s.oversize > int(limit) && s.tree.fatal == nil {
-		s.tree.fatal = resolvers.Errorf(resolvers.LimitExceeded, "The operation's calls are too large: limits.response is %d bytes.", limit)
-	}
-	return key
-}
-
 // canServe reports whether the call serves a field as well as a call of its own would.
-// One that is not in a queue yet rises to the field's criticality and timeout.
 func (c *pendingCall) canServe(f *plan.Field) bool {
 	switch mine, theirs := c.Field.Cache, f.Def.Cache; {
 	case mine != theirs && (mine == nil || theirs == nil || *mine != *theirs):
 		return false
-	case c.queue == nil:
-		c.Core, c.Timeout = c.Core || f.Core, max(c.Timeout, f.Timeout())
-		return true
-	case c.state == completed && c.err == nil:
+	case c.queue == nil, c.state == completed && c.err == nil:
 		return true
 	}
 	return (c.Core || !f.Core) && c.Timeout >= f.Timeout() && c.state != givenUp
+}
+
+// raise gives a call that is not in a queue yet the criticality and the timeout of an identical one.
+func (c *pendingCall) raise(to resolvers.Call) {
+	to.Timeout, to.Owner = max(c.Timeout, to.Timeout), c
+	if c.Timeout = to.Timeout; to.Core && !c.Core {
+		c.Call = to // whose input spends core's budget
+	}
 }
 
 func (s *scheduler) join(c *pendingCall, waiters []waiter) {
@@ -138,6 +138,9 @@ func (s *scheduler) complete(c *pendingCall) {
 	c.state = completed
 	if c.Field.IsWrite() {
 		s.deadlines.restart()
+	}
+	if refusal, ok := errors.AsType[*budget.Error](c.err); ok && c.Input.Meter != nil {
+		s.cutQueue(c.queue, refusal)
 	}
 	for _, w := range c.waiters {
 		s.deliver(c, w)

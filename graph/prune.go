@@ -87,7 +87,7 @@ func (t *tree) pruneUntracked(n *node) {
 	defer r.release()
 	if n.object == nil {
 		r.usage = n.field.Parts[0]
-		if len(n.children) == 0 && n.typ.OnFailure == plan.Propagate && r.position(n.typ, n.field, n.value, nil) != nil {
+		if len(n.children) == 0 && n.typ.OnFailure == plan.Propagate && r.position(n.typ, n.field, n.value, nil) != nil && !r.isOver() {
 			t.propagateNull(n)
 		}
 		return
@@ -95,7 +95,9 @@ func (t *tree) pruneUntracked(n *node) {
 	for i, f := range n.object.Fields {
 		r.usage = f.Parts[0]
 		if f.Slot == plan.Untracked && f.Type.OnFailure == plan.Propagate && r.field(f, n.value, n) != nil {
-			t.nullAbove(n, f, i)
+			if !r.isOver() {
+				t.nullAbove(n, f, i)
+			}
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
 )
 
 // publisher sends the parts that follow the initial response, in either wire format.
@@ -17,10 +18,11 @@ type publisher struct {
 	r       *renderer
 	pending []pendingPart
 	ids     int
-	// degraded holds every entry of extensions.degraded so far. Clients merge
-	// extensions shallowly, so a payload that adds one repeats the others.
+	// degraded holds every entry of extensions.degraded so far, and listed is how much of that has been sent.
 	degraded []byte
-
+	listed   int
+	// repeated counts the bytes of it that later payloads have carried.
+	repeated int
 	// The members of the next payload, each entry after a comma.
 	announced, completed []byte
 }
@@ -60,22 +62,31 @@ func (pub *publisher) begin() bool {
 func (pub *publisher) publish(yield func(Payload) bool) {
 	r, x := pub.r, pub.x
 	for len(pub.pending) > 0 && x.await(func() bool { return slices.ContainsFunc(pub.pending, pendingPart.ready) }) {
-		r.spent += len(r.buf)
-		r.buf = r.buf[:0]
-		known := len(pub.degraded)
+		r.sent, r.buf, r.discarded = r.sent+len(r.buf), r.buf[:0], 0
+		r.scheduleCheck()
 		added, extensions := x.inbox.takeAdditions()
 		pub.appendIncremental(added)
-		if len(pub.degraded) > known {
-			r.appendExtensions(pub.degraded, extensions)
-		} else {
-			r.appendExtensions(nil, extensions)
-		}
+		r.appendExtensions(pub.degradedToList(), extensions)
 		pub.appendState()
 		r.enclose(0, '{', '}')
 		if !yield(Payload{JSON: r.buf, Last: len(pub.pending) == 0}) {
 			return
 		}
 	}
+}
+
+// degradedToList returns the entries of extensions.degraded for a payload, or nil to leave them out.
+//
+// Clients merge extensions shallowly, so a payload that adds an entry must repeat all the others.
+// To keep a long stream linear, the repeats are held to a third of it, and the last payload has them all.
+func (pub *publisher) degradedToList() []byte {
+	const freeRepeats = 32 << 10
+	isLast := len(pub.pending) == 0
+	if len(pub.degraded) == pub.listed || !isLast && pub.repeated+len(pub.degraded) > freeRepeats+pub.r.sent/3 {
+		return nil
+	}
+	pub.listed, pub.repeated = len(pub.degraded), pub.repeated+len(pub.degraded)
+	return pub.degraded
 }
 
 // appendIncremental renders every pending part that is ready.
@@ -120,7 +131,7 @@ func (pub *publisher) appendPatch(p pendingPart, added []value.Value) {
 		member, render = `,"items":`, pub.items
 	}
 	r.buf = append(r.buf, member...)
-	content := len(r.buf)
+	content := r.mark()
 	ok := r.tree.fatal == nil && render(p)
 	if !ok {
 		r.withdraw(content)
@@ -147,7 +158,7 @@ func (pub *publisher) fragment(p pendingPart) bool {
 	r, n := pub.r, p.fragment.node
 	r.usage = p.fragment.usage
 	r.visit(n, sentValue)
-	if r.object(n.object, n.value, n) != nil {
+	if r.coreFirst(func() *resolvers.Error { return r.object(n.object, n.value, n) }) != nil {
 		return false
 	}
 	pub.commit(p.fragment)
@@ -161,18 +172,22 @@ func (pub *publisher) items(p pendingPart) bool {
 	r.usage = s.items[0].usage
 	open := len(r.buf)
 	for ; len(s.items) > 0 && s.items[0].waiting == 0; s.items = s.items[1:] {
-		start, losses := len(r.buf), len(r.losses)
+		start := r.mark()
 		r.buf = append(r.buf, ',')
-		if r.item(s.list.typ, s.list.field, s.list.value, s.list, int(s.items[0].node.index)) != nil {
-			if start == open {
+		item := func() *resolvers.Error {
+			return r.item(s.list.typ, s.list.field, s.list.value, s.list, int(s.items[0].node.index))
+		}
+		if r.coreFirst(item) != nil {
+			if start.buf == open {
 				return false
 			}
-			r.buf, r.losses, r.visits = r.buf[:start], r.losses[:losses], r.visits[:0]
+			r.rollBack(start)
 			break
 		}
 		pub.commit(&s.items[0])
 	}
-	return r.enclose(open, '[', ']') == nil
+	r.enclose(open, '[', ']')
+	return true
 }
 
 // commit records what a part has told the client, and announces the parts that begin inside it.

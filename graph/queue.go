@@ -47,6 +47,16 @@ func (s *scheduler) runQueued() {
 	}
 }
 
+// cutQueue fails the calls that are still queued, once one of their kind has found no memory for its reply.
+func (s *scheduler) cutQueue(q *queue, refusal error) {
+	calls := q.calls
+	q.calls = nil
+	for _, c := range calls {
+		c.err = refusal
+		s.complete(c)
+	}
+}
+
 func (s *scheduler) queueFor(c *pendingCall) *queue {
 	key := queueKey{
 		service:  cmp.Or(c.Field.Service, c.Field.Coordinate),
@@ -74,6 +84,12 @@ func (c *pendingCall) run() {
 	}()
 	growStack()
 	c.reply, c.err = c.scheduler.guard.Send(c.scheduler.ctx, &c.Call)
+	if c.err == nil {
+		// Here and not on delivery, since many replies can arrive while the execution is paused.
+		if c.err = c.Input.Meter.Memory(c.reply.Size()); c.err != nil {
+			c.reply = nil
+		}
+	}
 }
 
 // growStack makes a new goroutine's stack large enough for a call while there is

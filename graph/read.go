@@ -42,7 +42,10 @@ func (t *tree) compute(f *plan.Field, parent value.Value) (v value.Value) {
 	if args.Kind() == value.Failed {
 		return args
 	}
-	return f.Compute(t.caller, parent, args)
+	if t.checkClient(); t.fatal != nil {
+		return value.Fail(t.fatal)
+	}
+	return f.Compute(t.caller, t.account.Meter(f.Core), parent, args)
 }
 
 func failOnPanic(v *value.Value) {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -14,12 +15,14 @@ import (
 //
 // Its methods return the error that is on its way up, or nil.
 type renderer struct {
-	tree   *tree
-	buf    []byte
-	path   []segment
+	tree *tree
+	buf  []byte
+	path []segment
+
 	losses []loss
-	// spent counts bytes that are not in buf but count towards limits.response.
-	spent int
+	tally  tally
+	// listed holds the kinds of loss that have been listed past the usual bound.
+	listed map[lossKind]bool
 
 	// usage is the deferred fragment being rendered, or nil.
 	usage *plan.Defer
@@ -29,41 +32,39 @@ type renderer struct {
 	writes []write
 	// inFallback is set inside a fallback, which is read by field name and whole.
 	inFallback bool
-}
 
-// loss is a position that did not get its true value.
-type loss struct {
-	path   []segment
-	field  *plan.Field
-	err    *resolvers.Error
-	served string // "" for an entry in `errors`
+	outputLimit
 }
-
-const (
-	servedStale    = "STALE"
-	servedFallback = "FALLBACK"
-	// bytesPerLoss is about the size of an entry in `errors`, without its path.
-	bytesPerLoss = 200
-)
 
 var renderers = sync.Pool{New: func() any { return new(renderer) }}
+
+// maxKeptBuffer is the largest buffer that is used again.
+const maxKeptBuffer = 8 << 20
 
 func newRenderer(t *tree) *renderer {
 	r, _ := renderers.Get().(*renderer)
 	r.tree = t
+	r.scheduleCheck()
 	return r
 }
 
 func (r *renderer) release() {
-	*r = renderer{buf: r.buf[:0], path: r.path[:0]}
-	renderers.Put(r)
+	r.releaseMemory(true)
+	r.releaseMemory(false)
+	if cap(r.buf) <= maxKeptBuffer {
+		*r = renderer{buf: r.buf[:0], path: r.path[:0]}
+		renderers.Put(r)
+	}
 }
 
 func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolvers.Error {
 	if n != nil && n.isNulled() {
-		if err := r.failedChild(object.Fields[n.failedChild-1], v, n); err != nil {
+		// Go straight to the failure, past the siblings that were not waited for.
+		start := len(r.buf)
+		if err := r.field(object.Fields[n.failedChild-1], v, n); err != nil {
 			return err
 		}
+		r.discard(start)
 	}
 	open, whole := len(r.buf), r.inFallback || r.tree.op.request.Delivery == Whole
 	for _, f := range object.Fields {
@@ -74,61 +75,47 @@ func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolver
 		if err := r.field(f, v, n); err != nil {
 			return err
 		}
-		if r.full() {
-			break
-		}
 	}
-	return r.enclose(open, '{', '}')
+	r.enclose(open, '{', '}')
+	return nil
 }
-
-// failedChild goes straight to a known failure, past the siblings that were not waited for.
-func (r *renderer) failedChild(f *plan.Field, v value.Value, n *node) *resolvers.Error {
-	start := len(r.buf)
-	err := r.field(f, v, n)
-	r.buf = r.buf[:start]
-	return err
-}
-
-// full reports whether the response has passed limits.response. Loops ask as they
-// go, since many aliases of one large leaf are huge before their object ends.
-func (r *renderer) full() bool { return len(r.buf)+r.spent > int(r.tree.limits().Response) }
 
 // enclose finishes members or items that were each written after a comma.
-func (r *renderer) enclose(open int, opener, closer byte) *resolvers.Error {
+func (r *renderer) enclose(open int, opener, closer byte) {
 	if len(r.buf) == open {
 		r.buf = append(r.buf, opener)
 	}
 	r.buf[open] = opener
 	r.buf = append(r.buf, closer)
-	if r.full() && r.tree.fatal == nil {
-		r.tree.fatal = r.tree.tooLarge()
-	}
-	return r.tree.fatal
 }
 
 func (r *renderer) field(f *plan.Field, parent value.Value, above *node) *resolvers.Error {
 	var v value.Value
 	var n *node
 	switch {
+	case r.coreOnly != nil && f.BeginsNonCore:
+		v = value.Fail(r.coreOnly)
 	case r.inFallback:
 		v = r.tree.readFallback(f, parent)
-	case f.Slot != plan.Untracked:
+	case f.Slot == plan.Untracked:
+		v = r.tree.read(f, parent)
+	case f.Slot < len(above.children):
 		n = &above.children[f.Slot]
 		v = n.value
 	default:
-		v = r.tree.read(f, parent)
+		v = value.Fail(cmp.Or(r.tree.nonCoreCut, r.tree.fatal))
 	}
 	// Most of a page is leaves that are well, and they need no path.
 	if leaf := f.Type.Leaf; leaf != nil && n == nil {
-		var ok bool
-		if r.buf, ok = leaf.Append(r.buf, v); ok {
+		if buf, ok := leaf.Append(r.buf, v); ok && len(buf) <= r.checkAt {
+			r.buf = buf
 			return nil
 		}
 	}
 	r.path = append(r.path, segment{field: f})
 	err := r.position(f.Type, f, v, n)
 	r.path = r.path[:len(r.path)-1]
-	if err != nil && !v.Exists() && f.Def.Source == nil && f.Compute == nil && parent.Native() == nil {
+	if err != nil && !r.isOver() && !v.Exists() && f.Def.Source == nil && f.Compute == nil && parent.Native() == nil {
 		err.Cause = absentMemberError{f.Name, parent}
 	}
 	return err
@@ -148,11 +135,9 @@ func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *re
 		if err := r.item(t, f, v, n, i); err != nil {
 			return err
 		}
-		if r.full() {
-			break
-		}
 	}
-	return r.enclose(open, '[', ']')
+	r.enclose(open, '[', ']')
+	return nil
 }
 
 func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, above *node, i int) *resolvers.Error {
@@ -173,7 +158,7 @@ func (r *renderer) position(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		r.resend(f, n)
 		return nil
 	}
-	start, losses, visits := len(r.buf), len(r.losses), len(r.visits)
+	start := r.mark()
 	if n != nil {
 		r.visit(n, sentValue)
 		if n.stale != nil && n.sent == unsent {
@@ -181,22 +166,28 @@ func (r *renderer) position(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		}
 	}
 	err := r.complete(t, f, v, n)
+	if err == nil && len(r.buf) > r.checkAt {
+		err = r.check(f.Core)
+	}
 	// What an earlier part has sent cannot be taken back, so the failure passes it.
 	if err == nil || t.OnFailure == plan.Propagate || r.tree.fatal != nil || n != nil && n.sent == sentValue {
 		return err
 	}
-	r.spent += len(r.buf) - start
-	r.buf, r.visits = r.buf[:start], r.visits[:visits]
-	if t.OnFailure == plan.Fallback && err.Code.IsOutage() && r.fallback(f) {
-		r.losses = r.losses[:losses]
+	switch {
+	case r.overflow == nil && t.OnFailure == plan.Fallback && err.Code.IsOutage() && r.fallbackSince(start, f):
 		r.lose(f, err, servedFallback)
 		r.visit(n, sentFallback)
 		return nil
+	case r.overflow == nil:
+	case t != f.Type || !f.BeginsNonCore || r.inFallback || r.coreOnly != nil:
+		return err
+	default:
+		r.rollBack(start)
+		r.cutNonCore(f)
 	}
-	r.forgetServed(losses)
-	r.buf = append(r.buf, "null"...)
+	r.nullSince(start)
 	r.visit(n, sentNull)
-	return nil
+	return r.checkIfDue(f)
 }
 
 func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node) *resolvers.Error {
@@ -231,17 +222,29 @@ func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node)
 	return err
 }
 
+// fallbackSince replaces what was rendered since a mark, errors included, with a field's @fallback if it can.
+func (r *renderer) fallbackSince(start mark, f *plan.Field) bool {
+	r.discard(start.buf)
+	r.visits = r.visits[:start.visits]
+	if !r.fallback(f) {
+		return false
+	}
+	r.losses, r.tally = r.losses[:start.losses], start.tally
+	return true
+}
+
 // fallback writes a field's @fallback, if the caller may see it.
 func (r *renderer) fallback(f *plan.Field) bool {
 	if r.inFallback {
 		return false
 	}
-	start, losses := len(r.buf), len(r.losses)
+	start := r.mark()
 	r.inFallback = true
 	err := r.complete(f.Type, f, f.Def.Fallback, nil)
 	r.inFallback = false
-	if err != nil || len(r.losses) > losses {
-		r.buf, r.losses = r.buf[:start], r.losses[:losses]
+	if err != nil || r.tally != start.tally {
+		r.rollBack(start)
+		r.overflow = nil
 		return false
 	}
 	return true
@@ -252,20 +255,4 @@ func (r *renderer) resend(f *plan.Field, n *node) {
 	if n.sent != sentFallback || !r.fallback(f) {
 		r.buf = append(r.buf, "null"...)
 	}
-}
-
-func (r *renderer) lose(f *plan.Field, err *resolvers.Error, served string) {
-	r.spent += bytesPerLoss
-	for _, s := range r.path {
-		if s.field != nil {
-			r.spent += len(s.field.Key)
-		}
-	}
-	r.losses = append(r.losses, loss{path: slices.Clone(r.path), field: f, err: err, served: served})
-}
-
-// forgetServed drops the losses of stale and fallback values that were cut from the response.
-func (r *renderer) forgetServed(from int) {
-	kept := slices.DeleteFunc(r.losses[from:], func(n loss) bool { return n.served != "" })
-	r.losses = r.losses[:from+len(kept)]
 }

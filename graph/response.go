@@ -18,7 +18,9 @@ func (x *execution) respond(yield func(Payload) bool) {
 	}
 	r := x.beginResponse()
 	defer r.release()
-	r.data()
+	if r.data(); x.ctx.Err() != nil {
+		return
+	}
 	x.observe(r.losses)
 	x.endResponse(r, yield)
 }
@@ -32,17 +34,18 @@ func (x *execution) beginResponse() *renderer {
 
 // data renders the root object.
 func (r *renderer) data() {
-	if root := &r.tree.root; r.tree.fatal != nil || r.object(root.object, value.Value{}, root) != nil {
-		r.withdraw(len(dataPrefix))
+	root, start := &r.tree.root, r.mark()
+	if r.tree.fatal != nil || r.coreFirst(func() *resolvers.Error { return r.object(root.object, value.Value{}, root) }) != nil {
+		r.withdraw(start)
 	}
 }
 
 // withdraw puts null in the place of a part's data, which begins at start.
-func (r *renderer) withdraw(start int) {
-	r.buf, r.visits = append(r.buf[:start], "null"...), r.visits[:0]
-	r.forgetServed(0)
+func (r *renderer) withdraw(start mark) {
+	r.nullSince(start)
+	r.visits = r.visits[:0]
 	if r.tree.fatal != nil {
-		r.losses = []loss{{err: r.tree.fatal}}
+		r.losses, r.tally = []loss{{err: r.tree.fatal}}, tally{}
 	}
 }
 
@@ -53,6 +56,7 @@ func (x *execution) endResponse(r *renderer, yield func(Payload) bool) {
 	r.appendErrors(added)
 	rest := publisher{x: x, r: r}
 	rest.degraded = r.appendDegraded(nil)
+	rest.listed = len(rest.degraded)
 	r.appendExtensions(rest.degraded, extensions)
 	more := rest.begin()
 	r.buf = append(r.buf, '}')
@@ -120,6 +124,10 @@ func (r *renderer) appendErrors(added []value.Value) {
 		}
 	}
 	for _, err := range added {
+		if len(r.buf)-open > 2*maxListedBytes {
+			r.tally.omittedErrors++
+			continue
+		}
 		r.buf = r.withOutcome(err).AppendJSON(append(r.buf, ','))
 	}
 	r.buf[open] = '['
@@ -175,6 +183,9 @@ func (r *renderer) appendDegraded(dst []byte) []byte {
 
 // appendExtensions writes the `extensions` member, if there is anything to put in it.
 func (r *renderer) appendExtensions(degraded []byte, extensions []value.Pair) {
+	if omitted := r.tally.omitted(); omitted.Exists() {
+		extensions = append(extensions, value.Pair{Name: "omitted", Value: omitted})
+	}
 	if len(degraded) == 0 && len(extensions) == 0 {
 		return
 	}

@@ -30,9 +30,7 @@ type scheduler struct {
 	firstNew int
 	queues   []*queue
 	// timeoutAt is a time before which no waiter times out.
-	timeoutAt    time.Time
-	serviceCalls int
-	oversize     int // the bytes by which requests have passed usualRequest
+	timeoutAt time.Time
 }
 
 // enqueueReady turns ready positions into pending calls. None runs yet, so that

@@ -34,9 +34,10 @@ type sharedQuery struct {
 	followers int // guarded by sharedQueries.mu
 	done      chan struct{}
 	// These are set before done is closed. data is a response without its errors
-	// and extensions. It stays nil if the leader's client left, or the leader panicked.
+	// and extensions. It stays nil if the leader's client left, its budget ran out, or it panicked.
 	data   []byte
 	losses []loss
+	tally  tally
 }
 
 func (x *execution) shareable() bool {
@@ -72,7 +73,7 @@ func (x *execution) share(yield func(Payload) bool) {
 	}
 	switch {
 	case q.data == nil:
-		x.deadlines.readClock()
+		x.readClock()
 		x.share(yield) // one of the followers leads now
 	case len(q.losses) == 0:
 		yield(Payload{JSON: q.data, Last: true, dataEnd: len(q.data) - len("}")})
@@ -82,7 +83,7 @@ func (x *execution) share(yield func(Payload) bool) {
 		caller.Degraded.Store(slices.ContainsFunc(q.losses, func(l loss) bool { return l.err.Code.IsOutage() }))
 		r := x.beginResponse()
 		defer r.release()
-		r.buf, r.losses = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), q.losses
+		r.buf, r.losses, r.tally = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), q.losses, q.tally
 		x.endResponse(r, yield)
 	}
 }
@@ -112,13 +113,14 @@ func (x *execution) loadShared(q *sharedQuery, r *renderer) bool {
 		return false
 	}
 	r.data()
-	if all.close(q) > 0 {
-		q.data, q.losses = slices.Concat(r.buf, []byte("}")), slices.Clone(r.losses)
+	// What the leader's own budget has cut is no answer for the others.
+	if all.close(q) > 0 && x.ctx.Err() == nil && !x.tree.account.WasRefused() {
+		q.data, q.losses, q.tally = slices.Concat(r.buf, []byte("}")), slices.Clone(r.losses), r.tally
 		if len(q.losses) > 0 {
 			x.retain() // for good: an error may hold parts of the replies
 		}
 	}
-	return true
+	return x.ctx.Err() == nil
 }
 
 func (all *sharedQueries) join(p *plan.Plan, request []byte) (q *sharedQuery, leads bool) {

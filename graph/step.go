@@ -6,6 +6,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -50,7 +51,16 @@ func (s *step) input(from, to int) resolvers.Input {
 		Info:          s,
 		ParentIndexes: s.indexes[from:to:to],
 		Core:          s.field.Core,
+		Meter:         s.meter(),
 	}
+}
+
+// meter returns nil for a write, which nothing may stop once it is sent.
+func (s *step) meter() *budget.Meter {
+	if s.field.Def.IsWrite() {
+		return nil
+	}
+	return s.tree.account.Meter(s.field.Core)
 }
 
 func (s *step) prepare(in resolvers.Input) (request resolvers.Request, err error) {
@@ -80,10 +90,13 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 
 // ask prepares one request and gets its waiters their values.
 func (s *step) ask(in resolvers.Input, waiters ...waiter) {
-	if s.tree.fatal != nil {
-		return
+	var request resolvers.Request
+	var err error
+	if refusal := s.tree.allocate(len(waiters)*bytesPerWaiter, s.field.Core); refusal != nil {
+		err = refusal
+	} else {
+		request, err = s.prepare(in)
 	}
-	request, err := s.prepare(in)
 	if request != nil {
 		s.enqueue(in, request, waiters)
 		return

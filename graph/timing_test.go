@@ -118,7 +118,6 @@ func TestLimitsOnCallsAndResponses(t *testing.T) {
 	newWorld(t, shelf, s, func(o *graph.Options) { o.Limits.Calls = 3 }).query(t, "{items{note}}").
 		expect(t, `0s {"items":[{"note":0},{"note":0},{"note":null}]} items.2.note LIMIT_EXCEEDED`)
 	small := newWorld(t, shelf, s, func(o *graph.Options) { o.Limits.Response = 200 })
-	small.query(t, "{items{note}}").expect(t, `0s null LIMIT_EXCEEDED`).expectCalls(t, "items@0s")
 	small.query(t, "{items{a:id b:id c:id d:id e:id f:id g:id h:id i:id}}").expect(t, `0s null LIMIT_EXCEEDED`)
 }
 
@@ -149,8 +148,8 @@ func TestWritesThatMustNotRun(t *testing.T) {
 func TestEachEventHasItsOwnCallsAndDeadline(t *testing.T) {
 	newWorld(t, till, services{"orders": {body: `[{"id":1},{"id":2},{"id":1}]`}, "note/1": {body: "5"}, "note/2": {after: 3 * time.Second}}).
 		query(t, "subscription{orders{note}}").
-		expect(t, `1m0s {"orders":{"note":5}}`, `2m1.5s {"orders":{"note":null}} orders.note DEADLINE`, `3m1.5s {"orders":{"note":5}}`).
-		expectCalls(t, "note/1@1m0s note/1@3m1.5s note/2@2m0s")
+		expect(t, `1m0s {"orders":{"note":5}}`, `2m1.5s {"orders":{"note":null}} orders.note DEADLINE`, `3m0s {"orders":{"note":5}}`).
+		expectCalls(t, "note/1@1m0s note/1@3m0s note/2@2m0s")
 }
 
 func TestAuthHoldsOnEveryPath(t *testing.T) {

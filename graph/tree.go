@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -13,13 +14,13 @@ import (
 // tree is the data of one execution so far. It knows which positions wait for a
 // call, and nothing of the calls themselves.
 type tree struct {
+	spending
 	memory *memory
 	op     *Operation
 	caller *resolvers.Caller
 
 	root    node
 	initial part
-	size    int
 	fields  []*fieldState // by plan.Field.ID
 	// ready lists the fields that have positions with no call yet.
 	ready []*fieldState
@@ -27,8 +28,6 @@ type tree struct {
 	coreWaiting int
 	// unpruned is set when a value has come since [tree.prune] last ran.
 	unpruned bool
-	// fatal is set when the operation has passed a limit and gets no data.
-	fatal *resolvers.Error
 }
 
 // node is a position in the response: a field, or an item of a list. Only
@@ -62,31 +61,16 @@ type fieldState struct {
 	waiting int       // the positions that have no value yet
 }
 
-// bytesPerNode turns limits.response into a bound on nodes. A few cheap calls
-// can multiply into millions of positions long before anything is rendered.
-const bytesPerNode = 64
-
 // notLoaded is the value of a position until it gets one.
 var notLoaded = value.Fail(&resolvers.Error{Code: resolvers.Deadline})
 
-func (t *tree) init(op *Operation, caller *resolvers.Caller, m *memory) {
-	t.memory, t.op, t.caller = m, op, caller
+func (t *tree) init(ctx context.Context, op *Operation, caller *resolvers.Caller, m *memory) {
+	t.ctx, t.memory, t.op, t.caller = ctx, m, op, caller
+	t.account.Open(op.budget)
 	t.initial.node, t.root.scope = &t.root, &t.initial
 }
 
 func (t *tree) limits() *config.Limits { return &t.op.engine.opts.Limits }
-
-// grow counts n more nodes, or things that cost as much, and reports whether the operation may go on.
-func (t *tree) grow(n int) bool {
-	if t.size += n; t.size > int(t.limits().Response/bytesPerNode) && t.fatal == nil {
-		t.fatal = t.tooLarge()
-	}
-	return t.fatal == nil
-}
-
-func (t *tree) tooLarge() *resolvers.Error {
-	return resolvers.Errorf(resolvers.LimitExceeded, "The response is too large: limits.response is %d bytes.", t.limits().Response)
-}
 
 // load gives a position its value, and marks as ready the fields beneath it that need a call.
 func (t *tree) load(n *node, v value.Value) {
@@ -109,7 +93,11 @@ func (t *tree) load(n *node, v value.Value) {
 
 func (t *tree) loadList(n *node) {
 	streamed := n.index < 0 && n.field.Stream != nil
-	if !n.typ.Tracked && !streamed || !t.grow(n.value.Len()) {
+	if !n.typ.Tracked && !streamed {
+		return
+	}
+	if err := t.allocate(n.value.Len()*bytesPerNode, n.field.Core); err != nil {
+		t.load(n, value.Fail(err))
 		return
 	}
 	n.children = t.memory.nodes.take(n.value.Len())
@@ -127,16 +115,21 @@ func (t *tree) loadList(n *node) {
 func (t *tree) loadObject(n *node, object *plan.Object) {
 	t.open(n, object)
 	for _, f := range object.Fields {
-		if f.Slot != plan.Untracked && !n.isNulled() {
+		if f.Slot != plan.Untracked && f.Slot < len(n.children) && !n.isNulled() {
 			t.loadField(n, f)
 		}
 	}
 }
 
-// open makes room for an object's tracked fields and its deferred fragments.
+// open makes room for an object's deferred fragments and its tracked fields, or only the core ones if non-core is cut.
 func (t *tree) open(n *node, object *plan.Object) {
-	t.grow(object.Slots + len(object.Defers))
-	n.object, n.children = object, t.memory.nodes.take(object.Slots)
+	slots := object.Slots
+	isCore := n == &t.root || n.field.Core
+	t.allocate((object.CoreSlots+len(object.Defers))*bytesPerNode, isCore)
+	if t.allocate((slots-object.CoreSlots)*bytesPerNode, false) != nil {
+		slots = object.CoreSlots
+	}
+	n.object, n.children = object, t.memory.nodes.take(slots)
 	for _, usage := range object.Defers {
 		n.scope = &part{usage: usage, node: n, outer: n.scope}
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 )
@@ -128,6 +129,12 @@ func Wrap(code Code, cause error) *Error { return &Error{Code: code, Cause: caus
 // Coded returns the coded error that err holds or amounts to, or nil if there is none.
 func Coded(err error) *Error {
 	coded, ok := errors.AsType[*Error](err)
+	if refusal, isRefusal := errors.AsType[*budget.Error](err); isRefusal && !ok {
+		if refusal.Overloaded {
+			return &Error{Code: Overloaded, Message: refusal.Message, Cause: err, CallerQuota: true}
+		}
+		return &Error{Code: LimitExceeded, Message: refusal.Message, Cause: err}
+	}
 	if !ok && errors.Is(err, expr.ErrMissingClaim) {
 		return &Error{Code: Unauthenticated, Delivery: Unsent, Cause: err}
 	}

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"net/http"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -75,6 +76,8 @@ type Input struct {
 	// Core tells whether the field is core here, for a resolver that makes calls of its own.
 	Core bool
 
+	// Meter charges the call's memory and expressions to its request. It is nil for a write.
+	Meter *budget.Meter
 	// ETag asks a read to answer [Reply.NotModified] if this version is still current.
 	ETag string
 	// Callback is $callback, and WriteKey the key to send to a service that deduplicates.
@@ -85,6 +88,7 @@ type Input struct {
 // something to build are left null unless uses names them.
 func (in *Input) Env(parent value.Value, uses expr.Inputs) expr.Env {
 	env := in.Caller.Env(in.Args, parent, uses)
+	env.Meter = in.Meter
 	if uses&expr.Keys != 0 {
 		env.Keys = value.NewList(in.Keys)
 	}
@@ -167,6 +171,14 @@ type Reply struct {
 	NotModified bool
 	// Header is set for @async fields and their polls, which need Location and Retry-After.
 	Header http.Header
+}
+
+// Size estimates the memory that holding the reply keeps in use, apart from Go values.
+func (r *Reply) Size() int {
+	if r.Document.Exists() {
+		return r.Document.Retained()
+	}
+	return value.Footprint(r.Body) + value.Footprint(r.Items...)
 }
 
 // Shared returns the reply without its Document, so that no holder recycles what others still read.

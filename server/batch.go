@@ -36,6 +36,7 @@ func (x *exchange) serveBatch(list value.Value) *requestError {
 	}
 
 	b := batch{exchange: x, answers: make([][]byte, list.Len())}
+	b.client.budget = x.Engine.NewBudget()
 	ops := b.prepareAll(list)
 	var queries sync.WaitGroup
 	for i, op := range ops {
@@ -50,7 +51,12 @@ func (x *exchange) serveBatch(list value.Value) *requestError {
 		}
 	}
 	queries.Wait()
-	x.respond(http.StatusOK, append(append([]byte{'['}, bytes.Join(b.answers, []byte{','})...), ']'))
+	body := make([]byte, 0, int(b.size.Load())+len(b.answers)+1)
+	for _, answer := range b.answers {
+		body = append(append(body, ','), answer...)
+	}
+	body[0] = '['
+	x.respond(http.StatusOK, append(body, ']'))
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/admission"
 	"github.com/mainstay/mainstay/server/auth"
@@ -28,6 +29,10 @@ type client struct {
 	shed      bool
 	// rateLimitKey is what the rate limit counts against. It is "" when there is no limit.
 	rateLimitKey string
+	// budget is set when several operations share one.
+	budget *budget.Budget
+	// messageSize is the memory of a WebSocket message, which its operation holds on to.
+	messageSize int
 }
 
 // admit decides whether to take a request, from its headers alone.

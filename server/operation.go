@@ -36,7 +36,7 @@ func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery
 	case unresolved != nil:
 		return operation{}, newError(statusByMediaType, unresolved.Code, "%s", unresolved.Message)
 	}
-	req.Query, req.Delivery = query, delivery
+	req.Query, req.Delivery, req.Budget, req.Size = query, delivery, c.budget, c.messageSize
 
 	op, errs := h.Engine.Prepare(req.Request)
 	if len(errs) > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/auth"
@@ -35,6 +36,10 @@ type session struct {
 	running    map[string]*socketOperation // by id
 	closing    bool
 	unanswered sync.WaitGroup // the running queries and mutations
+	// budget is shared by all its operations.
+	budget *budget.Budget
+	// writing is held while a message is copied and sent, so a client that stops reading has one copy waiting.
+	writing sync.Mutex
 }
 
 type socketOperation struct {
@@ -57,6 +62,7 @@ func (s *session) subscribe(id string, params value.Value) {
 	h, op := s.current.Load(), &socketOperation{}
 	c, err := h.admit(s.handshake, h.requestID(s.handshake))
 	if err == nil {
+		c.budget, c.messageSize = s.budget, params.Retained()
 		op.operation, err = h.prepare(&c, params, graph.Whole)
 	}
 	switch {

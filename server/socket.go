@@ -52,6 +52,8 @@ func (h *handler) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	conn.SetReadLimit(-1) // read has its own, whose error names the setting
 	s := &session{Server: h.Server, conn: conn, protocol: legacyProtocol, handshake: r.Clone(r.Context()), running: map[string]*socketOperation{}}
+	s.budget = h.Engine.NewBudget()
+	s.budget.Renew()
 	if conn.Subprotocol() == currentProtocol.name {
 		s.protocol = currentProtocol
 	}
@@ -142,6 +144,8 @@ func (s *session) initialise(payload value.Value) {
 // write sends a message, whose id and payload may be empty, and reports whether the client is
 // still there. Nothing is queued: a client that has stopped reading blocks the write, and is dropped.
 func (s *session) write(messageType, id string, payload []byte) bool {
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	text := value.AppendString(append(make([]byte, 0, len(id)+len(payload)+64), `{"type":`...), messageType)
 	if id != "" {
 		text = value.AppendString(append(text, `,"id":`...), id)

@@ -7,6 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph/introspect"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -38,9 +39,9 @@ func (p *Plan) bind(f *Field, above ancestry) {
 	switch {
 	case f.IsTypename():
 		name := value.NewString(def.Parent.Def.Name)
-		f.Compute = func(*resolvers.Caller, value.Value, value.Value) value.Value { return name }
+		f.Compute = func(*resolvers.Caller, *budget.Meter, value.Value, value.Value) value.Value { return name }
 	case isMeta(f.Name) || isMeta(def.Parent.Def.Name):
-		f.Compute = func(_ *resolvers.Caller, parent, args value.Value) value.Value {
+		f.Compute = func(_ *resolvers.Caller, _ *budget.Meter, parent, args value.Value) value.Value {
 			return introspect.Field(p.planner.schema, f.Name, parent, args)
 		}
 	case def.Source != nil:
@@ -56,8 +57,10 @@ func (p *Plan) bind(f *Field, above ancestry) {
 
 func evaluate(e *expr.Expr) Compute {
 	uses := e.Uses()
-	return func(caller *resolvers.Caller, parent, args value.Value) value.Value {
-		v, err := e.Eval(parent, caller.Env(args, parent, uses))
+	return func(caller *resolvers.Caller, meter *budget.Meter, parent, args value.Value) value.Value {
+		env := caller.Env(args, parent, uses)
+		env.Meter = meter
+		v, err := e.Eval(parent, env)
 		if err != nil {
 			return value.Fail(resolvers.BadData(fmt.Errorf("@value: %w", err)))
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -43,8 +44,8 @@ func (p *Plan) Size() int { return int(p.size.Load()) }
 type Object struct {
 	Def    *schema.Object
 	Fields []*Field
-	// Slots is the number of Fields that are tracked.
-	Slots int
+	// Slots is the number of Fields that are tracked. The first CoreSlots of those are core.
+	Slots, CoreSlots int
 	// Defers lists the fragments deferred at this object, outer ones first.
 	Defers []*Defer
 }
@@ -56,6 +57,8 @@ type Field struct {
 	Label string
 	Type  *Type
 	Core  bool
+	// BeginsNonCore is set for a non-core field whose parent is core.
+	BeginsNonCore bool
 
 	// A field is filled by a call to Resolver, or else by Compute, or else it is
 	// its parent's member Name, which a service may spell as SnakeName.
@@ -85,7 +88,7 @@ func (f *Field) Timeout() time.Duration { return f.Def.TimeoutFor(f.Core) }
 const Untracked = -1
 
 // Compute gives a field's value without a call.
-type Compute func(caller *resolvers.Caller, parent, args value.Value) value.Value
+type Compute func(caller *resolvers.Caller, meter *budget.Meter, parent, args value.Value) value.Value
 
 // Type is a position's type. Exactly one of Elem, Leaf and Shape is set.
 type Type struct {

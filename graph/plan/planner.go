@@ -106,15 +106,22 @@ func (p *Plan) object(def *schema.Object, sets []scopedSet, above ancestry) *Obj
 	}
 	object := &Object{Def: def, Defers: c.defers, Fields: make([]*Field, len(c.groups))}
 	for i, g := range c.groups {
-		f := p.field(def, g, above)
-		if f.Def.Source != nil || f.Type.Tracked || f.Stream != nil || len(f.Parts) > 1 {
-			f.Slot = object.Slots
-			object.Slots++
-		}
-		object.Fields[i] = f
+		object.Fields[i] = p.field(def, g, above)
 	}
+	object.assignSlots(true)
+	object.CoreSlots = object.Slots
+	object.assignSlots(false)
 	p.size.Add(int64(len(c.groups)))
 	return object
+}
+
+func (o *Object) assignSlots(core bool) {
+	for _, f := range o.Fields {
+		if f.Core == core && (f.Def.Source != nil || f.Type.Tracked || f.Stream != nil || len(f.Parts) > 1) {
+			f.Slot = o.Slots
+			o.Slots++
+		}
+	}
 }
 
 func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
@@ -127,6 +134,7 @@ func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
 		Core:      above.core && def.IsCore(),
 		Slot:      Untracked,
 	}
+	f.BeginsNonCore = above.core && !f.Core
 	for _, part := range g.parts {
 		if !slices.Contains(f.Parts, part) {
 			f.Parts = append(f.Parts, part)

@@ -111,7 +111,7 @@ func (s *sharedCall) serves(call *resolvers.Call, wanted int) bool {
 		return false
 	case err == nil:
 		return true
-	case err.Code == resolvers.Overloaded, err.Code == resolvers.CircuitOpen:
+	case err.Code == resolvers.Overloaded, err.Code == resolvers.CircuitOpen, err.Code == resolvers.LimitExceeded:
 		return false // It may have been rejected because of the request that began it.
 	case err.Code == resolvers.Timeout && call.Core && !s.core:
 		return false // A core call has time left if it joined too late to promote it.

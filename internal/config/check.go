@@ -33,6 +33,9 @@ func (l *loader) check() {
 	}
 	l.checkClients()
 	l.checkAuth()
+	if c.Limits.Memory == DefaultLimits().Memory { // it follows the limits that it must have room for
+		c.Limits.Memory = max(c.Limits.Memory, c.Limits.Response+2*c.Limits.Reply)
+	}
 	for field, limit := range reflect.ValueOf(c.Limits).Fields() {
 		l.positive(join("limits", field.Tag.Get("yaml")), limit.Int())
 	}

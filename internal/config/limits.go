@@ -14,7 +14,9 @@ type Limits struct {
 	Fields        int           `yaml:"fields"`        // in one operation, with fragments expanded
 	Aliases       int           `yaml:"aliases"`       // in one operation, with fragments expanded
 	Batch         int           `yaml:"batch"`         // operations in one request
-	Calls         int           `yaml:"calls"`         // upstream calls for one operation or event
+	Calls         int           `yaml:"calls"`         // to services, for one request or connection
+	Memory        Bytes         `yaml:"memory"`        // for one request or connection
+	Compute       time.Duration `yaml:"compute"`       // in jq, for one request or connection
 	Reply         Bytes         `yaml:"reply"`         // of one upstream reply, decompressed
 	Response      Bytes         `yaml:"response"`      // of one response
 	Subscriptions int           `yaml:"subscriptions"` // on one connection
@@ -33,6 +35,8 @@ func DefaultLimits() Limits {
 		Aliases:       5_000,
 		Batch:         50,
 		Calls:         5_000,
+		Memory:        128 << 20,
+		Compute:       2 * time.Second,
 		Reply:         32 << 20,
 		Response:      64 << 20,
 		Subscriptions: 100,

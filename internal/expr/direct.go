@@ -114,6 +114,11 @@ func (n *node) combine(dot value.Value, env *Env) (value.Value, bool) {
 	case !ok, n.op == opAlt:
 		return right, ok
 	case n.op == opApply:
+		if left.IsLarge() {
+			if env.watch.start(); env.watch.err != nil {
+				return left, false
+			}
+		}
 		return n.function(left, right)
 	}
 	return value.NewBool(right.Truthy()), true
@@ -171,8 +176,12 @@ func (n *node) object(dot value.Value, env *Env) (value.Value, bool) {
 // itemSteps is what one item of a map counts as on the [stopwatch].
 const itemSteps = 8
 
+// bytesPerItem is about what one item of a map's result takes.
+const bytesPerItem = 64
+
 func (n *node) mapItems(dot value.Value, env *Env) (value.Value, bool) {
 	items := make([]value.Value, 0, dot.Len())
+	env.watch.made += cap(items) * bytesPerItem
 	for i := range dot.Len() {
 		if env.watch.isOver(itemSteps) {
 			return dot, false

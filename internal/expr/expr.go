@@ -6,6 +6,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"math/bits"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -53,6 +55,8 @@ func (in Inputs) variables() (names []string) {
 // Env holds the variables. One that is left out is null.
 type Env struct {
 	Args, Parent, Claims, Headers, Keys, Callback, Response value.Value
+	// Meter is charged for the time and the results of heavy runs. It may be nil.
+	Meter *budget.Meter
 
 	watch stopwatch
 }
@@ -192,13 +196,17 @@ func (e *Expr) Members(input Inputs) (names []string, whole bool) {
 // run that does not end, is an error. So is reading a failed value, whose own
 // error is returned.
 func (e *Expr) Eval(dot value.Value, env Env) (value.Value, error) {
+	env.watch.meter = env.Meter
+	result, ok := value.Value{}, false
 	if e.direct != nil {
-		if result, ok := e.direct.eval(dot, &env); ok {
-			if err := result.Err(); err != nil {
-				return value.Value{}, err
-			}
-			return result, nil
-		}
+		result, ok = e.direct.eval(dot, &env)
 	}
-	return e.run(dot, &env)
+	err := result.Err()
+	if !ok {
+		result, err = e.run(dot, &env)
+	}
+	if err = cmp.Or(env.watch.stop(), err); err != nil {
+		return value.Value{}, err
+	}
+	return result, nil
 }

@@ -5,23 +5,19 @@ import (
 	"errors"
 	"iter"
 	"strings"
-	"time"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/mainstay/mainstay/internal/value"
 )
 
-// timeLimit stops an expression that loops.
-const timeLimit = time.Second
-
-var (
-	errSeveral = errors.New("the expression gives several values; put it in [ ] for a list")
-	errEndless = errors.New("the expression ran for more than " + timeLimit.String())
-)
+var errSeveral = errors.New("the expression gives several values; put it in [ ] for a list")
 
 // run evaluates the expression with gojq, decoding only what it can read.
 func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
+	if env.watch.start(); env.watch.err != nil {
+		return value.Value{}, env.watch.err
+	}
 	var subject any
 	var bound []any
 	for i := range inputCount {
@@ -39,7 +35,9 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 			bound = append(bound, decoded)
 		}
 	}
-	results := e.code.RunWithContext(&timed{context.Background(), env.watch}, subject, bound...)
+	ctx := &timed{context.Background(), env.watch}
+	defer func() { env.watch = ctx.watch }()
+	results := e.code.RunWithContext(ctx, subject, bound...)
 	result, found := results.Next()
 	if !found {
 		return value.Value{}, nil
@@ -55,6 +53,7 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 	}
 	switch result := result.(type) {
 	case string:
+		env.watch.made += len(result)
 		return value.NewString(result), nil
 	case bool:
 		return value.NewBool(result), nil
@@ -62,6 +61,7 @@ func (e *Expr) run(dot value.Value, env *Env) (value.Value, error) {
 		return value.NewInt(int64(result)), nil
 	}
 	encoded := value.FromJQ(result)
+	env.watch.made += value.Footprint(encoded)
 	return encoded, encoded.Err()
 }
 
@@ -137,41 +137,3 @@ func membersOf(object value.Value) iter.Seq2[string, value.Value] {
 		}
 	}
 }
-
-// stopwatch is a deadline that costs no timer. It reads the clock only once a run has taken many steps.
-type stopwatch struct {
-	steps   int
-	started time.Time
-}
-
-func (s *stopwatch) isOver(steps int) bool {
-	const stepsPerReading = 256
-	if s.steps += steps; s.steps < stepsPerReading {
-		return false
-	}
-	if s.started.IsZero() {
-		s.started = time.Now()
-	}
-	if time.Since(s.started) >= timeLimit {
-		return true
-	}
-	s.steps = 0
-	return false
-}
-
-// timed is the context of a run of gojq, which asks for Done before every instruction.
-type timed struct {
-	context.Context
-	watch stopwatch
-}
-
-func (t *timed) Done() <-chan struct{} {
-	if !t.watch.isOver(1) {
-		return nil
-	}
-	done := make(chan struct{})
-	close(done)
-	return done
-}
-
-func (*timed) Err() error { return errEndless }

@@ -221,10 +221,42 @@ func (v Value) Retained() int {
 	if v.doc != nil {
 		return cap(v.doc.json) + cap(v.doc.nodes)*nodeSize
 	}
+	if view, ok := v.native.(View); ok {
+		return view.Source().Retained()
+	}
 	if native, ok := v.native.(interface{ Retained() int }); ok {
 		return native.Retained()
 	}
 	return len(v.AppendJSON(nil))
+}
+
+// Footprint adds up the JSON documents that some values lie in. One that neighbours share counts once.
+func Footprint(values ...Value) (size int) {
+	var last *document
+	for _, v := range values {
+		if items, ok := v.native.(list); ok && len(items) > 0 {
+			v = items[0]
+		}
+		if view, ok := v.native.(View); ok {
+			v = view.Source()
+		}
+		if v.doc != nil && v.doc != last {
+			size, last = size+v.Retained(), v.doc
+		}
+	}
+	return size
+}
+
+// View is a [Native] that presents a part of a JSON document.
+type View interface{ Source() Value }
+
+// IsLarge reports, at no cost, whether the value is a list, an object or a long string.
+func (v Value) IsLarge() bool {
+	const long = 1 << 10
+	if s, ok := v.native.(text); ok {
+		return len(s) > long
+	}
+	return v.Kind() >= List || v.node != nil && v.node.size > long
 }
 
 // Detach copies part of a document, so that keeping it does not keep the rest.

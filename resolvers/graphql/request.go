@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -27,6 +28,7 @@ type request struct {
 	resolver  *Resolver
 	selection *selection
 	caller    *resolvers.Caller
+	meter     *budget.Meter
 	writeKey  string
 	// nested holds the selection's variables.
 	nested []binding
@@ -55,7 +57,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &request{resolver: r, selection: s, caller: in.Caller, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
+	q := &request{resolver: r, selection: s, caller: in.Caller, meter: in.Meter, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
 	for _, v := range s.variables {
 		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Info.Variables())
 		if err != nil {
@@ -198,7 +200,7 @@ func (q *request) message(roots []int) *upstream.Request {
 
 	body := value.AppendString(append(make([]byte, 0, len(document)+128), `{"query":`...), string(document))
 	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
-	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Write: write}
+	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Meter: q.meter, Write: write}
 	if q.writeKey != "" {
 		message.Headers = transport.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
 	}

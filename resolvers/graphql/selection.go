@@ -136,7 +136,9 @@ func (b *builder) place(out *set, on *ast.Definition, f *resolvers.Selection, fo
 		return out.when(object.Name), object
 	}
 	via := f.Nodes[at].ObjectDefinition
-	differs := func(node *ast.Field) bool { return node.ObjectDefinition != via || forwarded[node] != b.common(on, via) }
+	differs := func(node *ast.Field) bool {
+		return node.ObjectDefinition != via || forwarded[node] != b.common(on, via)
+	}
 	if slices.ContainsFunc(f.Nodes, differs) {
 		// The field keeps the interface's type, since those of two implementations might not merge.
 		return out.when(object.Name).when(via.Name), via

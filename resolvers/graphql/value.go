@@ -93,8 +93,8 @@ func (o *object) AppendJSON(dst []byte) []byte {
 	return value.NewObject(members...).AppendJSON(dst)
 }
 
-// Retained tells a cache what keeping the value costs.
-func (p *part) Retained() int { return p.json.Retained() }
+// Source implements [value.View].
+func (p *part) Source() value.Value { return p.json }
 
 type list struct{ part }
 

@@ -68,7 +68,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	key := string(text)
 	return &request{resolver: r, in: in, key: key, message: upstream.Request{
 		Method: r.source.Method, Target: key[len(r.keyPrefix):targetEnd], Headers: headers,
-		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Write: r.field.IsWrite(), Keep: r.keep,
+		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Meter: in.Meter, Write: r.field.IsWrite(), Keep: r.keep,
 	}}, nil
 }
 

@@ -27,6 +27,7 @@ type exchange struct {
 	request []byte
 	// reader reads the connection. parser is the same, or a larger buffer in front of it.
 	reader, parser *bufio.Reader
+	socket         meteredReader
 	response       fasthttp.Response
 	// status is 0 until the response's head has been read.
 	status int
@@ -49,11 +50,13 @@ func newExchange(r *Request, last bool) *exchange {
 	if r.Body != "" || r.Method != http.MethodGet {
 		text = append(strconv.AppendInt(append(text, "Content-Length: "...), int64(len(r.Body)), 10), "\r\n"...)
 	}
+	x.socket.meter = r.Meter
 	x.request, x.response.StreamBody = append(append(text, "\r\n"...), r.Body...), r.Stream
 	return x
 }
 
 func (x *exchange) release() {
+	x.socket.release()
 	x.response.ResetBody() // or a large buffer would wait in the pool too
 	exchanges.Put(x)
 }
@@ -66,7 +69,8 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 		return connError(ctx, resolvers.Unsent, writeErr)
 	}
 	// A service may refuse a request before it has read it all, so look for a response in any case.
-	x.reader.Reset(socket)
+	x.socket.from = socket
+	x.reader.Reset(&x.socket)
 	if _, err := x.reader.Peek(1); refusedCertificate(err) {
 		return connError(ctx, resolvers.Unsent, fmt.Errorf("%s refused the gateway's certificate: %w", socket.RemoteAddr(), err))
 	} else if err != nil {
@@ -147,6 +151,9 @@ func (x *exchange) header() http.Header {
 func unreadable(err error, limit int) *resolvers.Error {
 	if errors.Is(err, fasthttp.ErrBodyTooLarge) {
 		return TooLarge(limit)
+	}
+	if refusal := resolvers.Coded(err); refusal != nil {
+		return refusal
 	}
 	// fasthttp quotes what it could not parse, which may be a cookie.
 	reason, _, _ := strings.Cut(err.Error(), `"`)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -35,6 +36,8 @@ type Request struct {
 	Keep   Keep
 	// Limit bounds the size of [Response.Body].
 	Limit int
+	// Meter is charged for the response while it is read. It may be nil.
+	Meter *budget.Meter
 }
 
 // Keep says which headers of a 2xx response the caller needs, since copying them costs.

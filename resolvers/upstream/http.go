@@ -18,7 +18,7 @@ func (s *Service) Do(ctx context.Context, r *Request) (response transport.Respon
 	for hops := 0; ; hops++ {
 		attempt := func(in *Instance) (bool, *resolvers.Error) {
 			response, err = s.send(ctx, r, in)
-			return err != nil || response.Status >= http.StatusInternalServerError, err
+			return err != nil && err.IsServiceFault() || response.Status >= http.StatusInternalServerError, err
 		}
 		if r.pinned != nil {
 			_, err = attempt(r.pinned)
@@ -42,7 +42,7 @@ func (s *Service) send(ctx context.Context, r *Request, in *Instance) (transport
 	*headers = s.appendHeaders(ctx, (*headers)[:0], r, in)
 	return in.transport.RoundTrip(ctx, transport.Request{
 		Method: r.Method, Target: in.target(r), Headers: *headers, Body: r.Body,
-		Write: r.Write, Stream: r.Stream, Keep: r.Keep, Limit: s.ReplyLimit,
+		Write: r.Write, Stream: r.Stream, Keep: r.Keep, Limit: s.ReplyLimit, Meter: r.Meter,
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
@@ -25,6 +26,7 @@ type Request struct {
 	// Accept is application/json when it is "".
 	Accept, ContentType, Body string
 	Caller                    *resolvers.Caller
+	Meter                     *budget.Meter
 	// Write, Stream and Keep are as in [transport.Request].
 	Write, Stream bool
 	Keep          transport.Keep
