@@ -2,6 +2,7 @@ package grpc
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net"
@@ -60,10 +61,10 @@ func connect(in *upstream.Instance) (io.Closer, error) {
 // try opens a call at one of the service's instances and hands it to use, which must release it.
 // Opening it apart from sending its message is what makes a write's fate exact.
 func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, use func(*call) *resolvers.Error) *resolvers.Error {
-	service, sent := q.resolver.service, metadata.MD{}
-	service.EachHeader(ctx, q.in.Caller, func(name, line string) { sent.Append(name, line) })
-	if q.in.WriteKey != "" {
-		sent.Set("idempotency-key", q.in.WriteKey)
+	service := q.resolver.service
+	sent, failure := q.metadata(ctx)
+	if failure != nil {
+		return failure
 	}
 	ctx = metadata.NewOutgoingContext(ctx, sent)
 	return service.Try(ctx, func(in *upstream.Instance) (bool, *resolvers.Error) {
@@ -89,6 +90,28 @@ func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, u
 		}
 		return true, failure
 	})
+}
+
+// metadata returns the call's headers. gRPC encodes the value of a "-bin" name as base64
+// itself, so a header, which holds that encoding already, is decoded first.
+func (q *request) metadata(ctx context.Context) (sent metadata.MD, failure *resolvers.Error) {
+	sent = metadata.MD{}
+	q.resolver.service.EachHeader(ctx, q.in.Caller, func(name, line string) {
+		if !strings.HasSuffix(name, "-Bin") {
+			sent.Append(name, line)
+			return
+		}
+		for encoded := range strings.SplitSeq(line, ",") {
+			decoded, err := base64.RawStdEncoding.DecodeString(strings.Trim(encoded, " \t="))
+			if sent.Append(name, string(decoded)); err != nil {
+				failure = &resolvers.Error{Code: resolvers.BadUserInput, Delivery: resolvers.Unsent, Message: "Header " + name + " must be base64."}
+			}
+		}
+	})
+	if q.in.WriteKey != "" {
+		sent.Set("idempotency-key", q.in.WriteKey)
+	}
+	return sent, failure
 }
 
 // callUnary sends one message and hands the reply to receive.

@@ -189,7 +189,7 @@ func (q *request) misfit(m *method) []string {
 
 func (m *method) encode(body []byte) ([]byte, error) {
 	message := dynamicpb.NewMessage(m.input)
-	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(body, message); err != nil {
+	if err := (protojson.UnmarshalOptions{Resolver: m.types, RecursionLimit: maxDepth}).Unmarshal(body, message); err != nil {
 		return nil, err
 	}
 	return proto.Marshal(message)

@@ -48,10 +48,13 @@ type Query {
   maybe(productId: Int!): Level @grpc(service: "s", method: "shop.v1.Stock/Fail", select: "{count: 1}", nullOn: [404])
   orphan: Product @value(jq: "{}")
 }
+type Mutation { fail(productId: Int!): Level @grpc(service: "s", method: "shop.v1.Stock/Fail") }
 type Product { level: Level @grpc(service: "s", method: "shop.v1.Stock/Get", body: "{productId: .id}") }
 type Subscription { level(productId: ID!): Level @grpc(service: "s", method: "shop.v1.Stock/Watch") }
 type Level { productId: ID! count: Int! note: String! low: Boolean! reservedCount: Int bins: [String!]! state: State! countedAt: String }
 enum State { UNKNOWN STOCKED }`
+
+const tooLargeToSend = 99
 
 // stockServer's Watch sends two levels, and then fails for product 1 or waits for the gateway to hang up.
 func stockServer(t *testing.T, hungUp chan<- struct{}) *grpc.Server {
@@ -62,6 +65,8 @@ func stockServer(t *testing.T, hungUp chan<- struct{}) *grpc.Server {
 				_, timed := ctx.Deadline()
 				md, _ := metadata.FromIncomingContext(ctx)
 				return send(fmt.Sprintf(`{"note": "%v %v %v %v"}`, timed, md["authorization"], md["x-api-key"], md["x-other"]))
+			case "4":
+				return send(fmt.Sprintf(`{"note": "%x %x"}`, metadata.ValueFromIncomingContext(ctx, "x-user-bin"), metadata.ValueFromIncomingContext(ctx, "x-key-bin")))
 			case "3":
 				return send(`{"note": "` + strings.Repeat("x", 20_000) + `"}`)
 			default:
@@ -70,6 +75,9 @@ func stockServer(t *testing.T, hungUp chan<- struct{}) *grpc.Server {
 		},
 		"Fail": func(_ context.Context, ask value.Value, _ func(string) error) error {
 			code, _ := strconv.ParseUint(ask.Get("productId").Text(), 10, 32)
+			if code == tooLargeToSend {
+				return status.Error(codes.ResourceExhausted, "grpc: trying to send message larger than max (9 vs. 8)")
+			}
 			return status.Error(codes.Code(code), "private detail")
 		},
 		"Watch": func(ctx context.Context, ask value.Value, send func(string) error) error {
@@ -161,6 +169,23 @@ func TestCalls(t *testing.T) {
 		if expect(t, got, `{"fail":null}`, "fail "+want); strings.Contains(got.Body, "private") {
 			t.Errorf("the service's message reached the client: %s", got.Body)
 		}
+	}
+}
+
+func TestBinaryMetadataIsEncodedOnce(t *testing.T) {
+	g := start(t, "url: "+listen(t, stockServer(t, nil))+", forward: [x-user-bin], headers: {x-key-bin: AP8=}")
+	const query = `{level(productId: 4) {note}}`
+	expect(t, g.Query(query, "X-User-Bin", "AQI, /w=="), `{"level":{"note":"[0102 ff] [00ff]"}}`, "")
+	expect(t, g.Query(query, "X-User-Bin", "not base64!"), `{"level":null}`, "level BAD_USER_INPUT")
+}
+
+func TestWhichStatusesMeanThatAWriteDidNothing(t *testing.T) {
+	g := start(t, "url: "+listen(t, stockServer(t, nil))+", errorCodes: {DATA_LOSS: 409}")
+	for code, want := range map[codes.Code]string{
+		codes.ResourceExhausted: "UPSTREAM_ERROR", codes.Unimplemented: "UPSTREAM_ERROR", codes.DataLoss: "CONFLICT",
+		codes.Internal: "OUTCOME_UNKNOWN", codes.Unavailable: "OUTCOME_UNKNOWN", tooLargeToSend: "OUTCOME_UNKNOWN",
+	} {
+		expect(t, g.Query(fmt.Sprintf(`mutation {fail(productId: %d) {count}}`, code)), `{"fail":null}`, "fail "+want)
 	}
 }
 

@@ -36,7 +36,7 @@ type method struct {
 	path   string
 	input  protoreflect.MessageDescriptor
 	output *message
-	types  *dynamicpb.Types
+	types  *registry
 }
 
 // Load reads the services' `proto` files and checks each @grpc field against them. It calls no service.
@@ -93,7 +93,8 @@ func findMethod(field *schema.Field, protoNames bool, described ...*protoregistr
 			if wrong, hint = misfit(field, source, m); wrong != "" {
 				return nil, wrong, hint
 			}
-			return &method{"/" + name, m.Input(), newMessage(m.Output(), protoNames, map[protoreflect.FullName]*message{}), dynamicpb.NewTypes(files)}, "", ""
+			types := newRegistry(dynamicpb.NewTypes(files), protoNames)
+			return &method{"/" + name, m.Input(), types.message(m.Output()), types}, "", ""
 		}
 	}
 	if len(names) == 0 {

@@ -32,9 +32,10 @@ type transcoder struct {
 	out     value.Builder
 	text    []byte   // room for one scalar
 	records []record // a stack, with those of the innermost message on top
-	types   *dynamicpb.Types
-	limit   int
-	err     error
+	types   *registry
+	// limit bounds the result, and merged, which counts the bytes that were copied to merge messages.
+	limit, merged int
+	err           error
 }
 
 // record is one field's value on the wire, without its tag or its length. That of a
@@ -46,9 +47,9 @@ type record struct {
 
 var transcoders = sync.Pool{New: func() any { return new(transcoder) }}
 
-func (m *message) transcode(wire []byte, limit int, types *dynamicpb.Types) (value.Value, error) {
+func (m *message) transcode(wire []byte, limit int, types *registry) (value.Value, error) {
 	t, _ := transcoders.Get().(*transcoder)
-	t.types, t.limit, t.err = types, limit, nil
+	t.types, t.limit, t.merged, t.err = types, limit, 0, nil
 	t.message(m, wire, 0)
 	v, err := t.out.Finish()
 	err = cmp.Or(t.err, err)
@@ -59,28 +60,34 @@ func (m *message) transcode(wire []byte, limit int, types *dynamicpb.Types) (val
 func (t *transcoder) message(m *message, wire []byte, depth int) {
 	switch {
 	case t.err != nil:
-		return
 	case depth > maxDepth:
 		t.err = errTooDeep
-		return
-	case m.wellKnown && !m.wrapper:
+	case m.wrapper:
+		base := len(t.records)
+		t.scan(m, wire)
+		t.single(m.fields[0], t.records[base:], depth)
+		t.records = t.records[:base]
+	case !m.wellKnown:
+		object := t.out.Begin(value.Object)
+		t.members(m, wire, depth)
+		t.end(object)
+	case m.descriptor.Name() == "Any" && len(m.fields) == 2:
+		t.any(m, wire, depth)
+	default:
 		t.wellKnown(m, wire)
-		return
 	}
+}
+
+func (t *transcoder) members(m *message, wire []byte, depth int) {
 	base := len(t.records)
 	t.scan(m, wire)
-	if rest := t.records[base:]; m.wrapper {
-		t.single(m.fields[0], rest, depth)
-	} else {
-		object := t.out.Begin(value.Object)
-		for _, f := range m.fields {
-			var own []record
-			if own, rest = split(rest, f); len(own) > 0 || !f.optional {
-				t.out.Key(f.label)
-				t.field(f, own, depth)
-			}
+	rest := t.records[base:]
+	for _, f := range m.fields {
+		var own []record
+		if own, rest = split(rest, f); len(own) > 0 || !f.optional {
+			t.out.Key(f.label)
+			t.field(f, own, depth)
 		}
-		t.end(object)
 	}
 	t.records = t.records[:base]
 }
@@ -242,6 +249,9 @@ func (t *transcoder) single(f *field, records []record, depth int) {
 		for _, part := range records {
 			content = append(content, part.bytes...)
 		}
+		if t.merged += len(content); t.merged > 4*t.limit {
+			t.err = errTooLarge
+		}
 	}
 	t.value(f, content, depth)
 }
@@ -261,7 +271,7 @@ func (t *transcoder) value(f *field, content []byte, depth int) {
 func (t *transcoder) wellKnown(m *message, wire []byte) {
 	text, ok := t.timestamp(m, wire)
 	if !ok {
-		text, t.err = standardJSON(m.descriptor, wire, t.types, maxDepth)
+		text, t.err = standardJSON(m.descriptor, wire, t.types.Types, maxDepth)
 	}
 	t.out.JSON(text)
 	t.checkSize()

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/mainstay/mainstay/internal/protoserve"
@@ -24,6 +26,7 @@ const everyKind = `syntax = "proto3";
 import "google/protobuf/timestamp.proto";
 import "google/protobuf/wrappers.proto";
 import "google/protobuf/struct.proto";
+import "google/protobuf/any.proto";
 enum Colour { NONE = 0; RED = 1; }
 message All {
   string display_name = 1; bytes raw = 2; bool yes = 3; Colour colour = 4;
@@ -33,21 +36,35 @@ message All {
   map<string, All> by_name = 20; map<int32, bool> by_number = 21;
   oneof choice { All left = 22; int32 right = 23; }
   google.protobuf.Timestamp at = 24; google.protobuf.Int64Value boxed = 25; google.protobuf.Struct loose = 26;
+  google.protobuf.Any packed = 27;
 }
 message Row { int32 id = 1; string title = 2; string body = 3; }
 message Rows { repeated Row rows = 1; }`
 
-func describe(t testing.TB, name protoreflect.Name) *message {
-	files, err := protoserve.Compile(everyKind)
+var types = func() *registry {
+	compiled, err := protoserve.Compile(everyKind)
+	if err != nil {
+		panic(err)
+	}
+	files := new(protoregistry.Files)
+	_ = files.RegisterFile(compiled[0])
+	for i := range compiled[0].Imports().Len() {
+		_ = files.RegisterFile(compiled[0].Imports().Get(i).FileDescriptor)
+	}
+	return newRegistry(dynamicpb.NewTypes(files), false)
+}()
+
+func describe(t testing.TB, name protoreflect.FullName) *message {
+	found, err := types.FindMessageByName(name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newMessage(files[0].Messages().ByName(name), false, map[protoreflect.FullName]*message{})
+	return types.message(found.Descriptor())
 }
 
 func encode(t testing.TB, m *message, text string) []byte {
 	decoded := dynamicpb.NewMessage(m.descriptor)
-	if err := protojson.Unmarshal([]byte(text), decoded); err != nil {
+	if err := (protojson.UnmarshalOptions{Resolver: types}).Unmarshal([]byte(text), decoded); err != nil {
 		t.Fatal(err)
 	}
 	wire, _ := proto.Marshal(decoded)
@@ -62,6 +79,9 @@ var samples = []string{
 	`{"byName":{"":{},"a":{"yes":true}},"byNumber":{"0":false,"-4":true},"left":{"i32":2},"child":{"tags":["b"]}}`,
 	`{"right":3,"at":"2020-01-02T03:04:05Z","boxed":"0","loose":{"a":[null,1]}}`,
 	`{"at":"0001-01-01T00:00:00.100Z","children":[{"at":"9999-12-31T23:59:59.000001Z"},{"at":"1969-12-31T23:59:50.000000010Z"},{"at":"1970-01-01T00:00:00Z"}]}`,
+	`{"packed":{"@type":"x/All","i32":1,"packed":{"@type":"x/Row","title":"t"}},"child":{"packed":{}}}`,
+	`{"child":{"packed":{"@type":"x/google.protobuf.Any","value":{"@type":"x/google.protobuf.Int32Value","value":3}}}}`,
+	`{"children":[{"packed":{"@type":"x/google.protobuf.Timestamp","value":"2020-01-02T03:04:05Z"}}]}`,
 	`{"left":{"yes":true},"boxed":"77","byName":{"a":{"i32":9}}}`,
 }
 
@@ -96,14 +116,14 @@ func loosely(text []byte) (any, error) {
 }
 
 func agree(t *testing.T, m *message, wire []byte) {
-	made, err := m.transcode(wire, 1<<24, new(dynamicpb.Types))
+	made, err := m.transcode(wire, 1<<24, types)
 	text := made.AppendJSON(nil)
 	got, invalid := loosely(text)
 	if err == nil && invalid != nil {
 		t.Fatalf("%x gives %s: %v", wire, text, invalid)
 	}
 	// We do not look into values that later ones replace, so we may accept more.
-	standard, refused := standardJSON(m.descriptor, wire, new(dynamicpb.Types), maxDepth/2)
+	standard, refused := standardJSON(m.descriptor, wire, types.Types, maxDepth/2)
 	if want, _ := loosely(standard); refused == nil && (err != nil || !reflect.DeepEqual(got, want)) {
 		t.Fatalf("%x\n got %s, %v\nwant %s", wire, text, err, standard)
 	}
@@ -140,9 +160,31 @@ func TestTranscodeRefuses(t *testing.T) {
 		string(deep): errTooDeep, string(swelling): errTooLarge, "\x0a\x01\xff": value.ErrText, "\x0a\x05a": protowire.ParseError(-1),
 		"\xd2\x01\x06\x0a\x04\x0a\x00\x08\x30": errMalformed, // a Struct whose key comes again as a number
 	} {
-		if _, err := m.transcode([]byte(wire), 100_000, new(dynamicpb.Types)); !errors.Is(err, want) {
+		if _, err := m.transcode([]byte(wire), 100_000, types); !errors.Is(err, want) {
 			t.Errorf("%.20x: got %v, want %v", wire, err, want)
 		}
+	}
+}
+
+func TestNestedAnyCostsNoMoreThanItsSize(t *testing.T) {
+	m := describe(t, "google.protobuf.Any")
+	nest := func(depth, size int) []byte {
+		wire := encode(t, m, `{"@type":"x/Row","body":"`+strings.Repeat("b", size)+`"}`)
+		for range depth {
+			url := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), "x/google.protobuf.Any")
+			wire = protowire.AppendBytes(protowire.AppendTag(url, 2, protowire.BytesType), wire)
+		}
+		return wire
+	}
+	if _, err := m.transcode(nest(5000, 0), 1<<24, types); !errors.Is(err, errTooDeep) {
+		t.Errorf("got %v", err)
+	}
+	wire := nest(maxDepth-2, 1<<20)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := m.transcode(wire, 1<<24, types)
+	if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 10<<20 {
+		t.Errorf("1 MB took %d MB, %v", (after.TotalAlloc-before.TotalAlloc)>>20, err)
 	}
 }
 
@@ -160,7 +202,7 @@ func BenchmarkTranscode(b *testing.B) {
 	b.Run("protojson", func(b *testing.B) {
 		b.ReportAllocs()
 		for b.Loop() {
-			_, _ = standardJSON(m.descriptor, wire, new(dynamicpb.Types), maxDepth)
+			_, _ = standardJSON(m.descriptor, wire, types.Types, maxDepth)
 		}
 	})
 }
