@@ -163,6 +163,8 @@ type Reply struct {
 	Status int
 	// NullCause is the failure that `nullOn` turned into this null reply, or nil.
 	NullCause *Error
+	// HasNextLink is set, for a batch that has no `next`, when a Link header names a next page.
+	HasNextLink bool
 	// Response is $response. A source fills it only when the schema may read it.
 	Response value.Value
 

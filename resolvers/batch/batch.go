@@ -97,7 +97,11 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			}
 		}
 		if !next.Truthy() || next.Text() == "" {
-			joined := &resolvers.Reply{Items: join.items(), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}
+			var cutShort error
+			if spec.Next == nil && join.mayLackRows() {
+				cutShort = r.unreadPages(reply, rows)
+			}
+			joined := &resolvers.Reply{Items: join.items(cutShort), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}
 			if joined.NullCause == nil && rows.IsNull() && join.seen == 0 {
 				joined.NullCause = &resolvers.Error{Code: resolvers.NotFound} // Null in place of a list may be any one key's doing.
 			}
@@ -112,4 +116,16 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}
 	}
 	return nil, resolvers.BadData(fmt.Errorf("the batch has more than %d pages", maxPages))
+}
+
+// unreadPages returns an error if the reply says that it has further pages.
+func (r *request) unreadPages(reply *resolvers.Reply, rows value.Value) error {
+	sign := "Link header"
+	if !reply.HasNextLink {
+		if sign = saysThereIsMore(reply.Body, rows, r.resolver.field.Expressions().Select); sign == "" {
+			return nil
+		}
+	}
+	return resolvers.BadData(fmt.Errorf("the reply's %s says that it has further pages, so rows may be missing; "+
+		"give @batch a `next`, or a `max` that fits in one page", sign))
 }

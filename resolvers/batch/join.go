@@ -3,6 +3,7 @@ package batch
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -62,12 +63,21 @@ func (j *join) file(row, key value.Value) {
 	}
 }
 
-func (j *join) items() []value.Value {
-	items := make([]value.Value, len(j.rows))
+// mayLackRows reports whether a further page could change any key's value.
+func (j *join) mayLackRows() bool {
+	return j.field.Def.Type.Elem != nil || slices.Contains(j.filed, 0)
+}
+
+// items returns each key's value. cutShort, unless it is nil, fails those that a further page could change.
+func (j *join) items(cutShort error) []value.Value {
+	items, isList := make([]value.Value, len(j.rows)), j.field.Def.Type.Elem != nil
 	for i, rows := range j.rows {
-		if j.field.Def.Type.Elem != nil {
+		switch {
+		case cutShort != nil && (isList || rows == nil):
+			items[i] = value.Fail(cutShort)
+		case isList:
 			items[i] = value.NewList(rows)
-		} else {
+		default:
 			items[i] = only(rows)
 		}
 	}

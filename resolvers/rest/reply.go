@@ -3,7 +3,6 @@ package rest
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -55,9 +54,8 @@ func (q *request) judge(response *transport.Response, unread *resolvers.Error) (
 			unread.Delivery = resolvers.Accepted
 		}
 		return nil, unread
-	case r.onePage && response.Header != nil && links(response.Header.Values("Link")).Get("next").Exists():
-		return nil, resolvers.Wrap(resolvers.BadUpstreamData,
-			errors.New(`the reply has a next page, so rows are missing; add next: "$response.links.next" to @batch`))
+	case r.onePage && response.Header != nil:
+		reply.HasNextLink = links(response.Header.Values("Link")).Get("next").Exists()
 	}
 	return reply, nil
 }

@@ -1,12 +1,16 @@
 package rest_test
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/mainstay/mainstay/internal/value"
 )
 
 func TestStatuses(t *testing.T) {
@@ -160,4 +164,30 @@ func TestAnUnchangedAnswerIsNotSentAgain(t *testing.T) {
 		same(t, "degraded", f.expect(t, `{a}`, `{"a":1}`, "").Degraded(), "")
 		same(t, "version", f.take()[0].header.Get("If-None-Match"), version)
 	}
+}
+
+func TestAnErrorEventIsNoData(t *testing.T) {
+	f := start(t, "", `type Query { ok: Int @value(jq: "1") }
+		type Subscription { stock: Stock @http(get: "/", status: ".status", error: ".reason? // .") }
+		type Stock { count: Int }`,
+		answer(200, "data: {\"count\": 1}\n\nevent: error\ndata: {\"reason\": \"sold out\"}\n\nevent: error\ndata: plain words\n\nevent: error\n\n"+
+			"event: error\ndata: {\"status\": 403, \"reason\": \"no\"}\n\ndata: {\"count\": 2}\n\n", "Content-Type", "text/event-stream"))
+	post, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, f.URL, strings.NewReader(`{"query": "subscription { stock { count } }"}`))
+	post.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
+	response, err := http.DefaultClient.Do(post)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var got []string
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if event, err := value.Parse(bytes.TrimPrefix(lines.Bytes(), []byte("data: "))); err == nil {
+			got = append(got, event.Get("data").Get("stock").String())
+			for _, e := range event.Get("errors").Items() {
+				got = append(got, e.Get("extensions").Get("code").Text(), e.Get("message").Text())
+			}
+		}
+	}
+	same(t, "events", strings.Join(got, " | "), `{"count":1} | null | UPSTREAM_ERROR | sold out | null | UPSTREAM_ERROR | plain words | `+
+		`null | UPSTREAM_ERROR | The service failed. | null | FORBIDDEN | no | {"count":2}`)
 }

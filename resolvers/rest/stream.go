@@ -9,6 +9,8 @@ import (
 	"io"
 	"iter"
 	"mime"
+	"slices"
+	"strings"
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -49,15 +51,32 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 func (q *request) event(response transport.Response, data []byte, err error) value.Value {
 	if errors.Is(err, bufio.ErrTooLong) {
 		return value.Fail(transport.TooLarge(q.resolver.service.ReplyLimit))
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, errErrorEvent) {
 		return value.Fail(q.describe(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
 	}
 	response.Body = data
 	reply, failure := q.judge(&response, nil)
+	if err != nil && (failure == nil && reply.NullCause == nil || failure != nil && failure.Code == resolvers.BadUpstreamData) {
+		failure = q.errorEvent(&response) // `status` did not say what the error means
+	}
 	if failure != nil {
 		return value.Fail(q.describe(failure))
 	}
 	return q.Read(reply)
+}
+
+// errErrorEvent comes with the data of a server-sent event that is named "error". The stream goes on after it.
+var errErrorEvent = errors.New("the service sent an error event")
+
+// errorEvent returns the failure for such an event. To `error`, data that is not JSON is a string.
+func (q *request) errorEvent(event *transport.Response) *resolvers.Error {
+	failure := resolvers.Wrap(resolvers.UpstreamError, fmt.Errorf("%w: %s", errErrorEvent, q.excerpt(event)))
+	data, err := value.Parse(event.Body)
+	if err != nil {
+		data = value.NewString(string(bytes.TrimSpace(event.Body)))
+	}
+	failure.ApplyErrorExpr(q.resolver.source.Error, data, q.env(&resolvers.Reply{Response: responseValue(event)}))
+	return failure
 }
 
 // jsonLines yields each line that is not blank.
@@ -71,12 +90,15 @@ func jsonLines(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 	}
 }
 
-// serverSentEvents yields the data of each event that has any, apart from the
-// usual signs of life. An event that the stream's end cuts off is dropped, as the HTML standard says.
+// heartbeats names the events that only keep a connection open.
+var heartbeats = []string{"ping", "heartbeat", "keepalive", "keep-alive"}
+
+// serverSentEvents yields the data of each event that has any, apart from
+// heartbeats. An event that the stream's end cuts off is dropped, as the HTML standard says.
 func serverSentEvents(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		var data []byte
-		var heartbeat bool
+		var kind string
 		for line, err := range lines(body, limit) {
 			if err == nil && len(data)+len(line) > limit {
 				err = bufio.ErrTooLong
@@ -89,15 +111,19 @@ func serverSentEvents(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 			case string(name) == "data":
 				data = append(append(data, content...), '\n')
 			case string(name) == "event":
-				kind := string(content)
-				heartbeat = kind == "ping" || kind == "heartbeat" || kind == "keepalive" || kind == "keep-alive"
+				kind = strings.ToLower(string(content))
 			case len(line) > 0:
+			case kind == "error":
+				if !yield(data, errErrorEvent) {
+					return
+				}
+				data, kind = nil, ""
 			case string(data) == "[DONE]\n":
 				return
-			case !heartbeat && len(bytes.TrimSpace(data)) > 0 && !yield(data, nil):
+			case !slices.Contains(heartbeats, kind) && len(bytes.TrimSpace(data)) > 0 && !yield(data, nil):
 				return
 			default:
-				data, heartbeat = nil, false
+				data, kind = nil, ""
 			}
 		}
 	}
