@@ -162,11 +162,6 @@ func Unhealthy(cause error, retryAfter time.Duration) *Error {
 	return &Error{Code: Unavailable, Delivery: Unsent, RetryAfter: retryAfter, Cause: fmt.Errorf("health check: %w", cause)}
 }
 
-// FromStatus is [Classifier.FromStatus] for a service with default settings.
-func FromStatus(status int, sentCredentials bool) *Error {
-	return (&Classifier{CallerCredentials: sentCredentials}).FromStatus(status, nil)
-}
-
 // AsError returns the coded error in err. One that has no code becomes TIMEOUT or INTERNAL.
 func AsError(err error) *Error {
 	if coded := Coded(err); coded != nil {

@@ -21,6 +21,7 @@ func (l *loader) checkService(path string, s *Service) {
 	}
 	l.checkInstances(path, s)
 	l.checkForwarding(path, s)
+	l.checkFailureSettings(path, s)
 	if s.Keys != "" {
 		l.oneOf(path+".keys", &s.Keys, "snake_case")
 	}

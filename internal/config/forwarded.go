@@ -10,12 +10,15 @@ import (
 func (c *Config) Forwarded() []string {
 	var names []string
 	for _, service := range c.Services {
-		names = append(names, service.Forward...)
+		for _, name := range service.Forward {
+			if credential.KindOf(name, service.Credentials) != credential.Tracing {
+				names = append(names, name)
+			}
+		}
 		if len(service.ForwardCookies) > 0 {
 			names = append(names, "Cookie")
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !credential.TellsApart(name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

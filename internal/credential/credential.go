@@ -3,6 +3,7 @@
 package credential
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -66,3 +67,11 @@ func TellsApart(name string) bool { return KindOf(name, nil) != Tracing }
 
 // Proves reports whether the header shows who the caller is. See [KindOf] for declared.
 func Proves(name string, declared []string) bool { return KindOf(name, declared) == Proof }
+
+var secretWords = regexp.MustCompile(`(?i)auth|token|key|secret|session|jwt|credential|password|signature|assertion`)
+
+// LooksLikeProof reports whether a header that is not a well-known one has the name of a credential.
+// A CSRF token goes with a cookie, and names nobody.
+func LooksLikeProof(name string) bool {
+	return KindOf(name, nil) == Unknown && secretWords.MatchString(name) && !strings.Contains(strings.ToLower(name), "srf")
+}
