@@ -98,7 +98,7 @@ func TestRateLimits(t *testing.T) {
 }
 
 func TestRateLimitsAreSharedThroughRedis(t *testing.T) {
-	settings := fmt.Sprintf("rateLimit: {requests: 1, per: 1h}\nredis: %s", storetest.Redis(t).URL)
+	settings := fmt.Sprintf("rateLimit: {requests: 1, per: 1h}\nstore: sqlite:mainstay.db\nredis: %s", storetest.Redis(t).URL)
 	startShop(t, settings).post(params("{ echo }")).expect(200)
 	startShop(t, settings).post(params("{ echo }")).expect(429)
 }
