@@ -91,7 +91,9 @@ func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
 }
 
-func writeError(w http.ResponseWriter, status int, message string) { writeJSON(w, status, Failure{message}) }
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, Failure{message})
+}
 
 // storeFailed only logs the cause, which may quote the store's address.
 func (h *Handler) storeFailed(w http.ResponseWriter, err error) {
