@@ -63,7 +63,11 @@ func (s *items) setAll(indexes []int, r result) {
 // result returns the items, or their error when all have the same.
 func (s *items) result() result {
 	first := s.reply.Items[0].Err()
-	if first != nil && !slices.ContainsFunc(s.reply.Items, func(v value.Value) bool { return !errors.Is(v.Err(), first) }) {
+	isTimeout := func(err error) bool { return err != nil && resolvers.AsError(err).Code == resolvers.Timeout }
+	differs := func(v value.Value) bool {
+		return !errors.Is(v.Err(), first) && (!isTimeout(first) || !isTimeout(v.Err()))
+	}
+	if first != nil && !slices.ContainsFunc(s.reply.Items, differs) {
 		return result{err: first}
 	}
 	return result{reply: &s.reply}
