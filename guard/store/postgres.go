@@ -24,7 +24,11 @@ const (
 	migrationLock int64 = 0x6d61696e73746179
 	// defaultConns is the size of the pool unless the URL sets pool_max_conns, and minConns what a migration needs.
 	defaultConns, minConns = 12, 4
-	deadlockDetected       = "40P01"
+	// hostTimeout is how long a server has to answer a ping, or a new connection when the URL names others to try.
+	hostTimeout = 2 * time.Second
+
+	// SQLSTATE codes.
+	deadlockDetected, readOnlyTransaction = "40P01", "25006"
 )
 
 type postgres struct {
@@ -57,9 +61,7 @@ func (d *postgres) connect(ctx context.Context) error {
 		config.MaxConns = defaultConns
 	}
 	config.MaxConns = max(config.MaxConns, minConns)
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = queryTimeout
-	}
+	d.followPrimary(config)
 	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return err
 	}
@@ -78,18 +80,14 @@ func (d *postgres) reader() *sql.DB { return d.readers }
 // commit sends the changes as one pipeline, which the server runs as a transaction.
 // That is one round trip, and a gateway that stalls holds no row locked.
 func (d *postgres) commit(ctx context.Context, changes []*change) error {
-	conn, err := d.pool.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
-	for {
-		err := conn.SendBatch(ctx, batchOf(changes)).Close()
-		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == deadlockDetected {
-			continue // rolled back; only a sweep, which takes many rows, can cause it
+	return d.onPrimary(ctx, func(conn *pgxpool.Conn) error {
+		for {
+			// A deadlock is rolled back. Only a sweep, which takes many rows, can cause one.
+			if err := conn.SendBatch(ctx, batchOf(changes)).Close(); !hasState(err, deadlockDetected) {
+				return commitError(err)
+			}
 		}
-		return d.commitError(conn, err)
-	}
+	})
 }
 
 func batchOf(changes []*change) *pgx.Batch {
@@ -106,27 +104,24 @@ func batchOf(changes []*change) *pgx.Batch {
 	return batch
 }
 
-// commitError marks the error of a commit that may have happened. When a connection broke,
-// the server has probably restarted, so the pool's other connections go too.
-func (d *postgres) commitError(conn *pgxpool.Conn, err error) error {
-	if err == nil {
-		return nil
-	}
-	if conn.Conn().IsClosed() {
-		d.pool.Reset()
-	}
-	if pgconn.SafeToRetry(err) {
+// commitError marks the error of a commit that may have happened.
+func commitError(err error) error {
+	if err == nil || pgconn.SafeToRetry(err) || hasState(err, readOnlyTransaction) {
 		return err
 	}
 	return unclear(err)
 }
 
+func hasState(err error, code string) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == code
+}
+
 func (d *postgres) enqueue(ctx context.Context, c *change, job job) error {
-	conn, err := d.pool.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release()
+	return d.onPrimary(ctx, func(conn *pgxpool.Conn) error { return d.enqueueOn(ctx, conn, c, job) })
+}
+
+func (d *postgres) enqueueOn(ctx context.Context, conn *pgxpool.Conn, c *change, job job) error {
 	// The server ends the transaction if this gateway stalls inside it.
 	begin := fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = %d`, queryTimeout.Milliseconds())
 	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
@@ -141,7 +136,7 @@ func (d *postgres) enqueue(ctx context.Context, c *change, job job) error {
 	if _, err := d.jobs.InsertTx(ctx, tx, job, nil); err != nil {
 		return err
 	}
-	return d.commitError(conn, tx.Commit(ctx))
+	return commitError(tx.Commit(ctx))
 }
 
 func (d *postgres) listen(ctx context.Context, awaited *watches) error {
