@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/internal/redis"
 )
 
 // New returns the root command.
@@ -41,6 +42,7 @@ func New() *cobra.Command {
 
 // Run runs a command line, prints its error if it has one, and returns the exit code.
 func Run(ctx context.Context, root *cobra.Command, args []string) int {
+	redis.SilenceLibrary()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/mainstay/mainstay/internal/redis"
 )
 
-// RedisLeases returns the locks and tokens in a Redis server.
+// RedisLeases returns the locks and tokens in Redis.
 func RedisLeases(client *redis.Client) Leases { return redisLeases{client} }
 
 type redisLeases struct{ client *redis.Client }

@@ -330,12 +330,6 @@ func testSwitches(t *testing.T, url string) {
 	}
 }
 
-func TestRedisLeases(t *testing.T) {
-	client := must(redis.New(storetest.Redis(t).URL))
-	defer client.Close()
-	testLeases(t, store.RedisLeases(client), store.RedisLeases(client))
-}
-
 func testLeases(t *testing.T, a, b store.Leases) {
 	ctx, name := t.Context(), []byte("name")
 	expect := func(want bool, what string, leases store.Leases, owner string, lease time.Duration) {

@@ -3,6 +3,7 @@ package ratelimit_test
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -79,5 +80,19 @@ func TestClientAddress(t *testing.T) {
 		if got := proxies.Client(r); got != c.want {
 			t.Errorf("%s forwarding %q: got %s, want %s", c.peer, c.forwarded, got, c.want)
 		}
+	}
+}
+
+func TestBucketsAreSharedThroughSentinelAndCluster(t *testing.T) {
+	for name, start := range map[string]func(testing.TB) storetest.RedisGroup{"Sentinel": storetest.RedisSentinel, "Cluster": storetest.RedisCluster} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url := start(t).URL
+			one, other := newLimiter(t, url), newLimiter(t, url)
+			for _, account := range strings.Split("abcdefgh", "") { // enough to reach every node
+				expectWait(t, one, account, 6, 0)
+				expectWait(t, other, account, 1, 10*time.Minute)
+			}
+		})
 	}
 }

@@ -14,7 +14,7 @@ const (
 	// redisTimeout is the most that a slow Redis adds to a request.
 	redisTimeout = 250 * time.Millisecond
 	// redisPause is how long Redis is not asked after it has failed.
-	redisPause = 5 * time.Second
+	redisPause = 2 * time.Second
 )
 
 // takeScript is a token bucket kept as one number: the time, in milliseconds by

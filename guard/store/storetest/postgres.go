@@ -21,6 +21,19 @@ func Postgres(t testing.TB) *Server {
 
 // StartPostgres starts a PostgreSQL server with default durability, which the caller must close.
 func StartPostgres() (*Server, error) {
+	return startPostgres("initdb", "--username=mainstay", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8")
+}
+
+// PostgresReplica starts a streaming replica of a PostgreSQL server, which lasts as long as the test.
+func PostgresReplica(t testing.TB, primary *Server) *Server {
+	t.Helper()
+	return forTest(t, func() (*Server, error) {
+		return startPostgres("pg_basebackup", "--dbname", primary.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	})
+}
+
+// startPostgres starts a server on the files that a program makes.
+func startPostgres(program string, args ...string) (*Server, error) {
 	bin, err := postgresDir()
 	if err != nil {
 		return nil, err
@@ -44,9 +57,9 @@ func StartPostgres() (*Server, error) {
 	if err := handOver(s.dir); err != nil {
 		return s.started(err)
 	}
-	output, err := command("initdb", "--username=mainstay", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput()
+	output, err := command(program, args...).CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("initdb: %w\n%s", err, output)
+		err = fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
 	return s.started(err)
 }
@@ -75,7 +88,8 @@ func (s *Server) exec(ctx context.Context, statement string) error {
 // postgresDir finds the server's programs on PATH, or where Debian keeps them.
 func postgresDir() (string, error) {
 	if initdb, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(initdb), nil
+		initdb, err = filepath.EvalSymlinks(initdb) // the other programs may have no links
+		return filepath.Dir(initdb), err
 	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // the pattern is valid
 	if len(found) == 0 {

@@ -32,13 +32,21 @@ type Server struct {
 }
 
 func newServer(kind string) (*Server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeAddress()
 	if err != nil {
 		return nil, err
 	}
-	defer listener.Close()
 	dir, err := os.MkdirTemp("", "mainstay-"+kind)
-	return &Server{Addr: listener.Addr().String(), dir: dir}, err
+	return &Server{Addr: address, dir: dir}, err
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return listener.Addr().String(), nil
 }
 
 func (s *Server) port() string {
