@@ -106,7 +106,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		err = g.load(p, warnings)
 	}
 	if err != nil {
-		_ = g.Close() // nothing has run, so the first error is the one to tell
+		_ = g.Close() // nothing has run, so only the first error matters
 		return nil, err
 	}
 	return g, nil
@@ -171,7 +171,7 @@ func (g *Gateway) read() (_ *project, warnings []string, _ error) {
 	return &project{config: cfg, schema: s}, warnings, problems.Err()
 }
 
-// load builds the chain of one project, and puts it in service.
+// load builds one project's guards, resolvers and engine, and puts them in service.
 func (g *Gateway) load(p *project, warnings []string) error {
 	cfg := p.config
 	services, problems := g.upstreams.Load(cfg)
@@ -189,7 +189,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		}
 		services.Close()
 		if before != nil {
-			_ = g.telemetry.Configure(before.config, before.schema) // it has been taken once
+			_ = g.telemetry.Configure(before.config, before.schema) // these settings were accepted before
 		}
 	}(g.current)
 	if err := g.telemetry.Configure(cfg, p.schema); err != nil {

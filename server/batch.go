@@ -111,8 +111,8 @@ func (b *batch) tooLarge(op operation, response []byte) *requestError {
 	case op.Kind() != ast.Mutation:
 		return err
 	case value.FromJSON(response).Get("errors").IsNull():
-		return err.withOutcome("DONE")
+		return err.withOutcome(resolvers.Done)
 	default:
-		return err.withOutcome("UNKNOWN")
+		return err.withOutcome(resolvers.Unknown)
 	}
 }

@@ -45,8 +45,8 @@ func (r *requestError) after(wait time.Duration) *requestError {
 	return r
 }
 
-// withOutcome says what became of a mutation that ran: DONE, FAILED or UNKNOWN.
-func (r *requestError) withOutcome(outcome string) *requestError {
+// withOutcome says what became of a mutation that ran.
+func (r *requestError) withOutcome(outcome resolvers.Outcome) *requestError {
 	r.errors[0].Extensions["outcome"] = outcome
 	return r
 }

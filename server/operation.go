@@ -97,7 +97,7 @@ func (op operation) cancelled() *requestError {
 // interrupted is the error for an operation that began and did not finish. If it is a mutation, its writes may have been sent.
 func (op operation) interrupted(status int, code resolvers.Code, message string) *requestError {
 	if op.Kind() == ast.Mutation {
-		return newError(status, resolvers.OutcomeUnknown, "%s The write may or may not have happened.", message).withOutcome("UNKNOWN")
+		return newError(status, resolvers.OutcomeUnknown, "%s The write may or may not have happened.", message).withOutcome(resolvers.Unknown)
 	}
 	return newError(status, code, "%s", message)
 }
