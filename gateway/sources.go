@@ -40,6 +40,6 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 			bound[field] = resolver
 		}
 	}
-	rest.Align(fromREST)
+	rest.ShareResponses(fromREST)
 	return bound, nil
 }

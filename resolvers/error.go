@@ -27,7 +27,7 @@ const (
 	SwitchedOff     Code = "SWITCHED_OFF"
 )
 
-// Refusals: the service is well, and said no.
+// Refusals: the service is healthy, and rejected this request.
 const (
 	Unauthenticated Code = "UNAUTHENTICATED"
 	Forbidden       Code = "FORBIDDEN"
@@ -77,10 +77,10 @@ var messages = map[Code]string{
 	Internal:               "Internal error.",
 }
 
-// DeliveryState is what is known to have become of a request that failed.
+// DeliveryState says how far a failed request is known to have got.
 type DeliveryState uint8
 
-// The delivery states. The zero one is the cautious one.
+// The delivery states. The zero value assumes the least.
 const (
 	// Unclear: the service may have acted on it.
 	Unclear DeliveryState = iota

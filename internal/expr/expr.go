@@ -107,7 +107,7 @@ func Compile(source string, allowed Inputs) (*Expr, error) {
 	}
 	for i, name := range variables {
 		if (e.uses&^allowed)&(1<<i) != 0 {
-			return nil, errors.New(name + notHere + offer(allowed))
+			return nil, errors.New(name + notHere + listAllowed(allowed))
 		}
 	}
 	if err := e.compile(query); err != nil {
@@ -124,7 +124,7 @@ func (e *Expr) compile(query *gojq.Query) (err error) {
 	return err
 }
 
-func offer(allowed Inputs) string {
+func listAllowed(allowed Inputs) string {
 	names := allowed.variables()
 	if names == nil {
 		return ""
@@ -155,8 +155,13 @@ func UnknownName(err error) (name string, ok bool) {
 // IsVariable reports whether name, such as "$args", exists anywhere.
 func IsVariable(name string) bool { return slices.Contains(variables, name) }
 
-// String returns the expression's source.
-func (e *Expr) String() string { return e.source }
+// String returns the expression's source, or "" for a nil Expr.
+func (e *Expr) String() string {
+	if e == nil {
+		return ""
+	}
+	return e.source
+}
 
 // Uses returns the inputs that the expression may read. A nil Expr reads none.
 func (e *Expr) Uses() Inputs {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -21,16 +20,10 @@ const maxPages = 100
 // each of [resolvers.Input.Keys]: the key's row or null, or for a list field all its rows.
 func New(field *schema.Field, rows resolvers.Resolver) resolvers.Resolver {
 	expressions := []*expr.Expr{field.Batch.Match, field.Batch.Next, field.Expressions().Select}
-	r := &resolver{
-		field: field, rows: rows, keyPrefix: field.Coordinate + ":" + field.Def.Type.String(),
+	return &resolver{
+		field: field, rows: rows, keyPrefix: fmt.Sprintf("%s:%s%q", field.Coordinate, field.Def.Type, expressions),
 		reads: expr.DependenciesOf(expr.Args|expr.Claims|expr.Headers, expressions...),
 	}
-	for _, e := range expressions {
-		if e != nil {
-			r.keyPrefix += strconv.Quote(e.String())
-		}
-	}
-	return r
 }
 
 type resolver struct {

@@ -11,19 +11,19 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// join sorts rows under their keys. Keys are compared as text, so 1 and "1" are one key.
+// join groups rows by their keys. Keys are compared as text, so 1 and "1" are one key.
 type join struct {
 	field *schema.Field
 	index map[string]int
 	rows  [][]value.Value
 	text  []byte
-	// seen counts the rows, and filed holds for each key the last one filed under it.
-	seen  int
-	filed []int
+	// seen counts the rows, and lastRow holds for each key the number of its latest row, or 0.
+	seen    int
+	lastRow []int
 }
 
 func newJoin(field *schema.Field, keys []value.Value) *join {
-	j := &join{field: field, index: make(map[string]int, len(keys)), rows: make([][]value.Value, len(keys)), filed: make([]int, len(keys))}
+	j := &join{field: field, index: make(map[string]int, len(keys)), rows: make([][]value.Value, len(keys)), lastRow: make([]int, len(keys))}
 	for i, key := range keys {
 		j.index[key.Text()] = i
 	}
@@ -47,25 +47,25 @@ func (j *join) add(page value.Value, env expr.Env) error {
 			return fmt.Errorf("match: %w", err)
 		}
 		if j.seen++; key.Kind() != value.List {
-			j.file(row, key)
+			j.addRow(row, key)
 		}
 		for _, one := range key.Items() {
-			j.file(row, one)
+			j.addRow(row, one)
 		}
 	}
 	return nil
 }
 
-func (j *join) file(row, key value.Value) {
+func (j *join) addRow(row, key value.Value) {
 	j.text = key.AppendText(j.text[:0])
-	if i, asked := j.index[string(j.text)]; asked && !key.IsNull() && j.filed[i] != j.seen {
-		j.rows[i], j.filed[i] = append(j.rows[i], row), j.seen
+	if i, asked := j.index[string(j.text)]; asked && !key.IsNull() && j.lastRow[i] != j.seen {
+		j.rows[i], j.lastRow[i] = append(j.rows[i], row), j.seen
 	}
 }
 
 // mayLackRows reports whether a further page could change any key's value.
 func (j *join) mayLackRows() bool {
-	return j.field.Def.Type.Elem != nil || slices.Contains(j.filed, 0)
+	return j.field.Def.Type.Elem != nil || slices.Contains(j.lastRow, 0)
 }
 
 // items returns each key's value. cutShort, unless it is nil, fails those that a further page could change.
@@ -78,14 +78,14 @@ func (j *join) items(cutShort error) []value.Value {
 		case isList:
 			items[i] = value.NewList(rows)
 		default:
-			items[i] = only(rows)
+			items[i] = singleRow(rows)
 		}
 	}
 	return items
 }
 
-// only returns the row of a singular key. The same row twice is still one row.
-func only(rows []value.Value) value.Value {
+// singleRow returns a key's row, for a field that is not a list. The same row twice is still one row.
+func singleRow(rows []value.Value) value.Value {
 	if len(rows) == 0 {
 		return value.Value{}
 	}

@@ -93,11 +93,8 @@ func (r *Resolver) arguments(dst []byte, w *argumentWriter, in *resolvers.Input,
 		return w.own(dst), true, nil
 	}
 	env := in.Env(in.Parents[i], e.Uses())
-	object, err := upstream.EvalObject(e, in.Parents[i], &env)
-	if err != nil {
-		return dst, false, err
-	}
-	if unfiltered, err := upstream.Unfiltered(e, object); unfiltered {
+	object, send, err := upstream.EvalObject(e, in.Parents[i], &env)
+	if !send {
 		return dst, false, err
 	}
 	if dst, err = w.members(dst, object, nil); err != nil {

@@ -38,8 +38,7 @@ type call struct {
 	release func()
 }
 
-// window is how much a service may send unasked. A fixed size also spares each
-// reply the pings with which gRPC would measure the link.
+// window is HTTP/2's flow-control window. A fixed size spares each reply the pings with which gRPC would tune it.
 const window = 1 << 20
 
 // connect makes the channel to one instance. Retries are the gateway's own
@@ -59,7 +58,7 @@ func connect(in *upstream.Instance) (io.Closer, error) {
 }
 
 // try opens a call at one of the service's instances and hands it to use, which must release it.
-// Opening it apart from sending its message is what makes a write's fate exact.
+// A failure to open it comes before its message is sent, so it is surely unsent.
 func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, use func(*call) *resolvers.Error) *resolvers.Error {
 	service := q.resolver.service
 	sent, failure := q.metadata(ctx)
@@ -115,10 +114,10 @@ func (q *request) metadata(ctx context.Context) (sent metadata.MD, failure *reso
 }
 
 // callUnary sends one message and hands the reply to receive.
-func (q *request) callUnary(ctx context.Context, path string, message []byte, receive borrower) *resolvers.Error {
+func (q *request) callUnary(ctx context.Context, path string, message []byte, receive receiver) *resolvers.Error {
 	return q.try(ctx, path, unary, func(c *call) *resolvers.Error {
 		defer c.release()
-		err := c.SendMsg(&message)
+		err := c.SendMsg(message)
 		if err == nil {
 			err = c.RecvMsg(receive)
 		}
@@ -153,27 +152,22 @@ func (q *request) failure(err error) *resolvers.Error {
 	return failure
 }
 
-// rawCodec passes on messages that are encoded already, from and to a *[]byte, or to a [borrower].
+// rawCodec sends a []byte that is encoded already, and hands what it receives to a [receiver].
 type rawCodec struct{}
+
+// receiver gets a message in gRPC's own memory, which it must not keep.
+type receiver func(message []byte)
 
 func (rawCodec) Name() string { return "proto" }
 
 func (rawCodec) Marshal(v any) (mem.BufferSlice, error) {
-	message, _ := v.(*[]byte)
-	return mem.BufferSlice{mem.SliceBuffer(*message)}, nil
+	message, _ := v.([]byte)
+	return mem.BufferSlice{mem.SliceBuffer(message)}, nil
 }
 
-// borrower receives a message in gRPC's own memory, which it must not keep.
-type borrower func(message []byte)
-
 func (rawCodec) Unmarshal(data mem.BufferSlice, v any) error {
-	switch receiver := v.(type) {
-	case *[]byte:
-		*receiver = data.Materialize()
-	case borrower:
-		message := data.MaterializeToBuffer(mem.DefaultBufferPool())
-		defer message.Free()
-		receiver(message.ReadOnlyData())
-	}
+	message := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	defer message.Free()
+	v.(receiver)(message.ReadOnlyData())
 	return nil
 }

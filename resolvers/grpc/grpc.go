@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -27,8 +28,11 @@ type Resolver struct {
 	field   *schema.Field
 	source  *schema.GRPC
 	service *upstream.Client
-	method  *lazyMethod
-	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
+	// Without `proto` files the first call asks the service for the method, so the gateway starts while the service
+	// is down. That call holds methodLock, which is a channel so that the others can time out.
+	method     atomic.Pointer[method]
+	methodLock chan struct{}
+	// keyPrefix is the same for two fields that would make the same Reply of the same response.
 	keyPrefix string
 }
 
@@ -37,10 +41,10 @@ func New(field *schema.Field, service *upstream.Service, protos *Protos) *Resolv
 	source, _ := field.Source.(*schema.GRPC)
 	r := &Resolver{
 		field: field, source: source, service: service.Client(source.Body),
-		method: &lazyMethod{turn: make(chan struct{}, 1)},
+		methodLock: make(chan struct{}, 1),
 	}
 	r.keyPrefix = upstream.Fingerprint(service.ID, source.Method, source.NullOn, r.service.CallerCredentials, r.service.CallerQuota)
-	r.method.known.Store(protos.methods[field])
+	r.method.Store(protos.methods[field])
 	return r
 }
 
@@ -55,16 +59,13 @@ func (r *Resolver) Traits() resolvers.Traits {
 // Prepare implements [resolvers.Resolver]. The message stays JSON until it is
 // sent, because reflection may have to describe it first.
 func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
-	body := in.Args
-	if e := r.source.Body; e != nil {
-		env := in.Env(in.Parents[0], e.Uses())
-		var err error
-		if body, err = upstream.EvalObject(e, in.Parents[0], &env); err != nil {
-			return nil, err
-		}
-		if unfiltered, err := upstream.Unfiltered(e, body); unfiltered {
-			return nil, err
-		}
+	env := in.Env(in.Parents[0], r.source.Body.Uses())
+	body, send, err := upstream.EvalObject(r.source.Body, in.Parents[0], &env)
+	if !send {
+		return nil, err
+	}
+	if r.source.Body == nil {
+		body = in.Args
 	}
 	if body.IsNull() {
 		body = value.NewObject()
@@ -106,9 +107,9 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		return nil, failure
 	}
 	var body value.Value
-	var unread *resolvers.Error
-	failure = q.callUnary(ctx, m.path, message, func(received []byte) { body, unread = q.decode(m, received) })
-	switch failure = cmp.Or(failure, unread); {
+	var decodeErr *resolvers.Error
+	failure = q.callUnary(ctx, m.path, message, func(received []byte) { body, decodeErr = q.decode(m, received) })
+	switch failure = cmp.Or(failure, decodeErr); {
 	case failure == nil:
 		return &resolvers.Reply{Body: body, Document: body}, nil
 	case q.meansNull(failure.Status):
@@ -129,7 +130,7 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	failure = q.try(ctx, m.path, serverStream, func(c *call) *resolvers.Error {
 		stream = c
 		context.AfterFunc(ctx, c.release)
-		return q.failure(c.SendMsg(&message))
+		return q.failure(c.SendMsg(message))
 	})
 	if failure != nil {
 		cancel()
@@ -138,8 +139,9 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	return func(yield func(value.Value) bool) {
 		defer cancel()
 		for {
-			var received []byte
-			if err := stream.RecvMsg(&received); errors.Is(err, io.EOF) || ctx.Err() != nil {
+			var body value.Value
+			err := stream.RecvMsg(receiver(func(received []byte) { body, failure = q.decode(m, received) }))
+			if errors.Is(err, io.EOF) || ctx.Err() != nil {
 				return
 			} else if err != nil {
 				if failure := q.failure(err); !q.meansNull(failure.Status) {
@@ -147,7 +149,6 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 				}
 				return
 			}
-			body, failure := q.decode(m, received)
 			event := value.Fail(failure)
 			if failure == nil {
 				event = q.Read(&resolvers.Reply{Body: body})
@@ -170,15 +171,15 @@ func (q *request) encode(ctx context.Context) (*method, []byte, *resolvers.Error
 		cause := fmt.Errorf("body is no %s: %s", m.input.FullName(), q.excerpt(err.Error()))
 		failure = upstream.BadInput(cause, q.resolver.source.Body)
 		if q.resolver.source.Body == nil { // the members are then the arguments
-			failure.Message = upstream.Unsendable(q.misfit(m)...)
+			failure.Message = upstream.BadArgumentMessage(q.unencodableMember(m)...)
 		}
 		return nil, nil, failure
 	}
 	return m, encoded, nil
 }
 
-// misfit returns the first member of the body that the method's message cannot hold, or none.
-func (q *request) misfit(m *method) []string {
+// unencodableMember returns the first member of the body that the method's message cannot hold, or none.
+func (q *request) unencodableMember(m *method) []string {
 	for name, member := range value.FromJSON([]byte(q.body)).Members() {
 		if _, err := m.encode(value.NewObject(value.Pair{Name: name, Value: member}).AppendJSON(nil)); err != nil {
 			return []string{name}
@@ -209,6 +210,6 @@ func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Er
 	return value.Value{}, failure
 }
 
-func (q *request) excerpt(said string) string {
-	return q.resolver.service.Excerpt(&upstream.Request{Body: q.body, Caller: q.in.Caller}, said)
+func (q *request) excerpt(text string) string {
+	return q.resolver.service.Excerpt(&upstream.Request{Body: q.body, Caller: q.in.Caller}, text)
 }

@@ -69,10 +69,10 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 			if _, ok := field.Source.(*schema.GRPC); !ok || described[field.Service] == nil {
 				continue
 			}
-			m, wrong, hint := findMethod(field, snakeCase(cfg.Services[field.Service]), described[field.Service]...)
+			m, message, hint := findMethod(field, snakeCase(cfg.Services[field.Service]), described[field.Service]...)
 			if protos.methods[field] = m; m == nil {
 				at := field.Def.Position
-				problems = append(problems, problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: field.Coordinate + ": " + wrong, Hint: hint})
+				problems = append(problems, problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: field.Coordinate + ": " + message, Hint: hint})
 			}
 		}
 	}
@@ -81,8 +81,8 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 
 func snakeCase(service *config.Service) bool { return service.Keys == "snake_case" }
 
-// findMethod returns a field's method, or else what is wrong and its hint.
-func findMethod(field *schema.Field, protoNames bool, described ...*protoregistry.Files) (_ *method, wrong, hint string) {
+// findMethod returns a field's method, or else a problem's message and hint.
+func findMethod(field *schema.Field, protoNames bool, described ...*protoregistry.Files) (_ *method, message, hint string) {
 	source, _ := field.Source.(*schema.GRPC)
 	names := map[string]bool{}
 	for _, files := range described {
@@ -90,8 +90,8 @@ func findMethod(field *schema.Field, protoNames bool, described ...*protoregistr
 			if names[name] = true; name != source.Method {
 				continue
 			}
-			if wrong, hint = misfit(field, source, m); wrong != "" {
-				return nil, wrong, hint
+			if message, hint = checkMethod(field, source, m); message != "" {
+				return nil, message, hint
 			}
 			types := newRegistry(dynamicpb.NewTypes(files), protoNames)
 			return &method{"/" + name, m.Input(), types.message(m.Output()), types}, "", ""
@@ -117,8 +117,8 @@ func methods(files *protoregistry.Files) map[string]protoreflect.MethodDescripto
 	return all
 }
 
-// misfit says why a method cannot fill a field, or returns "".
-func misfit(field *schema.Field, source *schema.GRPC, m protoreflect.MethodDescriptor) (wrong, hint string) {
+// checkMethod says why a method cannot fill a field, or returns "".
+func checkMethod(field *schema.Field, source *schema.GRPC, m protoreflect.MethodDescriptor) (message, hint string) {
 	switch subscription := field.Root == ast.Subscription; {
 	case m.IsStreamingClient():
 		return source.Method + " takes a stream", "Use a method that takes one message."

@@ -1,13 +1,13 @@
 package grpc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
 	reflection "google.golang.org/grpc/reflection/grpc_reflection_v1"
@@ -21,26 +21,18 @@ import (
 // maxFiles bounds the files that describe one service.
 const maxFiles = 2000
 
-// lazyMethod is a field's method. Without `proto` files the first call asks the
-// service for it, so the gateway starts while the service is down.
-type lazyMethod struct {
-	known atomic.Pointer[method]
-	// turn is held by the call that is asking.
-	turn chan struct{}
-}
-
 func (q *request) method(ctx context.Context) (*method, *resolvers.Error) {
-	lazy := q.resolver.method
-	if m := lazy.known.Load(); m != nil {
+	r := q.resolver
+	if m := r.method.Load(); m != nil {
 		return m, nil
 	}
 	select {
-	case lazy.turn <- struct{}{}:
-		defer func() { <-lazy.turn }()
+	case r.methodLock <- struct{}{}:
+		defer func() { <-r.methodLock }()
 	case <-ctx.Done():
 		return nil, &resolvers.Error{Code: resolvers.Timeout, Delivery: resolvers.Unsent, Cause: errors.New("waiting for reflection")}
 	}
-	if m := lazy.known.Load(); m != nil {
+	if m := r.method.Load(); m != nil {
 		return m, nil
 	}
 	m, failure := q.reflect(ctx)
@@ -48,7 +40,7 @@ func (q *request) method(ctx context.Context) (*method, *resolvers.Error) {
 		failure.Delivery, failure.Cause = resolvers.Unsent, fmt.Errorf("reflection, which `proto` files would replace: %w", failure.Cause)
 		return nil, failure
 	}
-	lazy.known.Store(m)
+	r.method.Store(m)
 	return m, nil
 }
 
@@ -77,25 +69,25 @@ func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
 	if err != nil {
 		return nil, resolvers.Wrap(resolvers.BadUpstreamData, err)
 	}
-	m, wrong, hint := findMethod(q.resolver.field, snakeCase(q.resolver.service.Settings), files)
+	m, message, hint := findMethod(q.resolver.field, snakeCase(q.resolver.service.Settings), files)
 	if m == nil {
-		return nil, resolvers.Wrap(resolvers.Internal, errors.New(wrong+". "+hint))
+		return nil, resolvers.Wrap(resolvers.Internal, errors.New(message+". "+hint))
 	}
 	return m, nil
 }
 
 // describe adds to set the file that holds a symbol, and all that it imports.
 func (c *call) describe(set *descriptorpb.FileDescriptorSet, symbol string) error {
-	question := &reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: symbol}}
+	request := &reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: symbol}}
 	for asked := []string(nil); len(set.GetFile()) < maxFiles; {
-		answer, err := c.ask(question)
+		response, err := c.roundTrip(request)
 		if err != nil {
 			return err
 		}
-		if refusal := answer.GetErrorResponse(); refusal != nil && asked == nil {
-			return fmt.Errorf("%s: %s", symbol, refusal.GetErrorMessage())
+		if notFound := response.GetErrorResponse(); notFound != nil && asked == nil {
+			return fmt.Errorf("%s: %s", symbol, notFound.GetErrorMessage())
 		}
-		for _, encoded := range answer.GetFileDescriptorResponse().GetFileDescriptorProto() {
+		for _, encoded := range response.GetFileDescriptorResponse().GetFileDescriptorProto() {
 			file := &descriptorpb.FileDescriptorProto{}
 			if err := proto.Unmarshal(encoded, file); err != nil {
 				return err
@@ -108,22 +100,20 @@ func (c *call) describe(set *descriptorpb.FileDescriptorSet, symbol string) erro
 		if len(wanted) == 0 {
 			return nil
 		}
-		asked, question.MessageRequest = append(asked, wanted[0]), &reflection.ServerReflectionRequest_FileByFilename{FileByFilename: wanted[0]}
+		asked, request.MessageRequest = append(asked, wanted[0]), &reflection.ServerReflectionRequest_FileByFilename{FileByFilename: wanted[0]}
 	}
 	return fmt.Errorf("more than %d files", maxFiles)
 }
 
-func (c *call) ask(question *reflection.ServerReflectionRequest) (*reflection.ServerReflectionResponse, error) {
-	message, err := proto.Marshal(question)
+func (c *call) roundTrip(request *reflection.ServerReflectionRequest) (*reflection.ServerReflectionResponse, error) {
+	message, err := proto.Marshal(request)
 	if err == nil {
-		err = c.SendMsg(&message)
+		err = c.SendMsg(message)
 	}
-	if err == nil || errors.Is(err, io.EOF) { // the reason for an EOF comes with the answer
-		err = c.RecvMsg(&message)
+	response := &reflection.ServerReflectionResponse{}
+	var decodeErr error
+	if err == nil || errors.Is(err, io.EOF) { // the reason for an EOF comes with the response
+		err = c.RecvMsg(receiver(func(received []byte) { decodeErr = proto.Unmarshal(received, response) }))
 	}
-	answer := &reflection.ServerReflectionResponse{}
-	if err == nil {
-		err = proto.Unmarshal(message, answer)
-	}
-	return answer, err
+	return response, cmp.Or(err, decodeErr)
 }

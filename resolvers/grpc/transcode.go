@@ -111,7 +111,7 @@ func split(records []record, f *field) (own, rest []record) {
 	return records[:n], records[n:]
 }
 
-// scan pushes a message's records in the order of its fields. It passes over unknown ones.
+// scan pushes a message's records in the order of its fields. It skips unknown ones.
 func (t *transcoder) scan(m *message, wire []byte) {
 	base := len(t.records)
 	var chosen []*field // the member of each oneof that came last
@@ -290,7 +290,7 @@ func (t *transcoder) timestamp(m *message, wire []byte) (text []byte, ok bool) {
 	return t.text, ok
 }
 
-// standardJSON is protojson's way. The library panics on some malformed map entries.
+// standardJSON converts a message with protojson. The library panics on some malformed map entries.
 func standardJSON(descriptor protoreflect.MessageDescriptor, wire []byte, types *dynamicpb.Types, depth int) (_ []byte, err error) {
 	defer func() {
 		if recover() != nil {

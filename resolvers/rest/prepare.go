@@ -26,32 +26,26 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 
-	text, unfilled := r.source.URL.Fill(append((*buffer)[:0], r.keyPrefix...), parent, &env)
-	if unfilled != nil {
-		return nil, r.unfilled(unfilled)
+	text, fillErr := r.source.URL.Fill(append((*buffer)[:0], r.keyPrefix...), parent, &env)
+	if fillErr != nil {
+		return nil, r.urlError(fillErr)
 	}
 	targetEnd := len(text)
-	// Null leaves a header or a form's field out, just as it would a query parameter.
-	var objects [2]value.Value
-	for i, e := range [...]*expr.Expr{r.source.Headers, r.source.Form} {
-		if e == nil {
-			continue
-		}
-		var err error
-		if objects[i], err = e.Eval(parent, env); err != nil {
-			return nil, upstream.BadInput(fmt.Errorf("%s: %w", e, err), e)
-		}
-		if unfiltered, err := upstream.Unfiltered(e, objects[i]); unfiltered {
-			return nil, err
-		}
+	ownHeaders, send, err := upstream.EvalObject(r.source.Headers, parent, &env)
+	if !send {
+		return nil, err
 	}
-	headers, err := r.headers(&in, objects[0])
+	form, send, err := upstream.EvalMembers(r.source.Form, parent, &env)
+	if !send {
+		return nil, err
+	}
+	headers, err := r.headers(&in, ownHeaders)
 	if err != nil {
 		return nil, upstream.BadInput(fmt.Errorf("headers: %w", err), r.source.Headers)
 	}
 	for _, h := range headers {
 		if !slices.Contains(r.tracingHeaders, h.Name) {
-			text = append(append(append(append(text, '\n'), h.Name...), ':'), h.Value...)
+			text = h.Append(append(text, '\n'))
 		}
 	}
 	if r.statusReads != nil {
@@ -59,7 +53,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}
 	text = append(text, '\n', '\n')
 	bodyStart := len(text)
-	text, contentType, err := r.appendBody(text, objects[1], parent, &env)
+	text, contentType, err := r.appendBody(text, form, parent, &env)
 	if err != nil {
 		return nil, upstream.BadInput(fmt.Errorf("body: %w", err), r.source.Body, r.source.Form)
 	}
@@ -72,8 +66,8 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}}, nil
 }
 
-// unfilled says what becomes of a field whose URL could not be filled. nil leaves it null.
-func (r *Resolver) unfilled(err *route.Error) error {
+// urlError returns the error for a URL that could not be filled, or nil if the field is simply null.
+func (r *Resolver) urlError(err *route.Error) error {
 	null, empty := errors.Is(err, route.ErrNull), errors.Is(err, route.ErrEmpty)
 	uses := err.Hole.Expr.Uses()
 	switch {
@@ -103,9 +97,6 @@ func (r *Resolver) headers(in *resolvers.Input, object value.Value) (headers tra
 	}
 	if in.WriteKey != "" {
 		headers = append(headers, transport.Header{Name: idempotencyKey, Value: in.WriteKey})
-	}
-	if object.Kind() != value.Object && !object.IsNull() {
-		return nil, fmt.Errorf("it gives %v, not an object", object.Kind())
 	}
 	for name, v := range object.Members() {
 		if v.Kind() != value.List {

@@ -16,12 +16,12 @@ import (
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
-// judge turns an answer into a reply or an error. unread is why the answer, or
+// toReply turns a response into a reply or an error. readErr is why the response, or
 // only its body, could not be read.
-func (q *request) judge(response *transport.Response, unread *resolvers.Error) (*resolvers.Reply, *resolvers.Error) {
+func (q *request) toReply(response *transport.Response, readErr *resolvers.Error) (*resolvers.Reply, *resolvers.Error) {
 	r := q.resolver
 	if response.Status == 0 {
-		return nil, unread
+		return nil, readErr
 	}
 	reply := &resolvers.Reply{Status: response.Status, ETag: response.ETag}
 	if response.Status == http.StatusNotModified && q.in.ETag != "" {
@@ -34,12 +34,12 @@ func (q *request) judge(response *transport.Response, unread *resolvers.Error) (
 	if r.field.Async != nil {
 		reply.Header = response.Header
 	}
-	if unread == nil {
-		reply.Body, unread = q.parse(response)
+	if readErr == nil {
+		reply.Body, readErr = q.parse(response)
 		reply.Document = reply.Body
 	}
-	if unread == nil && applies(r.source.Status, reply) {
-		unread = q.replaceStatus(reply)
+	if readErr == nil && canEval(r.source.Status, reply) {
+		readErr = q.replaceStatus(reply)
 	}
 	switch {
 	case slices.Contains(r.source.NullOn, reply.Status):
@@ -47,13 +47,13 @@ func (q *request) judge(response *transport.Response, unread *resolvers.Error) (
 			reply.NullCause = r.service.FromStatus(reply.Status, response.Header)
 		}
 	case !transport.OK(reply.Status):
-		return nil, q.refusal(reply, response)
-	case unread != nil:
-		// Where the body has the last word, an HTTP 200 does not say that a write was done.
-		if unread.Status = reply.Status; r.source.Status == nil {
-			unread.Delivery = resolvers.Accepted
+		return nil, q.statusError(reply, response)
+	case readErr != nil:
+		// With a `status` expression, only the body says whether a write was done.
+		if readErr.Status = reply.Status; r.source.Status == nil {
+			readErr.Delivery = resolvers.Accepted
 		}
-		return nil, unread
+		return nil, readErr
 	case r.onePage && response.Header != nil:
 		reply.HasNextLink = links(response.Header.Values("Link")).Get("next").Exists()
 	}
@@ -79,12 +79,12 @@ func (q *request) parse(response *transport.Response) (value.Value, *resolvers.E
 	return body, resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%w: %s", err, q.excerpt(response)))
 }
 
-// applies reports whether there is an expression, and a body if it needs one.
-func applies(e *expr.Expr, reply *resolvers.Reply) bool {
+// canEval reports whether there is an expression, and a body if it needs one.
+func canEval(e *expr.Expr, reply *resolvers.Reply) bool {
 	return e != nil && (e.Uses()&expr.Dot == 0 || !reply.Body.IsNull())
 }
 
-// replaceStatus applies `status`. Null leaves the HTTP status in force.
+// replaceStatus canEval `status`. Null leaves the HTTP status in force.
 func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 	status, err := q.resolver.source.Status.Eval(reply.Body, q.env(reply))
 	if err != nil {
@@ -102,12 +102,12 @@ func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 	return nil
 }
 
-// refusal returns the error for a status that is not a success, with what `error` passes on.
-func (q *request) refusal(reply *resolvers.Reply, response *transport.Response) *resolvers.Error {
+// statusError returns the error for a status that is not a success, with the message that `error` gives.
+func (q *request) statusError(reply *resolvers.Reply, response *transport.Response) *resolvers.Error {
 	r := q.resolver
 	failure := r.service.FromStatus(reply.Status, response.Header)
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
-	if applies(r.source.Error, reply) {
+	if canEval(r.source.Error, reply) {
 		failure.ApplyErrorExpr(r.source.Error, reply.Body, q.env(reply))
 	}
 	return failure
@@ -126,8 +126,8 @@ func (q *request) excerpt(response *transport.Response) string {
 	return q.resolver.service.Excerpt(&q.message, string(response.Body[:min(len(response.Body), 1<<10)]))
 }
 
-// describe names the route in an error's cause. It is the template, because a filled URL may hold a secret.
-func (q *request) describe(failure *resolvers.Error) *resolvers.Error {
+// withRoute names the route in an error's cause. It is the template, because a filled URL may hold a secret.
+func (q *request) withRoute(failure *resolvers.Error) *resolvers.Error {
 	if failure.Cause != nil {
 		failure.Cause = fmt.Errorf("%s %s: %w", q.message.Method, q.resolver.source.URL.Path(), failure.Cause)
 	}

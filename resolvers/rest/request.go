@@ -46,9 +46,9 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			}
 		}
 	}
-	reply, failure := q.judge(&response, failure)
+	reply, failure := q.toReply(&response, failure)
 	if failure != nil {
-		return nil, q.describe(failure)
+		return nil, q.withRoute(failure)
 	}
 	return reply, nil
 }
@@ -63,7 +63,7 @@ func (q *request) Read(reply *resolvers.Reply) value.Value {
 func (q *request) Follow(location string) (resolvers.Request, error) {
 	message, err := q.resolver.service.Follow(&q.message, location)
 	if err != nil {
-		return nil, q.describe(resolvers.Wrap(resolvers.BadUpstreamData, err))
+		return nil, q.withRoute(resolvers.Wrap(resolvers.BadUpstreamData, err))
 	}
 	next := &request{resolver: q.resolver, in: q.in, message: *message}
 	next.in.ETag = ""

@@ -33,7 +33,7 @@ type Resolver struct {
 	takesText bool
 	// onePage is set for a batch that has no way to read a next page.
 	onePage bool
-	// keyPrefix is the same for two fields that would make the same Reply of the same answer.
+	// keyPrefix is the same for two fields that would make the same Reply of the same response.
 	keyPrefix string
 }
 
@@ -60,13 +60,13 @@ func (r *Resolver) setKeepResponse(keep bool) {
 	source := r.source
 	r.keepResponse = keep
 	r.keep = transport.Keep{Header: keep || r.field.Async != nil || source.ReturnHeaders != nil || r.takesText, ETag: r.field.Cache != nil, Links: r.onePage}
-	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, sourceOf(source.Status), sourceOf(source.Error),
+	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, source.Status.String(), source.Error.String(),
 		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
 }
 
-// Align makes the resolvers that ask for one URL agree on $response, so that
+// ShareResponses makes the resolvers that ask for one URL agree on $response, so that
 // `items` and a `total` that is read from a header share their call. It must come before their first use.
-func Align(all []*Resolver) {
+func ShareResponses(all []*Resolver) {
 	type route struct{ service, url string }
 	read := map[route]bool{}
 	for _, r := range all {
@@ -87,13 +87,6 @@ func readsResponse(field *schema.Field) bool {
 		uses |= async.Done.Uses() | async.Failed.Uses()
 	}
 	return uses&expr.Response != 0
-}
-
-func sourceOf(e *expr.Expr) string {
-	if e == nil {
-		return ""
-	}
-	return e.String()
 }
 
 // Traits implements [resolvers.Resolver].

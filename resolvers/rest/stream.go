@@ -17,16 +17,16 @@ import (
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
-// Subscribe opens a stream of server-sent events or of JSON lines. Each event is
-// judged and selected from as a whole reply would be.
+// Subscribe opens a stream of server-sent events or of JSON lines. Each event goes
+// through `status` and `select` as a whole reply would.
 func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 	service, message := q.resolver.service, q.message
 	message.Stream, message.Accept = true, "text/event-stream, application/x-ndjson"
 	response, failure := service.Do(ctx, &message)
 	body := response.Stream
 	if body == nil {
-		if _, failure = q.judge(&response, failure); failure != nil {
-			return nil, q.describe(failure)
+		if _, failure = q.toReply(&response, failure); failure != nil {
+			return nil, q.withRoute(failure)
 		}
 		return func(func(value.Value) bool) {}, nil // nullOn: there is nothing to follow
 	}
@@ -36,7 +36,7 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 		read = serverSentEvents
 	case "text/html":
 		_ = body.Close()
-		return nil, q.describe(resolvers.Wrap(resolvers.BadUpstreamData, errors.New("the stream is an HTML page")))
+		return nil, q.withRoute(resolvers.Wrap(resolvers.BadUpstreamData, errors.New("the stream is an HTML page")))
 	}
 	return func(yield func(value.Value) bool) {
 		defer func() { _ = body.Close() }()
@@ -52,15 +52,15 @@ func (q *request) event(response transport.Response, data []byte, err error) val
 	if errors.Is(err, bufio.ErrTooLong) {
 		return value.Fail(transport.TooLarge(q.resolver.service.ReplyLimit))
 	} else if err != nil && !errors.Is(err, errErrorEvent) {
-		return value.Fail(q.describe(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
+		return value.Fail(q.withRoute(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
 	}
 	response.Body = data
-	reply, failure := q.judge(&response, nil)
+	reply, failure := q.toReply(&response, nil)
 	if err != nil && (failure == nil && reply.NullCause == nil || failure != nil && failure.Code == resolvers.BadUpstreamData) {
 		failure = q.errorEvent(&response) // `status` did not say what the error means
 	}
 	if failure != nil {
-		return value.Fail(q.describe(failure))
+		return value.Fail(q.withRoute(failure))
 	}
 	return q.Read(reply)
 }

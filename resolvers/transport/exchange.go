@@ -3,9 +3,11 @@ package transport
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -94,6 +96,24 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 		failure.Code, failure.Message = resolvers.Timeout, ""
 	}
 	return failure
+}
+
+// stream runs the exchange on a connection that lasts as long as the body. Closing
+// the body closes the connection, without first reading to an end that may never come.
+func (x *exchange) stream(ctx context.Context, socket net.Conn, limit int) (Response, *resolvers.Error) {
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	failure := x.run(ctx, socket, limit)
+	response, body := Response{Status: x.status, Header: x.header()}, cmp.Or[io.Reader](x.response.BodyStream(), http.NoBody)
+	if failure == nil && OK(x.status) {
+		response.Stream = struct {
+			io.Reader
+			io.Closer
+		}{body, socket}
+		return response, nil
+	}
+	response.Body, _ = io.ReadAll(io.LimitReader(body, int64(limit))) // the status stands without it
+	_ = socket.Close()
+	return response, failure
 }
 
 // leftover returns what was read from the socket along with the response, and reports whether

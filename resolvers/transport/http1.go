@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -56,53 +55,59 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 	if err := ctx.Err(); err != nil {
 		return Response{}, connError(ctx, resolvers.Unsent, err)
 	}
-	x := newExchange(&r, t.singleUse.Load())
-	if r.Stream {
-		return t.stream(ctx, &r, x)
-	}
-	defer x.release()
-
-	idle := &t.reads
+	x, idle := newExchange(&r, t.singleUse.Load()), &t.reads
 	if r.Write {
 		idle = &t.writes
 	}
-	for c := t.take(idle, x, r.Write); ; c = nil {
-		reused := c != nil
-		if !reused {
-			socket, err := t.Dial(ctx)
-			if err != nil {
-				return Response{}, connError(ctx, resolvers.Unsent, err)
-			}
-			c = idle.adopt(socket, t.MaxAge)
-		}
-		stop := context.AfterFunc(ctx, c.interrupt)
-		err := x.run(ctx, c.Conn, r.Limit)
-		var leftover []byte
-		reusable := stop() && err == nil
-		if err == nil {
-			var silent bool
-			leftover, silent = x.leftover(c)
-			reusable = reusable && silent && x.allowsReuse()
-		}
-		// On a connection with a past, the first of two responses may be a late copy of an earlier one.
-		if doubled := t.noteUnsolicited(leftover); reused && (doubled || !r.Write && t.singleUse.Load()) {
-			x.status, err = 0, resolvers.Wrap(resolvers.BadUpstreamData, errUnsolicited)
-		}
-		if reusable && !t.singleUse.Load() {
-			if r.Write {
-				c.lastWrite = time.Now()
-			}
-			idle.put(c)
-		} else {
-			c.discard()
-		}
+	var c *conn
+	if !r.Stream { // a stream keeps its exchange, and has a connection of its own
+		defer x.release()
+		c = t.take(idle, x, r.Write)
+	}
+	if c != nil {
+		err := t.exchange(ctx, &r, x, c, idle, true)
 		// The connection had gone bad while idle: it was closed, silently or with a 408, or it brought
 		// something that is not our response. A read goes again on a new one, and so may a write of which no byte left.
-		stale := reused && (x.status == 0 && err.Code != resolvers.Timeout || x.status == http.StatusRequestTimeout)
+		stale := x.status == 0 && err.Code != resolvers.Timeout || x.status == http.StatusRequestTimeout
 		if !stale || r.Write && (err == nil || err.Delivery != resolvers.Unsent) {
 			return x.result(&r, err)
 		}
 	}
+	socket, err := t.Dial(ctx)
+	if err != nil {
+		return Response{}, connError(ctx, resolvers.Unsent, err)
+	}
+	if r.Stream {
+		return x.stream(ctx, socket, r.Limit)
+	}
+	return x.result(&r, t.exchange(ctx, &r, x, idle.adopt(socket, t.MaxAge), idle, false))
+}
+
+// exchange runs x on a connection, which it then closes or returns to idle.
+func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, idle *idleConns, reused bool) *resolvers.Error {
+	stop := context.AfterFunc(ctx, c.interrupt)
+	err := x.run(ctx, c.Conn, r.Limit)
+	open := stop()
+	if err != nil {
+		c.discard()
+		return err
+	}
+	leftover, silent := x.leftover(c)
+	doubled := t.noteUnsolicited(leftover)
+	if open && silent && x.allowsReuse() && !t.singleUse.Load() {
+		if r.Write {
+			c.lastWrite = time.Now()
+		}
+		idle.put(c)
+		return nil
+	}
+	c.discard()
+	// On a reused connection, the first of two responses may be a late copy of an earlier one.
+	if reused && (doubled || !r.Write && t.singleUse.Load()) {
+		x.status = 0
+		return resolvers.Wrap(resolvers.BadUpstreamData, errUnsolicited)
+	}
+	return nil
 }
 
 // take returns an idle connection on which nothing has happened since its last response, or nil.
@@ -121,7 +126,7 @@ func (t *HTTP1) take(idle *idleConns, x *exchange, write bool) *conn {
 }
 
 // noteUnsolicited reports whether unsolicited bytes hold a response, and if so stops the reuse of
-// connections: another such response could arrive just after a request, where nothing would give it away.
+// connections: another such response could arrive just after a request, where it cannot be detected.
 // The 408 with which some servers close an idle connection does not count, since it is nobody's data.
 func (t *HTTP1) noteUnsolicited(text []byte) bool {
 	_, statusLine, isResponse := bytes.Cut(text, []byte("HTTP/1."))
@@ -129,42 +134,9 @@ func (t *HTTP1) noteUnsolicited(text []byte) bool {
 		return false
 	}
 	if t.singleUse.CompareAndSwap(false, true) {
-		t.Logger.Warn("the instance sent a response that nobody asked for, so each call now gets a new connection; mend the service, then restart the gateway")
+		t.Logger.Warn("the instance sent a response that nobody asked for, so each call now gets a new connection; fix the service, then restart the gateway")
 	}
 	return true
-}
-
-// stream makes the exchange on a connection of its own, which lasts as long as the body.
-func (t *HTTP1) stream(ctx context.Context, r *Request, x *exchange) (Response, *resolvers.Error) {
-	socket, err := t.Dial(ctx)
-	if err != nil {
-		return Response{}, connError(ctx, resolvers.Unsent, err)
-	}
-	body := &streamBody{Reader: http.NoBody, socket: socket, stop: context.AfterFunc(ctx, func() { _ = socket.Close() })}
-	failure := x.run(ctx, socket, r.Limit)
-	if x.response.IsBodyStream() {
-		body.Reader = x.response.BodyStream()
-	}
-	response := Response{Status: x.status, Header: x.header()}
-	if failure == nil && OK(x.status) {
-		response.Stream = body
-		return response, nil
-	}
-	defer func() { _ = body.Close() }()
-	response.Body, _ = io.ReadAll(io.LimitReader(body, int64(r.Limit))) // the status stands without it
-	return response, failure
-}
-
-// streamBody is a body that closes its connection, and does not first read to an end that may never come.
-type streamBody struct {
-	io.Reader
-	socket net.Conn
-	stop   func() bool
-}
-
-func (b *streamBody) Close() error {
-	b.stop()
-	return b.socket.Close()
 }
 
 // connError returns the error of a connection, which is TIMEOUT when the end of ctx caused it.

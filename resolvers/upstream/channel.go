@@ -2,7 +2,7 @@ package upstream
 
 import (
 	"io"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -11,71 +11,47 @@ import (
 type Channel struct {
 	Conn io.Closer
 
-	owner *channels
-	users int
-	timer *time.Timer
-}
-
-// channels holds an instance's current channel.
-type channels struct {
-	mu      sync.Mutex
-	current *Channel
-	closed  bool
+	instance *Instance
+	users    atomic.Int32
+	timer    *time.Timer
 }
 
 // Channel returns the instance's channel, made by open, which must not block.
 // The caller must Release it.
 func (in *Instance) Channel(open func(*Instance) (io.Closer, error)) (*Channel, error) {
-	all := &in.channels
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	ch := all.current
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	ch := in.channel
 	if ch == nil {
 		conn, err := open(in)
 		if err != nil {
 			return nil, err
 		}
-		ch = &Channel{Conn: conn, owner: all}
-		if !all.closed {
-			all.current, ch.timer = ch, time.AfterFunc(maxAge, ch.Discard)
-			ch.users++ // being current counts as a use
+		ch = &Channel{Conn: conn, instance: in}
+		if !in.closed {
+			in.channel, ch.timer = ch, time.AfterFunc(maxAge, ch.Discard)
+			ch.users.Add(1) // the instance's own reference
 		}
 	}
-	ch.users++
+	ch.users.Add(1)
 	return ch, nil
 }
 
 // Release ends one use of the channel.
 func (ch *Channel) Release() {
-	ch.owner.mu.Lock()
-	ch.users--
-	last := ch.users == 0
-	ch.owner.mu.Unlock()
-	if last {
+	if ch.users.Add(-1) == 0 {
 		_ = ch.Conn.Close()
 	}
 }
 
 // Discard makes later calls open another channel.
 func (ch *Channel) Discard() {
-	ch.owner.mu.Lock()
-	current := ch.owner.current == ch
-	if current {
-		ch.owner.current = nil
+	in := ch.instance
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.channel == ch {
+		in.channel = nil
 		ch.timer.Stop()
-	}
-	ch.owner.mu.Unlock()
-	if current {
-		ch.Release()
-	}
-}
-
-func (all *channels) close() {
-	all.mu.Lock()
-	all.closed = true
-	ch := all.current
-	all.mu.Unlock()
-	if ch != nil {
-		ch.Discard()
+		go ch.Release() // closing may block
 	}
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -34,11 +35,11 @@ type cluster struct {
 
 	users  int // guarded by the pool's lock
 	cancel context.CancelFunc
-	// found is closed once the first search for instances has ended.
-	found chan struct{}
+	// discovered is closed once the first search for instances has ended.
+	discovered chan struct{}
 	// instances is sorted by priority.
 	instances atomic.Pointer[[]*Instance]
-	turn      atomic.Uint32
+	counter   atomic.Uint32
 }
 
 // Fingerprint returns a short string that differs whenever any of the parts do.
@@ -54,22 +55,15 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 	}
 	c := &cluster{
 		logger: p.logger.With("service", settings.Name), dialer: p.dialer, tls: secure,
-		discovery: settings.Discovery, found: make(chan struct{}),
+		discovery: settings.Discovery, discovered: make(chan struct{}),
 	}
-	var discovery config.Discovery
-	if c.discovery != nil {
-		discovery = *c.discovery
-	}
-	c.id = Fingerprint(settings.Name, settings.URL, discovery, pems)
+	c.id = Fingerprint(settings.Name, settings.URL, *cmp.Or(c.discovery, &config.Discovery{}), pems)
 	for _, text := range settings.URL {
 		parsed, err := url.Parse(text)
-		if err != nil || parsed.Host == "" {
-			return nil, errors.New("url is not an absolute URL")
+		if err != nil {
+			return nil, errors.New("url is not a URL")
 		}
 		c.urls = append(c.urls, parsed)
-	}
-	if c.urls == nil {
-		return nil, errors.New("url is missing")
 	}
 	return c, nil
 }
@@ -77,16 +71,17 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 func (c *cluster) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	c.cancel = cancel
+	if c.discovery != nil {
+		c.instances.Store(new([]*Instance))
+		go c.watch(ctx)
+		return
+	}
 	var instances []*Instance
-	if c.discovery == nil {
-		for _, base := range c.urls {
-			instances = append(instances, newInstance(c, base, endpoint{address: address(base)}))
-		}
-		close(c.found)
-	} else {
-		defer func() { go c.watch(ctx) }()
+	for _, base := range c.urls {
+		instances = append(instances, newInstance(c, base, endpoint{address: address(base)}))
 	}
 	c.instances.Store(&instances)
+	close(c.discovered)
 }
 
 func (c *cluster) stop() {
@@ -105,34 +100,34 @@ func (c *cluster) pick(tried []*Instance) *Instance {
 	if len(all) == 1 && tried == nil {
 		return all[0]
 	}
-	turn := c.turn.Add(1)
-	for _, desperate := range [...]bool{false, true} {
+	next := c.counter.Add(1)
+	for _, allowEjected := range [...]bool{false, true} {
 		candidates := make([]*Instance, 0, 32)
 		for _, in := range all {
 			if len(candidates) > 0 && in.priority != candidates[0].priority {
 				break
 			}
-			if (desperate || !in.ejected.Load()) && !slices.Contains(tried, in) {
+			if (allowEjected || !in.ejected.Load()) && !slices.Contains(tried, in) {
 				candidates = append(candidates, in)
 			}
 		}
 		if len(candidates) > 0 {
-			return candidates[turn%uint32(len(candidates))]
+			return candidates[next%uint32(len(candidates))]
 		}
 	}
 	return nil
 }
 
 // report records how a call to an instance went. Failed calls eject at most half
-// of the instances: more than that is the service's trouble, or one route's, and
-// must not pile all its load on the few that are left.
+// of the instances: if more fail, the cause is the whole service or one route, and
+// ejecting them would only overload the rest.
 func (c *cluster) report(in *Instance, failure *resolvers.Error, failed bool) {
 	switch {
 	case !failed:
 		if in.failures.Load() != 0 {
 			in.failures.Store(0)
 		}
-	case failure != nil && failure.Delivery == resolvers.Unsent && failure.Code == resolvers.Unavailable:
+	case unreachable(failure):
 		c.eject(in)
 	case in.failures.Add(1) >= ejectAfter:
 		all, ejected := c.all(), 0
@@ -147,6 +142,10 @@ func (c *cluster) report(in *Instance, failure *resolvers.Error, failed bool) {
 	}
 }
 
+func unreachable(err *resolvers.Error) bool {
+	return err != nil && err.Delivery == resolvers.Unsent && err.Code == resolvers.Unavailable
+}
+
 func (c *cluster) eject(in *Instance) {
 	if len(c.all()) > 1 && in.ejected.CompareAndSwap(false, true) {
 		c.logger.Warn("instance ejected", "instance", in.address, "for", ejectFor)
@@ -154,15 +153,15 @@ func (c *cluster) eject(in *Instance) {
 	}
 }
 
-// Attempt is one try at one instance. Beside any error it returns whether the
-// instance failed, which a service that answers with a 5xx has, and one that refuses has not.
+// Attempt is one try at one instance. failed says whether it counts towards the
+// instance's ejection, as a 5xx does and a 4xx does not.
 type Attempt func(in *Instance) (failed bool, err *resolvers.Error)
 
-// try makes the attempt at the next instance, and at others for as long as it is surely unsent.
-func (c *cluster) try(ctx context.Context, attempt Attempt) *resolvers.Error {
+// Try makes the attempt at the next instance, and at others for as long as the error is UNAVAILABLE and surely unsent.
+func (c *cluster) Try(ctx context.Context, attempt Attempt) *resolvers.Error {
 	if len(c.all()) == 0 {
 		select {
-		case <-c.found:
+		case <-c.discovered:
 		case <-ctx.Done():
 		}
 	}
@@ -175,7 +174,7 @@ func (c *cluster) try(ctx context.Context, attempt Attempt) *resolvers.Error {
 			return err
 		}
 		c.report(in, err, failed)
-		if err == nil || err.Delivery != resolvers.Unsent || err.Code != resolvers.Unavailable {
+		if !unreachable(err) {
 			return err
 		}
 		tried = append(tried, in)

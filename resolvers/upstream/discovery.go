@@ -18,9 +18,8 @@ import (
 )
 
 const (
-	defaultRefresh = 30 * time.Second
-	// searchAgain is the wait between searches while no instance is known.
-	searchAgain   = time.Second
+	// emptyRefresh is the wait between searches while no instance is known.
+	emptyRefresh  = time.Second
 	searchTimeout = 5 * time.Second
 	registryLimit = 32 << 20
 )
@@ -39,11 +38,11 @@ func (c *cluster) watch(ctx context.Context) {
 			c.logger.Warn("discovery failed; keeping the last list", "instances", len(c.all()), "error", err)
 		}
 		if failing = err != nil; first {
-			close(c.found)
+			close(c.discovered)
 		}
-		wait := cmp.Or(c.discovery.Refresh, defaultRefresh)
+		wait := c.discovery.Refresh
 		if len(c.all()) == 0 {
-			wait = min(wait, searchAgain)
+			wait = min(wait, emptyRefresh)
 		}
 		select {
 		case <-time.After(wait):
@@ -106,7 +105,7 @@ func (c *cluster) search(ctx context.Context) ([]endpoint, error) {
 
 // searchEureka returns the instances that the registry lists as UP.
 func (c *cluster) searchEureka(ctx context.Context) ([]endpoint, error) {
-	listing, err := c.askEureka(ctx)
+	listing, err := c.fetchEureka(ctx)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // without the registry's URL, which may hold a password
 	}
@@ -131,7 +130,7 @@ func (c *cluster) searchEureka(ctx context.Context) ([]endpoint, error) {
 	return found, nil
 }
 
-func (c *cluster) askEureka(ctx context.Context) (value.Value, error) {
+func (c *cluster) fetchEureka(ctx context.Context) (value.Value, error) {
 	location := strings.TrimSuffix(c.discovery.Eureka, "/") + "/apps/" + url.PathEscape(strings.ToUpper(c.discovery.App))
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {

@@ -15,15 +15,11 @@ import (
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
-var (
-	// framing headers describe one message on one connection, so only the gateway sets them.
-	framing = []string{
-		"Connection", "Content-Encoding", "Content-Length", "Expect", "Keep-Alive", "Proxy-Connection",
-		"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Traceparent", "Tracestate",
-	}
-	// negotiated headers choose the form of a message. The project may set them, but a client's are never passed on.
-	negotiated = []string{"Accept", "Accept-Encoding", "Content-Type", "Host", "If-Modified-Since", "If-None-Match", "Range"}
-)
+// framing headers describe one message on one connection, so only the gateway sets them.
+var framing = []string{
+	"Connection", "Content-Encoding", "Content-Length", "Expect", "Keep-Alive", "Proxy-Connection",
+	"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Traceparent", "Tracestate",
+}
 
 // NewHeader checks a line that an expression gave. Its error never holds the value.
 func NewHeader(name, value string) (transport.Header, error) {

@@ -23,7 +23,7 @@ func (s *Service) Do(ctx context.Context, r *Request) (response transport.Respon
 		if r.pinned != nil {
 			_, err = attempt(r.pinned)
 		} else {
-			err = s.cluster.try(ctx, attempt)
+			err = s.Try(ctx, attempt)
 		}
 		if err != nil || response.Status/100 != 3 || r.Write || r.Stream || !s.Settings.Redirects || response.Header.Get("Location") == "" {
 			return response, err

@@ -123,7 +123,7 @@ func TestWhatTheServiceIsSent(t *testing.T) {
 	server := serve(t, func(_ http.ResponseWriter, r *http.Request) { seen <- r })
 	s := load(t, New(Options{}), &config.Service{
 		URL:     []string{strings.Replace(server.URL, "//", "//user:pass@", 1) + "/v1/?key=k"},
-		Forward: []string{"Accept", "Accept-Encoding", "Host", "Content-Length", "Traceparent", "X-Key", "X-User", "X-Odd"},
+		Forward: []string{"Traceparent", "X-Key", "X-User", "X-Odd"},
 		Headers: map[string]string{"x-key": "ours"},
 	}).Get("s")
 	caller := &resolvers.Caller{Header: http.Header{

@@ -20,18 +20,18 @@ func BadInput(cause error, from ...*expr.Expr) *resolvers.Error {
 	if expr.Uses(from...)&(expr.Dot|expr.Parent|expr.Keys) != 0 {
 		return err
 	}
-	var suspects []string
+	var arguments []string
 	for _, e := range from {
 		if names, whole := e.Members(expr.Args); !whole {
-			suspects = append(suspects, names...)
+			arguments = append(arguments, names...)
 		}
 	}
-	err.Code, err.Message = resolvers.BadUserInput, Unsendable(suspects...)
+	err.Code, err.Message = resolvers.BadUserInput, BadArgumentMessage(arguments...)
 	return err
 }
 
-// Unsendable tells a client that one of some arguments, or else its input, is unfit for the service.
-func Unsendable(arguments ...string) string {
+// BadArgumentMessage tells a client that one of the arguments, or its input if there are none, cannot be sent.
+func BadArgumentMessage(arguments ...string) string {
 	if len(arguments) == 0 {
 		return "This input cannot be sent to the service."
 	}
@@ -46,26 +46,40 @@ func Select(selector *expr.Expr, in *resolvers.Input, body, response value.Value
 	env := in.Env(in.Parents[0], selector.Uses())
 	env.Response = response
 	selected, err := selector.Eval(body, env)
-	if err != nil && !body.IsNull() { // no body is a success, though it has nothing to select from
+	if err != nil && !body.IsNull() { // a success with no body has nothing to select from
 		return value.Fail(&resolvers.Error{Code: resolvers.BadUpstreamData, Delivery: resolvers.Accepted, Cause: fmt.Errorf("select: %w", err)})
 	}
 	return selected
 }
 
-// Unfiltered guards a message in which null is the same as leaving a member out.
-// It reports whether e copied null or [] from the parent into it. Sent as it is, it would
-// ask for other people's data. The error is then what [resolvers.Resolver.Prepare] returns beside no request.
-func Unfiltered(e *expr.Expr, message value.Value) (bool, error) {
+// EvalMembers evaluates a part of a request in which null is the same as leaving a member
+// out. send is false when e copied null or [] from the parent, since without that filter the
+// request would ask for other people's data. err is then for [resolvers.Resolver.Prepare] to return.
+func EvalMembers(e *expr.Expr, parent value.Value, env *expr.Env) (members value.Value, send bool, err error) {
+	if e == nil {
+		return members, true, nil
+	}
+	if members, err = e.Eval(parent, *env); err != nil {
+		return members, false, BadInput(fmt.Errorf("%s: %w", e, err), e)
+	}
 	for _, copied := range e.Copies() {
-		switch v := At(message, copied.At); {
+		switch v := At(members, copied.At); {
 		case copied.Input != expr.Dot && copied.Input != expr.Parent:
 		case v.IsNull():
-			return true, nil
+			return members, false, nil
 		case v.Kind() == value.List && v.Len() == 0:
-			return true, resolvers.ErrNoRows
+			return members, false, resolvers.ErrNoRows
 		}
 	}
-	return false, nil
+	return members, true, nil
+}
+
+// EvalObject is [EvalMembers] for an expression that must give an object or null.
+func EvalObject(e *expr.Expr, parent value.Value, env *expr.Env) (object value.Value, send bool, err error) {
+	if object, send, err = EvalMembers(e, parent, env); send && object.Kind() != value.Object && !object.IsNull() {
+		return object, false, BadInput(fmt.Errorf("%s gives %v, not an object", e, object.Kind()), e)
+	}
+	return object, send, err
 }
 
 // At returns the member at a path of names.
@@ -74,16 +88,4 @@ func At(v value.Value, path []string) value.Value {
 		v = v.Get(name)
 	}
 	return v
-}
-
-// EvalObject evaluates an expression of a request that must give an object or null.
-func EvalObject(e *expr.Expr, parent value.Value, env *expr.Env) (value.Value, error) {
-	object, err := e.Eval(parent, *env)
-	if err == nil && object.Kind() != value.Object && !object.IsNull() {
-		err = fmt.Errorf("it gives %v, not an object", object.Kind())
-	}
-	if err != nil {
-		return object, BadInput(fmt.Errorf("%s: %w", e, err), e)
-	}
-	return object, nil
 }

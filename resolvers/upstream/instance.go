@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,7 +40,10 @@ type Instance struct {
 	ejected  atomic.Bool
 
 	transport transport.Transport
-	channels  channels
+
+	mu      sync.Mutex
+	channel *Channel
+	closed  bool
 }
 
 func newInstance(c *cluster, base *url.URL, at endpoint) *Instance {
@@ -93,5 +97,9 @@ func (in *Instance) dial(ctx context.Context) (net.Conn, error) {
 // close closes the instance's connections as they fall idle.
 func (in *Instance) close() {
 	in.transport.Close()
-	in.channels.close()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed = true; in.channel != nil {
+		in.channel.timer.Reset(0)
+	}
 }

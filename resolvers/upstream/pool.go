@@ -83,7 +83,7 @@ func (p *Pool) share(c *cluster) *cluster {
 // Get returns the named service, or nil.
 func (s *Services) Get(name string) *Service { return s.byName[name] }
 
-// Close gives up what no other version uses. Calls and streams go on, and so
+// Close stops the clusters that no other version uses. Calls and streams go on, and so
 // can new ones, but their connections are not kept.
 func (s *Services) Close() {
 	s.closed.Do(func() {

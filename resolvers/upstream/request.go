@@ -93,7 +93,7 @@ func basicAuth(user *url.Userinfo) string {
 
 // Follow returns r aimed at a link that its reply gave. It refuses another origin.
 func (s *Service) Follow(r *Request, location string) (*Request, error) {
-	all := s.cluster.all()
+	all := s.all()
 	link, err := url.Parse(location)
 	if err != nil || location == "" || len(all) == 0 {
 		return nil, errors.New("the service's link is not a URL")
@@ -116,24 +116,24 @@ func (s *Service) Follow(r *Request, location string) (*Request, error) {
 	return &next, nil
 }
 
-var word = regexp.MustCompile(`[^\s"'\\,;:=&?/<>(){}\[\]]{6,}`)
+var longWord = regexp.MustCompile(`[^\s"'\\,;:=&?/<>(){}\[\]]{6,}`)
 
-// Excerpt returns the start of what a service said, fit for the log: any long
+// Excerpt returns the start of a service's reply, fit for the log: any long
 // word that was in the request is left out, since services echo keys and tokens.
-func (s *Service) Excerpt(r *Request, said string) string {
+func (s *Service) Excerpt(r *Request, reply string) string {
 	const size = 300
 	sent := []string{r.Target, r.Body}
 	s.forwarded(r.Caller, s.forward, func(_, value string) { sent = append(sent, value) })
 	for _, h := range slices.Concat(r.Headers, s.static) {
 		sent = append(sent, h.Value)
 	}
-	for _, u := range s.cluster.urls {
+	for _, u := range s.urls {
 		sent = append(sent, u.String(), basicAuth(u.User))
 	}
 	if decoded, err := url.PathUnescape(r.Target + " " + r.Body); err == nil {
 		sent = append(sent, decoded)
 	}
-	return strconv.Quote(word.ReplaceAllStringFunc(said[:min(len(said), size)], func(found string) string {
+	return strconv.Quote(longWord.ReplaceAllStringFunc(reply[:min(len(reply), size)], func(found string) string {
 		bare := strings.Trim(found, ".!")
 		if slices.ContainsFunc(sent, func(text string) bool { return strings.Contains(text, bare) }) {
 			return "***"

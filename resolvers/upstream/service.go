@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/expr"
-	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
@@ -26,7 +24,7 @@ type Service struct {
 	// sees no variables, because their failures may be shared between callers.
 	ErrorExpr *expr.Expr
 
-	cluster  *cluster
+	*cluster
 	static   transport.Headers
 	forward  []string
 	cookies  []string
@@ -44,11 +42,11 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 	// A header that the settings give is never the client's to replace.
 	for _, name := range settings.Forward {
 		name = http.CanonicalHeaderKey(name)
-		if !slices.Contains(framing, name) && !slices.Contains(negotiated, name) && !s.static.Has(name) && !slices.Contains(s.forward, name) {
+		if !slices.Contains(framing, name) && !s.static.Has(name) && !slices.Contains(s.forward, name) {
 			s.forward = append(s.forward, name)
 		}
 	}
-	if !slices.Contains(s.forward, "Cookie") && !s.static.Has("Cookie") {
+	if !s.static.Has("Cookie") {
 		s.cookies = settings.ForwardCookies
 	}
 	if settings.Error != "" {
@@ -60,11 +58,5 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 
 // Warn logs something that the service did and that no client is told of. It drops all but one line in 10 s.
 func (s *Service) Warn(message string, args ...any) {
-	s.warnings.Do(func() { s.cluster.logger.Warn(message, args...) }) //nolint:sloglint // the callers' messages are constants
-}
-
-// Try makes an attempt at one of the service's instances, and goes on to the next
-// for as long as the error is UNAVAILABLE and surely unsent.
-func (s *Service) Try(ctx context.Context, attempt Attempt) *resolvers.Error {
-	return s.cluster.try(ctx, attempt)
+	s.warnings.Do(func() { s.logger.Warn(message, args...) }) //nolint:sloglint // the callers' messages are constants
 }
