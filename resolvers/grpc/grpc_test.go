@@ -3,8 +3,11 @@ package grpc_test
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -207,6 +210,18 @@ func TestTLS(t *testing.T) {
 	const query = `{level(productId: 1) {count}}`
 	expect(t, start(t, "url: "+server.URL+", tls: {ca: ca.pem}", "ca.pem", ca).Query(query), `{"level":{"count":0}}`, "")
 	expect(t, start(t, "url: "+server.URL).Query(query), `{"level":null}`, "level UNAVAILABLE")
+}
+
+func TestARefusedClientCertificateLeavesAWriteUnsent(t *testing.T) {
+	server := httptest.NewUnstartedServer(stockServer(t, nil))
+	server.EnableHTTP2, server.TLS, server.Config.ErrorLog = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	g := start(t, "url: "+server.URL+", tls: {ca: ca.pem}, proto: [stock.proto]", "ca.pem", ca, "stock.proto", stockProto)
+	for range 10 {
+		expect(t, g.Query(`mutation {fail(productId: 1) {count}}`), `{"fail":null}`, "fail UNAVAILABLE")
+	}
 }
 
 func TestServerStreams(t *testing.T) {

@@ -39,7 +39,7 @@ func TestFailedCallsEjectAtMostHalf(t *testing.T) {
 	s := serviceAt(t, serve(t, fails).URL, serve(t, fails).URL, serve(t, fails).URL, serve(t, fails).URL)
 	tally(t, s, 50)
 	ejected := 0
-	for _, in := range s.cluster.all() {
+	for _, in := range s.all() {
 		if in.ejected.Load() {
 			ejected++
 		}
@@ -142,7 +142,7 @@ func TestTrafficFollowsARecordOnceAConnectionIsOld(t *testing.T) {
 	z, pool := startZone(t)
 	z.set(loopback(1))
 	s := load(t, pool, &config.Service{URL: []string{twins(t)}}).Get("s")
-	s.cluster.all()[0].transport.(*transport.HTTP1).MaxAge = 20 * time.Millisecond
+	s.all()[0].transport.(*transport.HTTP1).MaxAge = 20 * time.Millisecond
 	if got := get(t, s); got != "one" {
 		t.Fatal(got)
 	}

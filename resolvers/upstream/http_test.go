@@ -180,3 +180,26 @@ func TestAStreamEndsWithItsContext(t *testing.T) {
 	}
 	<-gone
 }
+
+func TestHealthIsAskedAtTheRootOfTheHost(t *testing.T) {
+	statuses := make(chan int, 1)
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.RequestURI != "/healthz" || r.Header.Get("X-Key") != "ours" {
+			t.Errorf("got %s with %v", r.RequestURI, r.Header)
+		}
+		w.Header().Set("Retry-After", "7")
+		w.WriteHeader(<-statuses)
+	})
+	s := load(t, New(Options{}), &config.Service{
+		URL: []string{server.URL + "/graphql"}, Health: "/healthz", Headers: map[string]string{"x-key": "ours"},
+	}).Get("s")
+	for status, healthy := range map[int]bool{200: true, 204: true, 404: false, 503: false} {
+		statuses <- status
+		if err := s.CheckHealth(t.Context()); (err == nil) != healthy || err != nil && (!err.NotTaken() || err.RetryAfter != 7*time.Second) {
+			t.Errorf("%d: got %#v", status, err)
+		}
+	}
+	if err := serviceAt(t, nowhere()).CheckHealth(t.Context()); err != nil {
+		t.Errorf("with no health setting: %v", err)
+	}
+}

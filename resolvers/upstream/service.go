@@ -58,5 +58,5 @@ func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
 
 // Warn logs something that the service did and that no client is told of. It drops all but one line in 10 s.
 func (s *Service) Warn(message string, args ...any) {
-	s.warnings.Do(func() { s.logger.Warn(message, args...) }) //nolint:sloglint // the callers' messages are constants
+	s.warnings.Do(func() { s.logger.Warn(message, args...) })
 }
