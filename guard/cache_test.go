@@ -84,6 +84,21 @@ func TestRefusalEndsAStaleValue(t *testing.T) {
 	})
 }
 
+func TestOneRequestsLimitCostsNoOther(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}
+		overLimit := func(context.Context, resolvers.Input) (*resolvers.Reply, error) {
+			time.Sleep(10 * ms)
+			return nil, resolvers.Errorf(resolvers.LimitExceeded, "over budget")
+		}
+		r.serve(inTurn(answerAfter(0), overLimit, answerAfter(0)))
+		r.send(r.call(core))
+		r.start(r.call(core))
+		expect(r, "the request that joined", r.send(r.call(core)).code, ok)
+		expect(r, "stale", r.stale(r.call(core), 0), `""`)
+	})
+}
+
 func TestPartialAnswerLeavesTheLastGoodOne(t *testing.T) {
 	run(t, func(r *rig) {
 		r.field.Cache = &schema.Cache{StaleIfError: time.Hour}

@@ -94,7 +94,7 @@ func (c *Cache) put(key itemKey, call *resolvers.Call, r result, item int) {
 	}
 	v := r.item(call, item)
 	if err := v.Err(); err != nil {
-		if !resolvers.AsError(err).IsOutage() {
+		if err := resolvers.AsError(err); !err.IsOutage() && err.Code != resolvers.LimitExceeded { // That limit is one request's own.
 			c.entries.Invalidate(key.under(rule))
 		}
 		return

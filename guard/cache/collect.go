@@ -11,10 +11,11 @@ import (
 )
 
 // collect waits for the items that shared calls are fetching. Another request's key can make
-// such a call fail or hang, so it asks for the rest by itself, after half the timeout at the latest.
+// such a call fail or hang, so it asks for the rest by itself, at the latest when half its remaining time is gone.
 func (g *cacheGuard) collect(ctx context.Context, items *items, joined []joinedItem, start time.Time) {
 	call := items.call
-	deadline, halfway := start.Add(call.CurrentTimeout()), start.Add(call.CurrentTimeout()/2)
+	deadline := start.Add(call.CurrentTimeout())
+	halfway := deadline.Add(-time.Until(deadline) / 2)
 	wanted := map[*sharedCall]int{}
 	for _, j := range joined {
 		wanted[j.call]++
