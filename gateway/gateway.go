@@ -211,6 +211,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Limits:        cfg.Limits,
 		Pool:          pool(),
 		Introspection: cfg.Introspection,
+		Routing:       g.routing,
 		Forwarded:     cfg.Forwarded(),
 	})
 	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}

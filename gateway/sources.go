@@ -20,25 +20,25 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 		return nil, err
 	}
 	var fromREST []*rest.Resolver
-	for _, object := range p.schema.Objects {
-		for _, field := range object.Fields {
-			var resolver resolvers.Resolver
-			switch service := p.services.Get(field.Service); field.Source.(type) {
-			case *schema.HTTP:
-				r := rest.New(field, service)
-				resolver, fromREST = r, append(fromREST, r)
-			case *schema.GraphQL:
-				resolver = graphql.New(p.schema, field, service)
-			case *schema.GRPC:
-				resolver = grpc.New(field, service, protos)
-			default:
-				continue
-			}
-			if field.Batch != nil {
-				resolver = batch.New(field, resolver)
-			}
-			bound[field] = resolver
+	for field := range p.schema.Calls() {
+		var resolver resolvers.Resolver
+		switch service := p.services.Get(field.Service); field.Source.(type) {
+		case *schema.HTTP:
+			r := rest.New(field, service)
+			resolver, fromREST = r, append(fromREST, r)
+		case *schema.GraphQL:
+			resolver = graphql.New(p.schema, field, service)
+		case *schema.Subgraph:
+			resolver = graphql.NewSubgraph(p.schema, field, service)
+		case *schema.GRPC:
+			resolver = grpc.New(field, service, protos)
+		default:
+			continue
 		}
+		if field.Batch != nil {
+			resolver = batch.New(field, resolver)
+		}
+		bound[field] = resolver
 	}
 	rest.ShareResponses(fromREST)
 	return bound, nil

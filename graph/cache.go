@@ -43,6 +43,7 @@ type variant struct {
 	def         *ast.OperationDefinition
 	incremental bool
 	states      string
+	routing     string
 	plan        *plan.Plan
 }
 
@@ -82,7 +83,8 @@ func (e *Engine) query(text string) (*query, gqlerror.List) {
 }
 
 // plan returns the operation's plan, and keeps the query in the cache at its true weight.
-func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Value, incremental bool) *plan.Plan {
+func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Value, incremental bool, routing plan.Routing) *plan.Plan {
+	routingKey := routing.Key()
 	states := make([]byte, 0, 32)
 	for _, name := range q.doc.Conditions {
 		states = append(states, stateOf(variables.Get(name)))
@@ -92,15 +94,15 @@ func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Va
 	for i := range variants {
 		v := &variants[i]
 		size += v.plan.Size()
-		if v.def == def && v.incremental == incremental && v.states == string(states) {
+		if v.def == def && v.incremental == incremental && v.states == string(states) && v.routing == routingKey {
 			found = v.plan
 		}
 	}
 	if found == nil {
-		found = e.planner.Plan(def, conditions(q.doc, variables), incremental)
+		found = e.planner.Plan(def, conditions(q.doc, variables), incremental, routing)
 		size += found.Size()
 		kept := variants[:min(len(variants), maxVariants-1)]
-		q.variants.Store(new(append([]variant{{def, incremental, string(states), found}}, kept...)))
+		q.variants.Store(new(append([]variant{{def, incremental, string(states), routingKey, found}}, kept...)))
 	}
 	// Plans grow as they meet new types, so this is not for new plans only.
 	if weight := int64(size + 1); weight > q.weighed.Load() {

@@ -13,6 +13,7 @@ package graph
 
 import (
 	"context"
+	"maps"
 	"math"
 	"sync"
 	"time"
@@ -42,6 +43,8 @@ type Options struct {
 	// Pool is shared by all the engines of a process. Without one, only each request's own limits apply.
 	Pool          *budget.Pool
 	Introspection bool
+	// Routing is asked for each operation over a supergraph. It may be nil, and must not block.
+	Routing func() plan.Routing
 	// Forwarded names every client header that any service is sent, whole or in part.
 	Forwarded []string
 }
@@ -113,6 +116,8 @@ type Request struct {
 	Delivery              Delivery
 	// Budget is that of the batch or the connection that the operation came in. If it is nil, the operation has its own.
 	Budget *budget.Budget
+	// Drills are those of the caller. A drilled field of a supergraph gets a call of its own.
+	Drills []resolvers.Drill
 	// Size is the memory of the message that the operation came in, if that is its own.
 	Size int
 }
@@ -139,11 +144,32 @@ func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
 	if !q.doc.Incremental {
 		req.Delivery = Whole
 	}
-	planned := e.plan(q, def, variables, req.Delivery != Whole)
+	planned := e.plan(q, def, variables, req.Delivery != Whole, e.routing(req.Drills))
+	if err := planned.Err; err != nil {
+		return nil, gqlerror.List{{Message: err.Public(), Extensions: map[string]any{"code": string(err.Code)}}}
+	}
 	op := &Operation{engine: e, request: req, doc: q.doc, def: def, variables: variables, plan: planned, weight: q.weight() + req.Size, budget: req.Budget}
 	if op.budget == nil {
 		op.budget = &op.own
 		e.initBudget(op.budget)
 	}
 	return op, nil
+}
+
+func (e *Engine) routing(drills []resolvers.Drill) (routing plan.Routing) {
+	if e.opts.Schema.Federation == nil {
+		return routing
+	}
+	if e.opts.Routing != nil {
+		routing = e.opts.Routing()
+	}
+	if len(drills) > 0 {
+		apart := map[string]bool{}
+		maps.Copy(apart, routing.Apart)
+		for _, drill := range drills {
+			apart[drill.Target] = true
+		}
+		routing.Apart = apart
+	}
+	return routing
 }

@@ -14,9 +14,9 @@ import (
 // A step is the [resolvers.ResolveInfo] of its calls. These methods run on the calls'
 // goroutines, so they read only what no longer changes.
 
-func (s *step) Selection() *resolvers.Selection { return &s.field.Selection }
-func (s *step) Variables() value.Value          { return s.tree.op.variables }
-func (s *step) Locals() *sync.Map               { return s.locals }
+func (s *step) Selection(parent int) *resolvers.Selection { return &s.nodes[parent].field.Selection }
+func (s *step) Variables() value.Value                    { return s.tree.op.variables }
+func (s *step) Locals() *sync.Map                         { return s.locals }
 
 func (s *step) OperationContext() *graphql.OperationContext { return s.tree.op.context(s.tree.caller) }
 

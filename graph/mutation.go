@@ -42,7 +42,7 @@ func (x *execution) mutate(yield func(Payload) bool) {
 		}
 	}
 	if whole {
-		r.enclose(start.buf, '{', '}')
+		r.buf = enclose(r.buf, start.buf, '{', '}')
 	} else {
 		r.withdraw(start)
 		x.explainLostResults(r)
@@ -71,7 +71,7 @@ func (x *execution) oneKeyOneWrite(root *plan.Object) *resolvers.Error {
 	return nil
 }
 
-func isWrite(f *plan.Field) bool { return f.Resolver != nil && !f.Def.Capabilities().UsesStore }
+func isWrite(f *plan.Field) bool { return f.Calls && !f.Def.Capabilities().UsesStore }
 
 // write is a mutation field that has had its turn.
 type write struct {

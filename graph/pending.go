@@ -15,7 +15,7 @@ import (
 // pendingCall is one call, and the positions that wait for it. It is the call's [resolvers.Owner].
 type pendingCall struct {
 	resolvers.Call
-	scheduler *scheduler
+	step      *step
 	abandoned atomic.Bool
 	waiters   []waiter
 	queue     *queue
@@ -48,8 +48,8 @@ type waiter struct {
 }
 
 func (c *pendingCall) Abandoned() bool { return c.abandoned.Load() }
-func (c *pendingCall) Retain()         { c.scheduler.memory.retain() }
-func (c *pendingCall) Release()        { c.scheduler.memory.release() }
+func (c *pendingCall) Retain()         { c.step.memory.retain() }
+func (c *pendingCall) Release()        { c.step.memory.release() }
 
 // enqueue adds waiters to the call that serves their request, or to a new one.
 func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []waiter) {
@@ -80,7 +80,7 @@ func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []
 		refusal = s.tree.account.Meter(s.field.Core).Call()
 	}
 	c := &m.calls.take(1)[0]
-	c.Call, c.scheduler = s.call(in, request), s.scheduler
+	c.Call, c.step = s.call(in, request), s
 	c.Owner = c
 	if refusal != nil {
 		c.state, c.err = completed, refusal

@@ -69,7 +69,7 @@ func (t *tree) stopWaiting(n *node) {
 // only rendering reads. That renders the non-null data twice, so it is done only
 // once an execution has been waiting for a while.
 func (t *tree) prune(n *node) {
-	if n.waiting || n.isNulled() || n.sent == sentNull || n != &t.root && n.field == nil {
+	if n.waiting || n.isNulled() || n.sent == sentNull || n != &t.root && (n.field == nil || n.field.Hidden) {
 		return
 	}
 	if !n.pruned {
@@ -94,7 +94,7 @@ func (t *tree) pruneUntracked(n *node) {
 	}
 	for i, f := range n.object.Fields {
 		r.usage = f.Parts[0]
-		if f.Slot == plan.Untracked && f.Type.OnFailure == plan.Propagate && r.field(f, n.value, n) != nil {
+		if f.Slot == plan.Untracked && f.Type.OnFailure == plan.Propagate && n.pending(f.From) == nil && r.field(f, n.value, n) != nil {
 			if !r.isOver() {
 				t.nullAbove(n, f, i)
 			}

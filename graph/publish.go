@@ -68,7 +68,7 @@ func (pub *publisher) publish(yield func(Payload) bool) {
 		pub.appendIncremental(added)
 		r.appendExtensions(pub.degradedToList(), extensions)
 		pub.appendState()
-		r.enclose(0, '{', '}')
+		r.buf = enclose(r.buf, 0, '{', '}')
 		if !yield(Payload{JSON: r.buf, Last: len(pub.pending) == 0}) {
 			return
 		}
@@ -107,7 +107,7 @@ func (pub *publisher) appendIncremental(added []value.Value) {
 	if len(r.buf) == len(member) {
 		r.buf = r.buf[:0]
 	} else {
-		r.enclose(len(member), '[', ']')
+		r.buf = enclose(r.buf, len(member), '[', ']')
 	}
 }
 
@@ -186,7 +186,7 @@ func (pub *publisher) items(p pendingPart) bool {
 		}
 		pub.commit(&s.items[0])
 	}
-	r.enclose(open, '[', ']')
+	r.buf = enclose(r.buf, open, '[', ']')
 	return true
 }
 

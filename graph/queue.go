@@ -79,11 +79,11 @@ func (c *pendingCall) run() {
 		if recovered := recover(); recovered != nil {
 			c.err = resolvers.Panicked(recovered)
 		}
-		c.scheduler.memory.inbox.post(completion{call: c})
+		c.step.memory.inbox.post(completion{call: c})
 		c.Release()
 	}()
 	growStack()
-	c.reply, c.err = c.scheduler.guard.Send(c.scheduler.ctx, &c.Call)
+	c.reply, c.err = c.step.guard.Send(c.step.ctx, &c.Call)
 	if c.err == nil {
 		// Here and not on delivery, since many replies can arrive while the execution is paused.
 		if c.err = c.Input.Meter.Memory(c.reply.Size()); c.err != nil {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -9,15 +10,39 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// read returns the value of a field that costs no call.
-func (t *tree) read(f *plan.Field, parent value.Value) value.Value {
-	if err := t.caller.Authorize(f.Def.Auth); err != nil {
+// valueOf returns the value of one of an object's fields, with its node if it has one. object is nil when that has none.
+func (t *tree) valueOf(f *plan.Field, parent value.Value, object *node) (value.Value, *node) {
+	switch {
+	case f.Slot == plan.Untracked:
+		return t.read(f, parent, object), nil
+	case object.has(f):
+		return object.children[f.Slot].value, &object.children[f.Slot]
+	}
+	return value.Fail(cmp.Or(t.nonCoreCut, t.fatal)), nil
+}
+
+// has reports whether an object has a node for a field. It lacks the non-core ones once those are cut.
+func (n *node) has(f *plan.Field) bool { return f.Slot != plan.Untracked && f.Slot < len(n.children) }
+
+// item returns an item of a list, with its node if it has one. n is nil when the list has none.
+func (n *node) item(list value.Value, i int) (value.Value, *node) {
+	if n == nil || len(n.children) == 0 {
+		return list.Index(i), nil
+	}
+	return n.children[i].value, &n.children[i]
+}
+
+// read returns the value of a field that makes no call of its own.
+func (t *tree) read(f *plan.Field, parent value.Value, object *node) value.Value {
+	if err := t.caller.Authorize(f.Auth); err != nil {
 		return value.Fail(err)
 	}
-	if f.Compute != nil {
+	switch {
+	case f.Compute != nil:
 		return t.compute(f, parent)
-	}
-	if f.SnakeName != "" {
+	case f.ReplyKey != "":
+		return t.readReply(&f.Selection, f.From, parent, object)
+	case f.SnakeName != "":
 		if v := parent.Member(f.SnakeName, f.Key); v.Exists() {
 			return v
 		}
@@ -25,12 +50,36 @@ func (t *tree) read(f *plan.Field, parent value.Value) value.Value {
 	return parent.Member(f.Name, f.Key)
 }
 
+// readReply returns a field that a subgraph was asked for: in one of the object's fetches, or with the object if from is nil.
+func (t *tree) readReply(f *resolvers.Selection, from *plan.Field, parent value.Value, object *node) value.Value {
+	var fetch *node
+	if from != nil {
+		switch parent, fetch = t.valueOf(from, parent, object); parent.Kind() {
+		case value.Object:
+		case value.Null:
+			return value.Value{}
+		case value.Failed:
+			return value.Fail(resolvers.AsError(parent.Err()).ForMember(f.Key))
+		default:
+			return value.Fail(mismatch("an object", parent))
+		}
+	}
+	v := parent.Member(f.ReplyKey, f.Key)
+	switch {
+	case !v.Exists():
+		return value.Fail(resolvers.BadData(fmt.Errorf("the subgraph's reply lacks %s", f.Def.Coordinate)))
+	case fetch != nil && fetch.stale != nil:
+		return value.Of(&resolvers.Degraded{Value: v, Err: fetch.stale, Served: servedStale})
+	}
+	return v
+}
+
 // readFallback returns a field of a @fallback value, which is complete and has the schema's names.
 func (t *tree) readFallback(f *plan.Field, parent value.Value) value.Value {
 	if f.IsTypename() {
 		return t.compute(f, parent)
 	}
-	if err := t.caller.Authorize(f.Def.Auth); err != nil {
+	if err := t.caller.Authorize(f.Auth); err != nil {
 		return value.Fail(err)
 	}
 	return parent.Get(f.Name)
@@ -66,22 +115,38 @@ func (t *tree) args(f *plan.Field) value.Value {
 	return state.args
 }
 
-// selection returns what is selected on a value, if the caller may see its type.
-func (t *tree) selection(shape *plan.Shape, v value.Value) (*plan.Object, *resolvers.Error) {
-	if v.Kind() != value.Object {
+// selectionAt returns what is selected on a value, if the caller may see its type. n is its node, or nil.
+func (t *tree) selectionAt(shape *plan.Shape, v value.Value, n *node) (*plan.Object, *resolvers.Error) {
+	switch {
+	case n != nil && n.object != nil:
+		return n.object, nil
+	case v.Kind() != value.Object:
 		return nil, mismatch(shape.Def.Name, v)
+	case shape.Object != nil:
+		return shape.Object, t.admit(shape, shape.Object)
 	}
-	object := shape.Object
+	return t.selectionFor(shape, v.Get("__typename"))
+}
+
+// selectionFor returns what is selected on a value of an abstract type that has some __typename.
+func (t *tree) selectionFor(shape *plan.Shape, name value.Value) (*plan.Object, *resolvers.Error) {
+	if err := name.Err(); err != nil {
+		return nil, resolvers.AsError(err).At(nil)
+	} else if name.Kind() != value.String {
+		return nil, resolvers.BadData(errors.New("the value has no __typename to tell which " + shape.Def.Name + " it is"))
+	}
+	object := shape.For(name.Text())
 	if object == nil {
-		name := v.Get("__typename")
-		if name.Kind() != value.String {
-			return nil, resolvers.BadData(errors.New("the value has no __typename to tell which " + shape.Def.Name + " it is"))
-		}
-		if object = shape.For(name.Text()); object == nil {
-			return nil, resolvers.BadData(fmt.Errorf("%.64q is not a possible type of %s", name.Text(), shape.Def.Name))
-		}
+		return nil, resolvers.BadData(fmt.Errorf("%.64q is not a possible type of %s", name.Text(), shape.Def.Name))
 	}
-	return object, t.caller.Authorize(object.Def.Auth)
+	return object, t.admit(shape, object)
+}
+
+func (t *tree) admit(shape *plan.Shape, object *plan.Object) *resolvers.Error {
+	if object.Err != nil || shape.IsHidden() {
+		return object.Err
+	}
+	return t.caller.Authorize(object.Def.Auth)
 }
 
 // mismatch names kinds only: the value is the service's, and stays out of errors and logs.

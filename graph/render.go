@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -76,17 +75,17 @@ func (r *renderer) object(object *plan.Object, v value.Value, n *node) *resolver
 			return err
 		}
 	}
-	r.enclose(open, '{', '}')
+	r.buf = enclose(r.buf, open, '{', '}')
 	return nil
 }
 
-// enclose finishes members or items that were each written after a comma.
-func (r *renderer) enclose(open int, opener, closer byte) {
-	if len(r.buf) == open {
-		r.buf = append(r.buf, opener)
+// enclose finishes members or items that were each written after a comma, from open on.
+func enclose(buf []byte, open int, opener, closer byte) []byte {
+	if len(buf) == open {
+		buf = append(buf, opener)
 	}
-	r.buf[open] = opener
-	r.buf = append(r.buf, closer)
+	buf[open] = opener
+	return append(buf, closer)
 }
 
 func (r *renderer) field(f *plan.Field, parent value.Value, above *node) *resolvers.Error {
@@ -97,16 +96,12 @@ func (r *renderer) field(f *plan.Field, parent value.Value, above *node) *resolv
 		v = value.Fail(r.coreOnly)
 	case r.inFallback:
 		v = r.tree.readFallback(f, parent)
-	case f.Slot == plan.Untracked:
-		v = r.tree.read(f, parent)
-	case f.Slot < len(above.children):
-		n = &above.children[f.Slot]
-		v = n.value
 	default:
-		v = value.Fail(cmp.Or(r.tree.nonCoreCut, r.tree.fatal))
+		v, n = r.tree.valueOf(f, parent, above)
 	}
+	_, isDegraded := v.Native().(*resolvers.Degraded)
 	// Most of a page is leaves that are well, and they need no path.
-	if leaf := f.Type.Leaf; leaf != nil && n == nil {
+	if leaf := f.Type.Leaf; leaf != nil && n == nil && !isDegraded {
 		if buf, ok := leaf.Append(r.buf, v); ok && len(buf) <= r.checkAt {
 			r.buf = buf
 			return nil
@@ -115,7 +110,7 @@ func (r *renderer) field(f *plan.Field, parent value.Value, above *node) *resolv
 	r.path = append(r.path, segment{field: f})
 	err := r.position(f.Type, f, v, n)
 	r.path = r.path[:len(r.path)-1]
-	if err != nil && !r.isOver() && !v.Exists() && f.Def.Source == nil && f.Compute == nil && parent.Native() == nil {
+	if err != nil && !r.isOver() && !v.Exists() && !f.Calls && f.From == nil && f.Compute == nil && parent.Native() == nil {
 		err.Cause = absentMemberError{f.Name, parent}
 	}
 	return err
@@ -136,18 +131,14 @@ func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *re
 			return err
 		}
 	}
-	r.enclose(open, '[', ']')
+	r.buf = enclose(r.buf, open, '[', ']')
 	return nil
 }
 
 func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, above *node, i int) *resolvers.Error {
 	r.path = append(r.path, segment{index: i})
-	var err *resolvers.Error
-	if above != nil && len(above.children) > 0 {
-		err = r.position(t.Elem, f, above.children[i].value, &above.children[i])
-	} else {
-		err = r.position(t.Elem, f, list.Index(i), nil)
-	}
+	v, n := above.item(list, i)
+	err := r.position(t.Elem, f, v, n)
 	r.path = r.path[:len(r.path)-1]
 	return err
 }
@@ -164,6 +155,9 @@ func (r *renderer) position(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		if n.stale != nil && n.sent == unsent {
 			r.lose(f, n.stale, servedStale)
 		}
+	}
+	if degraded, ok := v.Native().(*resolvers.Degraded); ok && (n == nil || n.sent == unsent) {
+		r.lose(f, degraded.Err, degraded.Served)
 	}
 	err := r.complete(t, f, v, n)
 	if err == nil && len(r.buf) > r.checkAt {
@@ -210,12 +204,10 @@ func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		return r.list(t, f, v, n)
 	case t.Elem != nil:
 		err = mismatch("a list", v)
-	case n != nil && n.object != nil:
-		return r.object(n.object, v, n)
 	default:
 		var object *plan.Object
-		if object, err = r.tree.selection(t.Shape, v); err == nil {
-			return r.object(object, v, nil)
+		if object, err = r.tree.selectionAt(t.Shape, v, n); err == nil {
+			return r.object(object, v, n)
 		}
 	}
 	r.lose(f, err, "")

@@ -75,7 +75,7 @@ func (x *execution) refuse(err *resolvers.Error, f *plan.Field, yield func(Paylo
 	r.lose(f, err, "")
 	x.observe(r.losses)
 	r.appendErrors(nil)
-	r.enclose(0, '{', '}')
+	r.buf = enclose(r.buf, 0, '{', '}')
 	yield(Payload{JSON: r.buf, Last: true})
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -41,46 +40,72 @@ func (s *scheduler) enqueueReady() {
 		progress = false
 		ready := t.ready
 		t.ready = nil
+		var groups []mergeGroup
 		for _, state := range ready {
-			if s.waitsForMoreParents(state) {
-				t.ready = s.memory.stateLists.append(t.ready, state)
-				continue
+			switch {
+			case state.field.Def.Capabilities().MergesFields:
+				groups = addToGroups(groups, state)
+			case s.waitsForMoreParents(state):
+				s.hold(state)
+			default:
+				s.dispatch(state)
+				progress = true
 			}
-			nodes := slices.DeleteFunc(state.ready, func(n *node) bool { return !n.waiting })
-			state.ready, state.since, progress = nil, time.Time{}, true
-			s.dispatch(state.field, nodes)
 		}
+		progress = s.dispatchGroups(groups) || progress
 	}
 }
 
-// waitsForMoreParents reports whether a batch should be held back: it may be while
-// a call above it is still in flight, but not for long.
+// waitsForMoreParents reports whether a batch should be held back, because a call above it is still in flight.
 func (s *scheduler) waitsForMoreParents(state *fieldState) bool {
-	f, now := state.field, s.deadlines.now
-	if batched := f.Def.Batch != nil || f.Traits.ManyParents && !f.Traits.Eager; !batched || s.deadlines.passed {
-		return false
-	}
-	if state.since = earlier(state.since, now); now.Sub(state.since) >= batchWait {
+	f := state.field
+	if batched := f.Def.Batch != nil || f.Traits.ManyParents && !f.Traits.Eager; !batched || !s.mayHold(state) {
 		return false
 	}
 	for n := state.ready[0].parent; n.field != nil; n = n.parent {
-		if n.field.Resolver != nil && s.tree.state(n.field).waiting > 0 {
+		if (n.field.Calls || n.field.From != nil) && s.tree.state(n.field).waiting > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *scheduler) dispatch(f *plan.Field, nodes []*node) {
-	if len(nodes) == 0 {
+// mayHold reports whether none of some fields has been held back for as long as it may be.
+func (s *scheduler) mayHold(states ...*fieldState) bool {
+	return !s.deadlines.passed && !slices.ContainsFunc(states, func(state *fieldState) bool {
+		return !state.since.IsZero() && s.deadlines.now.Sub(state.since) >= batchWait
+	})
+}
+
+func (s *scheduler) hold(states ...*fieldState) {
+	for _, state := range states {
+		state.since = earlier(state.since, s.deadlines.now)
+		s.tree.ready = s.memory.stateLists.append(s.tree.ready, state)
+	}
+}
+
+// dispatch makes one step of the ready positions of some fields. Those differ only if their source merges fields.
+func (s *scheduler) dispatch(states ...*fieldState) {
+	f, nodes := states[0].field, states[0].ready
+	for i, state := range states {
+		if i > 0 {
+			nodes = append(s.memory.nodeLists.grow(nodes, len(state.ready)), state.ready...)
+		}
+		state.ready, state.since = nil, time.Time{}
+	}
+	if nodes = slices.DeleteFunc(nodes, func(n *node) bool { return !n.waiting }); len(nodes) == 0 {
 		return
 	}
-	st, err := s.newStep(f, nodes)
+	st, err := s.newStep(states, nodes)
+	if err == nil {
+		nodes = st.nodes
+	}
 	switch {
 	case err != nil:
 		for _, n := range nodes {
 			s.tree.resolve(n, value.Fail(err))
 		}
+	case len(nodes) == 0:
 	case f.Def.Batch != nil:
 		st.dispatchBatches()
 	case f.Traits.ManyParents:

@@ -14,7 +14,7 @@ import (
 
 const (
 	// About what a node takes, and a waiter with its request.
-	bytesPerNode, bytesPerWaiter = 128, 400
+	bytesPerNode, bytesPerWaiter = 144, 400
 	// chargeEvery is how many bytes may go uncharged, which spares a small page all accounting.
 	chargeEvery = 64 << 10
 )

@@ -15,7 +15,9 @@ import (
 // them into as few calls as it can. Once made, it does not change.
 type step struct {
 	*scheduler
+	// field is that of the first of states.
 	field   *plan.Field
+	states  []*fieldState
 	args    value.Value
 	locals  *sync.Map
 	nodes   []*node
@@ -23,8 +25,9 @@ type step struct {
 	indexes []int
 }
 
-func (s *scheduler) newStep(f *plan.Field, nodes []*node) (*step, error) {
-	if err := s.tree.caller.Authorize(f.Def.Auth); err != nil {
+func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) {
+	f := states[0].field
+	if err := s.tree.caller.Authorize(f.Auth); err != nil {
 		return nil, err
 	}
 	if s.locals == nil && f.Def.Capabilities().MayOverrun {
@@ -35,9 +38,18 @@ func (s *scheduler) newStep(f *plan.Field, nodes []*node) (*step, error) {
 	if err := st.args.Err(); err != nil {
 		return nil, err
 	}
-	st.parents, st.indexes = s.memory.values.take(len(nodes)), s.memory.indexes.take(len(nodes))
-	for i, n := range nodes {
-		st.parents[i], st.indexes[i] = n.parent.value, i
+	st.states = append(s.memory.stateLists.take(len(states))[:0], states...)
+	if f.Inputs != nil {
+		st.nodes, st.parents = s.tree.inputsOf(nodes)
+	} else {
+		st.parents = s.memory.values.take(len(nodes))
+		for i, n := range nodes {
+			st.parents[i] = n.parent.value
+		}
+	}
+	st.indexes = s.memory.indexes.take(len(st.nodes))
+	for i := range st.indexes {
+		st.indexes[i] = i
 	}
 	return st, nil
 }

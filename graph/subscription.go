@@ -21,7 +21,7 @@ const (
 // subscribe opens the root field's stream and runs the selection on each event.
 func (x *execution) subscribe(yield func(Payload) bool) {
 	root := x.tree.op.plan.Root
-	if len(root.Fields) != 1 || root.Fields[0].Resolver == nil {
+	if len(root.Fields) != 1 || !root.Fields[0].Calls {
 		x.refuse(resolvers.Errorf(document.ValidationFailed, "A subscription must select exactly one stream."), nil, yield)
 		return
 	}
@@ -47,7 +47,7 @@ func (x *execution) openStream(ctx context.Context, f *plan.Field) (resolvers.Ev
 	x.retain() // for good: the stream keeps its input
 	x.tree.op.budget.Renew()
 	x.tree.open(&x.tree.root, x.tree.op.plan.Root)
-	s, err := x.scheduler.newStep(f, []*node{x.tree.root.addChild(f)})
+	s, err := x.scheduler.newStep([]*fieldState{x.tree.state(f)}, []*node{x.tree.root.addChild(f)})
 	if err != nil {
 		return nil, err
 	}

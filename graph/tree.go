@@ -42,6 +42,8 @@ type node struct {
 	// children holds an object's tracked fields by slot, or a list's items.
 	children []node
 	scope    *part
+	// blocked is the latest position that waits for this one, and nextBlocked the one before in such a list.
+	blocked, nextBlocked *node
 	// stale is the outage that value stands in for.
 	stale *resolvers.Error
 	index int32 // in a list, or -1
@@ -83,9 +85,11 @@ func (t *tree) load(n *node, v value.Value) {
 		}
 	case kind == value.List && n.typ.Elem != nil:
 		t.loadList(n)
+	case n.typ.Tracked && n.typ.Shape != nil && n.typ.Shape.Probe != nil && kind == value.Object:
+		t.loadObject(n, n.typ.Shape.Probe)
 	case n.typ.Tracked && n.typ.Shape != nil:
 		// Rendering reports a value that is of no possible type.
-		if object, err := t.selection(n.typ.Shape, v); err == nil {
+		if object, err := t.selectionAt(n.typ.Shape, v, nil); err == nil {
 			t.loadObject(n, object)
 		}
 	}
@@ -114,8 +118,11 @@ func (t *tree) loadList(n *node) {
 
 func (t *tree) loadObject(n *node, object *plan.Object) {
 	t.open(n, object)
+	if object.Hidden != nil {
+		t.loadHidden(n)
+	}
 	for _, f := range object.Fields {
-		if f.Slot != plan.Untracked && f.Slot < len(n.children) && !n.isNulled() {
+		if n.has(f) && !n.isNulled() {
 			t.loadField(n, f)
 		}
 	}
@@ -144,24 +151,30 @@ func (n *node) addChild(f *plan.Field) *node {
 
 func (t *tree) loadField(parent *node, f *plan.Field) {
 	n := parent.addChild(f)
-	if f.Resolver == nil {
-		t.load(n, t.read(f, parent.value))
-		return
+	if f.Calls || f.Inputs != nil || parent.pending(f.From) != nil {
+		t.setWaiting(n, true)
+		t.start(n)
+	} else {
+		t.load(n, t.read(f, parent.value, parent))
 	}
-	state := t.state(f)
+}
+
+// markReady hands the scheduler a position whose call can be made.
+func (t *tree) markReady(n *node) {
+	state := t.state(n.field)
 	if len(state.ready) == 0 {
 		t.ready = t.memory.stateLists.append(t.ready, state)
 	}
 	state.ready = t.memory.nodeLists.append(state.ready, n)
-	t.setWaiting(n, true)
 }
 
 // resolve gives a waiting position its value. A later value for it is ignored.
 func (t *tree) resolve(n *node, v value.Value) {
 	if n.waiting {
 		t.setWaiting(n, false)
-		t.unpruned = true
+		t.unpruned, n.parent.pruned = true, n.parent.pruned && !n.field.Hidden
 		t.load(n, v)
+		t.unblock(n)
 	}
 }
 

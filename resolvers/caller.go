@@ -61,8 +61,17 @@ func (c *Caller) authorize(auth *schema.Auth) *Error {
 	if !c.Verified() {
 		return &Error{Code: Unauthenticated, Delivery: Unsent}
 	}
-	if slices.ContainsFunc(auth.Scopes, func(scope string) bool { return !slices.Contains(c.Scopes, scope) }) {
-		return &Error{Code: Forbidden, Delivery: Unsent, Message: "This needs the scopes: " + strings.Join(auth.Scopes, ", ") + "."}
+	holds := func(scopes []string) bool {
+		return !slices.ContainsFunc(scopes, func(scope string) bool { return !slices.Contains(c.Scopes, scope) })
+	}
+	for _, sets := range append([][][]string{{auth.Scopes}}, auth.AnyOf...) {
+		if !slices.ContainsFunc(sets, holds) {
+			choices := make([]string, len(sets))
+			for i, scopes := range sets {
+				choices[i] = strings.Join(scopes, ", ")
+			}
+			return &Error{Code: Forbidden, Delivery: Unsent, Message: "This needs the scopes: " + strings.Join(choices, "; or ") + "."}
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/supergraph"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -16,8 +17,9 @@ import (
 // parents and arguments. Its methods are safe for concurrent use. Where one
 // takes a parent, that is one of [Input.ParentIndexes].
 type ResolveInfo interface {
-	// Selection returns what the client selected of the field.
-	Selection() *Selection
+	// Selection returns what is selected of one parent's field. That is the same for
+	// all of them, unless the source has [schema.Capabilities.MergesFields].
+	Selection(parent int) *Selection
 	// Variables returns the operation's coerced variables.
 	Variables() value.Value
 	// Locals is storage that lasts for one query, one mutation field or one subscription event.
@@ -45,6 +47,11 @@ type Selection struct {
 	Nodes []*ast.Field
 	// Subfields is nil when the field's value is a scalar or an enum.
 	Subfields SelectionSet
+	// Hidden is set when the gateway selects the field for itself, as a key. Its arguments are then constants.
+	Hidden bool
+	// For a field that a subgraph is asked for: its key in the reply, and the subgraph's type of its value, unless that is a leaf.
+	ReplyKey     string
+	SubgraphType *supergraph.Type
 	// Derived keeps what a source has worked out from the selection.
 	Derived sync.Map
 }

@@ -38,6 +38,7 @@ func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery
 	}
 	req.Query, req.Delivery, req.Budget, req.Size = query, delivery, c.budget, c.messageSize
 
+	req.Drills = c.drills
 	op, errs := h.Engine.Prepare(req.Request)
 	if len(errs) > 0 {
 		return operation{}, &requestError{status: statusByMediaType, errors: errs}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -25,9 +26,10 @@ func definition(parent *schema.Object, name string) *schema.Field {
 	}
 	def := typename
 	if name != typename.Name {
-		def = parent.Def.Fields.ForName(name)
+		// A faulty supergraph's key may name no field. No subgraph has it, so it fails where it is needed.
+		def = cmp.Or(parent.Def.Fields.ForName(name), &ast.FieldDefinition{Name: name, Type: typename.Type})
 	}
-	return &schema.Field{Def: def, Parent: parent, Coordinate: parent.Def.Name + "." + name}
+	return &schema.Field{Def: def, Parent: parent, Coordinate: parent.Def.Name + "." + name, Federated: !isMeta(name) && !isMeta(parent.Def.Name)}
 }
 
 // IsTypename reports whether the field is __typename.
@@ -42,16 +44,21 @@ func (p *Plan) bind(f *Field, above ancestry) {
 		f.Compute = func(*resolvers.Caller, *budget.Meter, value.Value, value.Value) value.Value { return name }
 	case isMeta(f.Name) || isMeta(def.Parent.Def.Name):
 		f.Compute = func(_ *resolvers.Caller, _ *budget.Meter, parent, args value.Value) value.Value {
-			return introspect.Field(p.planner.schema, f.Name, parent, args)
+			return introspect.Field(p.planner.visible, f.Name, parent, args)
 		}
 	case def.Source != nil:
-		if f.Resolver = p.planner.resolvers[def]; f.Resolver != nil {
-			f.Traits = f.Resolver.Traits()
-		}
+		p.bindCall(f)
 	case def.Value != nil:
 		f.Compute = evaluate(def.Value)
 	case above.snakeCase:
 		f.SnakeName = def.SnakeName
+	}
+}
+
+func (p *Plan) bindCall(f *Field) {
+	f.Calls = true
+	if f.Resolver = p.planner.resolvers[f.Def]; f.Resolver != nil {
+		f.Traits = f.Resolver.Traits()
 	}
 }
 

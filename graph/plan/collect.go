@@ -18,14 +18,57 @@ type group struct {
 	parts []*Defer
 }
 
+// sets returns what the group's fields select.
+func (g *group) sets() []scopedSet {
+	sets := make([]scopedSet, len(g.nodes))
+	for i, node := range g.nodes {
+		sets[i] = scopedSet{node.SelectionSet, g.parts[i]}
+	}
+	return sets
+}
+
+// inParts returns a group with the same fields in each of some parts.
+func (g *group) inParts(parts []*Defer) *group {
+	repeated := &group{}
+	for _, part := range parts {
+		for i, node := range g.nodes {
+			if slices.Index(g.nodes, node) == i {
+				repeated.nodes, repeated.parts = append(repeated.nodes, node), append(repeated.parts, part)
+			}
+		}
+	}
+	return repeated
+}
+
+// addParts adds the parts that a list lacks.
+func addParts(list []*Defer, parts ...*Defer) []*Defer {
+	for _, part := range parts {
+		if !slices.Contains(list, part) {
+			list = append(slices.Clip(list), part)
+		}
+	}
+	return list
+}
+
+// collect merges what some sets select on a type.
+func (p *Plan) collect(on *ast.Definition, sets []scopedSet, mayDefer bool) *collector {
+	c := &collector{plan: p, on: on, mayDefer: mayDefer, byKey: map[string]*group{}, visited: map[visit]bool{}}
+	for _, s := range sets {
+		c.collect(s.set, s.part)
+	}
+	return c
+}
+
 // collector is the spec's CollectFields.
 type collector struct {
 	plan     *Plan
 	on       *ast.Definition
 	mayDefer bool
 
-	groups  []*group
-	defers  []*Defer
+	groups []*group
+	defers []*Defer
+	// narrows is set once a fragment has been left out for its type.
+	narrows bool
 	byKey   map[string]*group
 	visited map[visit]bool
 }
@@ -43,11 +86,11 @@ func (c *collector) collect(set ast.SelectionSet, part *Defer) {
 				c.add(s, part)
 			}
 		case *ast.InlineFragment:
-			if c.plan.included(s.Directives) && c.plan.applies(s.TypeCondition, c.on) {
+			if c.plan.included(s.Directives) && c.applies(s.TypeCondition) {
 				c.collect(s.SelectionSet, c.partOf(s.Directives, part))
 			}
 		case *ast.FragmentSpread:
-			if !c.plan.included(s.Directives) || !c.plan.applies(s.Definition.TypeCondition, c.on) {
+			if !c.plan.included(s.Directives) || !c.applies(s.Definition.TypeCondition) {
 				continue
 			}
 			if v := (visit{s.Name, c.partOf(s.Directives, part)}); !c.visited[v] {
@@ -56,6 +99,12 @@ func (c *collector) collect(set ast.SelectionSet, part *Defer) {
 			}
 		}
 	}
+}
+
+func (c *collector) applies(condition string) bool {
+	applies := c.plan.applies(condition, c.on)
+	c.narrows = c.narrows || !applies
+	return applies
 }
 
 func (c *collector) add(node *ast.Field, part *Defer) {

@@ -26,15 +26,22 @@ type Plan struct {
 	// Shareable is set when the operation makes calls, all of them have @cache, and
 	// it depends on its caller only through claims and forwarded headers.
 	Shareable bool
+	// Err is set when the operation cannot run at all.
+	Err *resolvers.Error
 
 	planner     *Planner
 	conditions  value.Value
 	incremental bool
+	routing     Routing
 
 	mu     sync.Mutex // held while the plan grows
 	shapes map[shapeKey]*Shape
 	ids    int
 	size   atomic.Int64
+	// These serve a plan over a supergraph.
+	origins map[string]*origins
+	costs   map[costKey]cost
+	work    int
 }
 
 // Size returns the number of fields planned so far.
@@ -44,10 +51,19 @@ func (p *Plan) Size() int { return int(p.size.Load()) }
 type Object struct {
 	Def    *schema.Object
 	Fields []*Field
+	// Hidden lists the fetches that Fields come from, and the fields that those and others wait for.
+	Hidden []*Field
 	// Slots is the number of Fields that are tracked. The first CoreSlots of those are core.
 	Slots, CoreSlots int
 	// Defers lists the fragments deferred at this object, outer ones first.
 	Defers []*Defer
+
+	// Err is set when the selection could not be planned.
+	Err *resolvers.Error
+
+	// asked holds, for each origin of the object, the fields that it is asked for.
+	asked        [][]*resolvers.Selection
+	firstFetches []Successor
 }
 
 // Field is one response key of an object.
@@ -60,16 +76,31 @@ type Field struct {
 	// BeginsNonCore is set for a non-core field whose parent is core.
 	BeginsNonCore bool
 
-	// A field is filled by a call to Resolver, or else by Compute, or else it is
+	// Auth is the rule that the caller must meet, or nil.
+	Auth *schema.Auth
+
+	// A field is filled by a call to Resolver if Calls is set, or else by Compute, or else it is
 	// its parent's member Name, which a service may spell as SnakeName.
+	Calls           bool
 	Resolver        resolvers.Resolver
 	Traits          resolvers.Traits
 	Compute         Compute
 	Name, SnakeName string
 
+	// From is the hidden field whose value holds this one, in the place of the parent's value.
+	From *Field
+	// Inputs, unless it is nil, takes the parent's place for Resolver or Compute.
+	Inputs *Inputs
+	Copies []*Copy
+	// CopyOf is set, counting from 1, for the hidden field that stands for one of its parent's Copies.
+	CopyOf int
+	// Narrows is set for the __typename of a [Shape.Probe].
+	Narrows    bool
+	Successors []Successor
+
 	// Args holds the arguments when they use no variable. Otherwise it does not Exist.
 	Args value.Value
-	// ID numbers, from 0, the fields that have a Resolver or whose arguments vary.
+	// ID numbers, from 0, the fields that are tracked or whose arguments vary.
 	ID int
 	// Slot is the field's place among its object's tracked fields, or Untracked.
 	// A field is tracked when rendering it takes more than its parent's value: a
@@ -153,12 +184,17 @@ type Shape struct {
 	Def *ast.Definition
 	// Object is the selection when Def is an object type. Otherwise see [Shape.For].
 	Object *Object
+	// Probe is set when a value does not say its type. It is loaded first, to find that out.
+	Probe *Object
 
 	plan     *Plan
 	sets     []scopedSet
 	ancestry ancestry
 	concrete sync.Map // type name → *Object
 }
+
+// IsHidden reports whether the client never sees the shape's values.
+func (s *Shape) IsHidden() bool { return s.ancestry.hidden }
 
 // Objects implements [resolvers.SelectionSet].
 func (s *Shape) Objects() iter.Seq2[*schema.Object, []*resolvers.Selection] {
@@ -182,7 +218,7 @@ func (s *Shape) Possible() iter.Seq[*Object] {
 			yield(s.Object)
 			return
 		}
-		for _, def := range s.plan.planner.schema.GetPossibleTypes(s.Def) {
+		for _, def := range s.plan.possibleTypes(s.Def, s.ancestry.origins) {
 			if object := s.For(def.Name); object != nil && !yield(object) {
 				return
 			}
@@ -198,14 +234,16 @@ func (s *Shape) For(typeName string) *Object {
 		return object
 	}
 	def := s.plan.planner.objects[typeName]
-	if def == nil || !s.plan.applies(s.Def.Name, def.Def) {
+	if def == nil || def.Def.Kind != ast.Object || def.Inaccessible && !s.ancestry.hidden || !s.plan.applies(s.Def.Name, def.Def) {
 		return nil
 	}
 	s.plan.mu.Lock()
 	defer s.plan.mu.Unlock()
 	known, ok := s.concrete.Load(typeName)
 	if !ok {
-		known = s.plan.object(def, s.sets, s.ancestry)
+		above := s.ancestry
+		above.contested = s.isContested(typeName)
+		known = s.plan.object(def, s.sets, above)
 		s.concrete.Store(typeName, known)
 	}
 	object, _ := known.(*Object)

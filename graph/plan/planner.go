@@ -17,25 +17,31 @@ import (
 
 // Planner plans the operations of one schema.
 type Planner struct {
-	schema    *ast.Schema
-	objects   map[string]*schema.Object // with the introspection types
-	leaves    map[string]*coerce.Serializer
-	resolvers map[*schema.Field]resolvers.Resolver
+	// schema has all types, and visible only what clients see.
+	schema, visible *ast.Schema
+	federation      *schema.Federation
+	objects         map[string]*schema.Object // with the introspection types
+	leaves          map[string]*coerce.Serializer
+	resolvers       map[*schema.Field]resolvers.Resolver
 }
 
 // NewPlanner returns a planner. bound may be nil when the plans will only be looked at.
 func NewPlanner(s *schema.Schema, bound map[*schema.Field]resolvers.Resolver) *Planner {
 	p := &Planner{
-		schema:    s.AST,
-		objects:   maps.Clone(s.Objects),
-		leaves:    map[string]*coerce.Serializer{},
-		resolvers: bound,
+		schema:     s.Full,
+		visible:    s.AST,
+		federation: s.Federation,
+		objects:    maps.Clone(s.Objects),
+		leaves:     map[string]*coerce.Serializer{},
+		resolvers:  bound,
 	}
-	for name, def := range s.AST.Types {
+	for name, def := range s.Full.Types {
 		if def.IsLeafType() {
 			p.leaves[name] = coerce.Leaf(def)
 		} else if def.Kind == ast.Object && isMeta(name) {
 			p.objects[name] = &schema.Object{Def: def}
+		} else if def.Kind == ast.Interface && s.Federation != nil {
+			p.objects[name] = interfaceModel(s, def)
 		}
 	}
 	return p
@@ -43,11 +49,12 @@ func NewPlanner(s *schema.Schema, bound map[*schema.Field]resolvers.Resolver) *P
 
 // Plan plans a valid operation. conditions holds the variables that decide its
 // @skip, @include, @defer and @stream. Unless incremental is set, the last two are ignored.
-func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incremental bool) *Plan {
+func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incremental bool, routing Routing) *Plan {
 	plan := &Plan{
 		planner:     p,
 		conditions:  conditions,
 		incremental: incremental && op.Operation != ast.Subscription,
+		routing:     routing,
 		shapes:      map[shapeKey]*Shape{},
 	}
 	root := p.schema.Query
@@ -58,7 +65,15 @@ func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incr
 		root = p.schema.Subscription
 	case ast.Query:
 	}
-	plan.Root = plan.object(p.objects[root.Name], []scopedSet{{set: op.SelectionSet}}, ancestry{root: op.Operation, core: true})
+	above := ancestry{root: op.Operation, core: true}
+	if p.federation != nil {
+		plan.origins, plan.costs = map[string]*origins{}, map[costKey]cost{}
+		above.origins = plan.originsOf()
+	}
+	plan.Root = plan.object(p.objects[root.Name], []scopedSet{{set: op.SelectionSet}}, above)
+	if !plan.spend(0) {
+		plan.Err = errTooComplex
+	}
 	calls, private := sharing(plan.Root)
 	plan.Shareable = calls && !private
 	return plan
@@ -67,11 +82,11 @@ func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incr
 // sharing reports whether a selection makes calls, and whether anything in it
 // must be done for each request. What an abstract type will need is not known yet.
 func sharing(object *Object) (calls, private bool) {
-	for _, f := range object.Fields {
-		if f.Def.Capabilities().ReadsAnything || f.Def.Inputs()&expr.Headers != 0 || f.Def.Source != nil && f.Def.Cache == nil {
+	for _, f := range slices.Concat(object.Hidden, object.Fields) {
+		if f.Def.Capabilities().ReadsAnything || f.Def.Inputs()&expr.Headers != 0 || f.Calls && f.Def.Cache == nil {
 			return true, true
 		}
-		calls = calls || f.Def.Source != nil
+		calls = calls || f.Calls
 		if shape := f.Type.Named().Shape; shape != nil {
 			if shape.Object == nil {
 				return true, true
@@ -90,55 +105,69 @@ type ancestry struct {
 	root      ast.Operation // set for the operation's own selection only
 	core      bool
 	snakeCase bool
+
+	// The rest is for a plan over a supergraph. alternatives is nil when they are the origins.
+	origins, alternatives *origins
+	// hidden is set beneath a hidden field, and nesting counts those above.
+	hidden  bool
+	nesting int
+	// contested is set for an object whose fields must all fail. See [Shape.isContested].
+	contested bool
 }
 
 func (p *Plan) object(def *schema.Object, sets []scopedSet, above ancestry) *Object {
-	c := collector{
-		plan: p,
-		on:   def.Def,
-		// A mutation's fields run in order, so none of them can be put off.
-		mayDefer: p.incremental && above.root != ast.Mutation,
-		byKey:    map[string]*group{},
-		visited:  map[visit]bool{},
-	}
-	for _, s := range sets {
-		c.collect(s.set, s.part)
-	}
+	// A mutation's fields run in order, so none of them can be put off.
+	c := p.collect(def.Def, sets, p.incremental && above.root != ast.Mutation)
 	object := &Object{Def: def, Defers: c.defers, Fields: make([]*Field, len(c.groups))}
-	for i, g := range c.groups {
-		object.Fields[i] = p.field(def, g, above)
+	if above.origins != nil {
+		p.route(object, sets, c.groups, above)
+	} else {
+		for i, g := range c.groups {
+			object.Fields[i] = p.newField(def, g, above)
+			p.planType(object.Fields[i], g, p.below(object.Fields[i], above))
+		}
 	}
-	object.assignSlots(true)
-	object.CoreSlots = object.Slots
-	object.assignSlots(false)
-	p.size.Add(int64(len(c.groups)))
+	p.assignSlots(object)
 	return object
 }
 
-func (o *Object) assignSlots(core bool) {
-	for _, f := range o.Fields {
-		if f.Core == core && (f.Def.Source != nil || f.Type.Tracked || f.Stream != nil || len(f.Parts) > 1) {
-			f.Slot = o.Slots
-			o.Slots++
+// assignSlots decides which fields are tracked, and numbers them.
+func (p *Plan) assignSlots(o *Object) {
+	all := slices.Concat(o.Hidden, o.Fields)
+	for _, core := range [...]bool{true, false} {
+		o.CoreSlots = o.Slots
+		for _, f := range all {
+			isTracked := f.Calls || f.Inputs != nil || f.CopyOf > 0 || f.Narrows || f.Type.Tracked || f.Stream != nil || len(f.Parts) > 1
+			if f.Core != core {
+				continue
+			}
+			if isTracked {
+				f.Slot = o.Slots
+				o.Slots++
+			}
+			if isTracked || !f.Args.Exists() {
+				f.ID = p.ids
+				p.ids++
+			}
 		}
 	}
+	p.size.Add(int64(len(o.Hidden) + len(o.Fields)))
 }
 
-func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
+// newField plans all of a field but its type.
+func (p *Plan) newField(parent *schema.Object, g *group, above ancestry) *Field {
 	node := g.nodes[0]
 	def := definition(parent, node.Name)
 	f := &Field{
-		Selection: resolvers.Selection{Def: def, Key: node.Alias, Nodes: g.nodes},
+		Selection: resolvers.Selection{Def: def, Key: node.Alias, Nodes: g.nodes, Hidden: above.hidden},
 		Label:     `"` + node.Alias + `":`,
 		Name:      node.Name,
-		Core:      above.core && def.IsCore(),
+		Core:      above.core && (above.hidden || def.IsCore()),
 		Slot:      Untracked,
+		Parts:     addParts(nil, g.parts...),
 	}
-	f.BeginsNonCore = above.core && !f.Core
-	for _, part := range g.parts {
-		if !slices.Contains(f.Parts, part) {
-			f.Parts = append(f.Parts, part)
-		}
+	if f.BeginsNonCore = above.core && !f.Core; !f.Hidden {
+		f.Auth = def.Auth
 	}
 	// A list that two parts deliver would arrive twice, so it is not streamed.
 	if d := p.active(node.Directives, "stream"); d != nil && p.incremental && len(f.Parts) == 1 {
@@ -146,24 +175,28 @@ func (p *Plan) field(parent *schema.Object, g *group, above ancestry) *Field {
 	}
 	p.bind(f, above)
 	if !slices.ContainsFunc(node.Arguments, func(arg *ast.Argument) bool { return hasVariable(arg.Value) }) {
-		f.Args = Arguments(p.planner.schema, f, value.Value{})
+		f.Args = Arguments(p.planner.visible, f, value.Value{})
 	}
-	if f.Resolver != nil || !f.Args.Exists() {
-		f.ID = p.ids
-		p.ids++
-	}
-	below := ancestry{core: f.Core, snakeCase: above.snakeCase}
-	if f.Resolver != nil {
+	return f
+}
+
+// below returns what a field's selection inherits.
+func (*Plan) below(f *Field, above ancestry) ancestry {
+	below := ancestry{core: f.Core, snakeCase: above.snakeCase, hidden: f.Hidden, nesting: above.nesting}
+	if f.Calls {
 		below.snakeCase = f.Traits.SnakeCase
 	}
-	f.Type = p.typeOf(def.Def.Type, g, below)
+	return below
+}
+
+func (p *Plan) planType(f *Field, g *group, below ancestry) {
+	f.Type = p.typeOf(f.Def.Def.Type, g, below)
 	if shape := f.Type.Named().Shape; shape != nil {
 		f.Subfields = shape
 	}
-	if def.Fallback.Exists() && !f.Type.NonNull {
+	if f.Def.Fallback.Exists() && !f.Type.NonNull && !f.Hidden {
 		f.Type.OnFailure = Fallback
 	}
-	return f
 }
 
 // Arguments returns a field's coerced arguments, or a failed value.
@@ -182,7 +215,7 @@ func hasVariable(v *ast.Value) bool {
 
 func (p *Plan) typeOf(t *ast.Type, g *group, below ancestry) *Type {
 	planned := &Type{NonNull: t.NonNull, OnFailure: Null}
-	if t.NonNull {
+	if t.NonNull && !below.hidden { // a hidden field's failure costs only the fields that need it
 		planned.OnFailure = Propagate
 	}
 	if t.Elem != nil {
@@ -206,21 +239,29 @@ type shapeKey struct {
 	others   string
 }
 
-func (p *Plan) shape(def *ast.Definition, g *group, below ancestry) *Shape {
+func keyOf(def *ast.Definition, g *group, below ancestry) shapeKey {
 	var others strings.Builder
-	sets := make([]scopedSet, len(g.nodes))
-	for i, node := range g.nodes {
-		sets[i] = scopedSet{node.SelectionSet, g.parts[i]}
-		if i > 0 {
-			fmt.Fprintf(&others, "%p%p", node, g.parts[i])
-		}
+	for i := 1; i < len(g.nodes); i++ {
+		fmt.Fprintf(&others, "%p%p", g.nodes[i], g.parts[i])
 	}
-	key := shapeKey{def, below, g.nodes[0], g.parts[0], others.String()}
+	return shapeKey{def, below, g.nodes[0], g.parts[0], others.String()}
+}
+
+func (p *Plan) shape(def *ast.Definition, g *group, below ancestry) *Shape {
+	if isMeta(def.Name) {
+		below.origins = nil
+	}
+	key := keyOf(def, g, below)
 	shape := p.shapes[key]
 	if shape == nil {
-		shape = &Shape{Def: def, plan: p, sets: sets, ancestry: below}
-		if def.Kind == ast.Object {
-			shape.Object = p.object(p.planner.objects[def.Name], sets, below)
+		shape = &Shape{Def: def, plan: p, sets: g.sets(), ancestry: below}
+		switch {
+		case !p.spend(0) || below.nesting > maxNesting:
+			shape.Object = &Object{Def: &schema.Object{Def: def}, Err: errTooComplex}
+		case def.Kind == ast.Object:
+			shape.Object = p.object(p.planner.objects[def.Name], shape.sets, below)
+		case def.Kind == ast.Interface && below.origins != nil:
+			p.planInterface(shape)
 		}
 		p.shapes[key] = shape
 	}

@@ -16,7 +16,9 @@ import (
 // check validates the decoded settings, and puts them in their final form.
 func (l *loader) check() {
 	c := l.cfg
-	if len(c.Schema) == 0 {
+	if c.Supergraph != "" {
+		l.addSubgraphs()
+	} else if len(c.Schema) == 0 {
 		l.fail("schema", "List the schema's files, as in [schema.graphqls].", "is empty")
 	}
 	for i, pattern := range c.Schema {

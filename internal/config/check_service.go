@@ -16,7 +16,7 @@ const defaultRefresh = 30 * time.Second
 var serviceName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*$`)
 
 func (l *loader) checkService(path string, s *Service) {
-	if !serviceName.MatchString(s.Name) {
+	if !serviceName.MatchString(s.Name) && !s.isSubgraph {
 		l.fail(path, "Use letters, digits, - and _.", "is not a valid name for a service")
 	}
 	l.checkInstances(path, s)

@@ -9,7 +9,9 @@ type Config struct {
 	// File is the path that the settings were read from.
 	File string `yaml:"-"`
 
-	Schema       []string            `yaml:"schema"`
+	Schema []string `yaml:"schema"`
+	// Supergraph is the file of a composed supergraph, or "". Its subgraphs are added to Services.
+	Supergraph   string              `yaml:"supergraph"`
 	Listen       string              `yaml:"listen"`
 	TLS          *ListenerTLS        `yaml:"tls"`
 	Admin        Admin               `yaml:"admin"`

@@ -1,18 +1,23 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
-func (l *loader) checkAuthSettings(u *use) {
+func (l *loader) checkAuthSettings(on uses) {
+	u := cmp.Or(on["auth"], on["authenticated"], on["requiresScopes"])
 	if u == nil {
 		return
 	}
 	if l.cfg.Auth == nil {
 		u.fail("", "Add `auth: {jwks, issuer, audience}` to the settings.", "cannot be met, because the settings verify no callers")
+	}
+	if u.Name != "auth" {
+		return
 	}
 	for _, scope := range u.texts("scopes") {
 		if scope == "" || strings.Contains(scope, " ") {
@@ -41,11 +46,25 @@ func (l *loader) fieldAuth(f *Field) *Auth {
 	return auth
 }
 
-func authOf(on uses) *Auth {
+func authOf(on uses) (auth *Auth) {
 	if u := on["auth"]; u != nil {
-		return &Auth{Scopes: u.texts("scopes")}
+		auth = &Auth{Scopes: u.texts("scopes")}
 	}
-	return nil
+	if on["authenticated"] != nil {
+		auth = auth.join(&Auth{})
+	}
+	for u := on["requiresScopes"]; u != nil; u = u.earlier {
+		var sets [][]string
+		for _, set := range u.args["scopes"].Items() {
+			var scopes []string
+			for _, scope := range set.Items() {
+				scopes = append(scopes, scope.Text())
+			}
+			sets = append(sets, scopes)
+		}
+		auth = auth.join(&Auth{AnyOf: [][][]string{sets}})
+	}
+	return auth
 }
 
 // join returns what it takes to meet both. Either may be nil.
@@ -58,5 +77,5 @@ func (a *Auth) join(b *Auth) *Auth {
 	}
 	scopes := slices.Concat(a.Scopes, b.Scopes)
 	slices.Sort(scopes)
-	return &Auth{Scopes: slices.Compact(scopes)}
+	return &Auth{Scopes: slices.Compact(scopes), AnyOf: slices.Concat(a.AnyOf, b.AnyOf)}
 }

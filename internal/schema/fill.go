@@ -32,6 +32,9 @@ func (l *loader) buildSource(f *Field, on uses) {
 		}
 	}
 	if u == nil {
+		if l.federate(f, on) {
+			return
+		}
 		if l.isGo(f, on) {
 			f.Source = &Go{Coordinate: f.Coordinate}
 		} else if f.Root != "" && on[unknownDirective] == nil {

@@ -22,6 +22,9 @@ func (l *loader) buildIndex(written *ast.SchemaDocument) {
 	l.doc.Directives = slices.DeleteFunc(l.doc.Directives, func(d *ast.DirectiveDefinition) bool { return d.Name == "defer" })
 	l.doc.Merge(builtin(incremental))
 	gateway := builtin(Directives)
+	if l.federation != nil {
+		gateway.Merge(builtin(supergraphDirectives))
+	}
 	for from, doc := range map[origin]*ast.SchemaDocument{fromSpec: l.doc, fromGateway: gateway, fromGqlgen: builtin(GoDirectives)} {
 		for _, def := range doc.Definitions {
 			def.BuiltIn = true
@@ -88,6 +91,9 @@ func (l *loader) addType(def *ast.Definition) {
 // extendType treats the extension of an undefined type as its definition, as gqlgen does.
 func (l *loader) extendType(extension *ast.Definition) {
 	switch def := l.index.Types[extension.Name]; {
+	case def == nil && l.federation != nil:
+		l.fail(extension.Position, problem.DidYouMean(extension.Name, maps.Keys(l.index.Types), "Remove it, or define it without `extend`."),
+			"the supergraph has no type %s to extend", extension.Name)
 	case def == nil || def.BuiltIn:
 		l.addType(extension)
 	case def.Kind != extension.Kind:
@@ -96,7 +102,7 @@ func (l *loader) extendType(extension *ast.Definition) {
 	default:
 		def.Directives = append(def.Directives, extension.Directives...)
 		def.Interfaces = append(def.Interfaces, extension.Interfaces...)
-		def.Fields = append(def.Fields, extension.Fields...)
+		l.overlayFields(def, extension)
 		def.Types = append(def.Types, extension.Types...)
 		def.TypePositions = append(def.TypePositions, extension.TypePositions...)
 		def.EnumValues = append(def.EnumValues, extension.EnumValues...)

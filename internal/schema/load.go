@@ -62,6 +62,9 @@ type loader struct {
 	onType  map[*ast.Definition]uses
 	onField map[*ast.FieldDefinition]uses
 	objects map[string]*Object
+	// hidden holds the positions of the elements that have @inaccessible.
+	hidden     map[*ast.Position]bool
+	federation *Federation
 	// compiled lets fields share the expressions that they have in common.
 	compiled map[compileKey]compiled
 }
@@ -71,40 +74,44 @@ func newLoader(cfg *config.Config, code goCode) *loader {
 		cfg: cfg, goCode: code,
 		origins: map[string]origin{}, unknown: map[string]string{},
 		onType: map[*ast.Definition]uses{}, onField: map[*ast.FieldDefinition]uses{},
-		objects: map[string]*Object{}, compiled: map[compileKey]compiled{},
+		hidden: map[*ast.Position]bool{}, objects: map[string]*Object{}, compiled: map[compileKey]compiled{},
 	}
 }
 
 func (l *loader) load() (*Schema, problem.List) {
 	written := l.parse()
-	if l.problems != nil {
+	if l.problems.Err() != nil {
 		// A file that is missing or cut short would make every type in it look unknown.
 		return nil, l.problems.Sorted()
 	}
 	l.buildIndex(written)
 	l.checkTypes()
 	l.checkValues()
+	sound := l.problems.Err() == nil
+	l.checkServices()
+	l.buildObjects()
+	before := len(l.problems)
+	l.hideInaccessible()
+
 	var client *ast.Schema
-	if l.problems.Err() == nil {
+	if sound && len(l.problems) == before {
 		// gqlparser checks the spec's rarer rules.
 		var err error
 		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
 			l.problems = append(l.problems, l.parserProblem(err))
 		}
 	}
-	l.checkServices()
-	l.buildObjects()
 	l.checkSharedStore()
 	if l.problems.Err() != nil {
 		return nil, l.problems.Sorted()
 	}
-	return &Schema{AST: client, Objects: l.objects}, l.problems.Sorted()
+	return &Schema{AST: client, Objects: l.objects, Full: l.index, Federation: l.federation}, l.problems.Sorted()
 }
 
 func (l *loader) parse() *ast.SchemaDocument {
 	files, missing := l.cfg.SchemaFiles()
 	l.problems = append(l.problems, missing...)
-	written := &ast.SchemaDocument{}
+	written := l.readSupergraph()
 	for _, file := range files {
 		text, err := textfile.Read(file)
 		if err != nil {

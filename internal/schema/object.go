@@ -13,7 +13,7 @@ import (
 func (l *loader) buildObjects() {
 	types := l.userTypes()
 	for _, def := range types {
-		l.checkAuthSettings(l.onType[def]["auth"])
+		l.checkAuthSettings(l.onType[def])
 		if def.Kind == ast.Object {
 			l.objects[def.Name] = &Object{Def: def, Fields: make(map[string]*Field, len(def.Fields)), Auth: l.typeAuth(def)}
 		}
@@ -23,7 +23,7 @@ func (l *loader) buildObjects() {
 			if field.Position == nil {
 				continue // __schema or __type
 			}
-			l.checkAuthSettings(l.onField[field]["auth"])
+			l.checkAuthSettings(l.onField[field])
 			switch def.Kind {
 			case ast.Object:
 				l.objects[def.Name].Fields[field.Name] = l.buildField(l.objects[def.Name], field)
@@ -33,6 +33,7 @@ func (l *loader) buildObjects() {
 		}
 	}
 	l.linkWrites()
+	l.buildFetches()
 	l.checkBindings()
 }
 
@@ -51,6 +52,7 @@ func (l *loader) buildField(parent *Object, def *ast.FieldDefinition) *Field {
 	}
 	l.buildProtections(f, on)
 	l.buildWrite(f, on)
+	l.buildVariants(f)
 	return f
 }
 
@@ -58,7 +60,7 @@ func (l *loader) buildField(parent *Object, def *ast.FieldDefinition) *Field {
 func (l *loader) checkInterfaceField(iface *ast.Definition, field *ast.FieldDefinition) {
 	on := l.onField[field]
 	for _, name := range slices.Sorted(maps.Keys(on)) {
-		if l.origins[name] == fromGateway && name != "auth" {
+		if l.origins[name] == fromGateway && !slices.Contains([]string{"auth", "authenticated", "requiresScopes", inaccessible}, name) {
 			on[name].fail("", "Put it on "+field.Name+" in each type that implements "+iface.Name+".", "has no effect on an interface's field")
 		}
 	}

@@ -14,7 +14,7 @@ func (l *loader) buildProtections(f *Field, on uses) {
 		f.Timeout = service.Timeout
 	}
 	if u := on["timeout"]; u != nil && l.needsCall(f, u) {
-		f.Timeout = u.delay("after")
+		f.Timeout, f.ownTimeout = u.delay("after"), true
 	}
 	if u := on["hedge"]; u != nil && l.needsRead(f, u) {
 		f.Hedge = u.delay("after")
@@ -40,6 +40,10 @@ func (l *loader) buildProtections(f *Field, on uses) {
 func (l *loader) needsCall(f *Field, u *use) bool {
 	if f.Source != nil {
 		return true
+	}
+	if f.Federated {
+		u.fail("", "Move it to the nearest field above whose type has a @key.", "has no effect, because no subgraph can be asked for %s alone", f.Coordinate)
+		return false
 	}
 	// Which fields Go fills is known only to the generated code.
 	mayBeGo := l.goCode.trusted && l.goCode.project && f.Value == nil

@@ -18,6 +18,10 @@ type Schema struct {
 	AST *ast.Schema
 	// Objects holds the user's object types by name. Introspection types are not among them.
 	Objects map[string]*Object
+	// Full has every type, the @inaccessible ones too, and knows which implement which.
+	Full *ast.Schema
+	// Federation is nil unless the settings name a supergraph.
+	Federation *Federation
 }
 
 // Object is an object type.
@@ -26,6 +30,8 @@ type Object struct {
 	Fields map[string]*Field
 	// Auth joins the @auth of the type, its interfaces and its unions. It is nil when there is none.
 	Auth *Auth
+	// Inaccessible is set when clients must not see a value of the type.
+	Inaccessible bool
 }
 
 // Field is a field of an object type.
@@ -47,10 +53,15 @@ type Field struct {
 
 	// Service is the configured service that Source calls, or "" when it calls none.
 	Service string
+	// Federated is set for a field that subgraphs resolve. Which one does is decided for each place
+	// in a plan, so its Source is only the first that could. Variants has one copy for each.
+	Federated bool
+	Variants  []*Field
 	// Core is set by @core.
 	Core bool
 	// Timeout is the field's @timeout, else its service's, else 0. See [Field.TimeoutFor].
-	Timeout time.Duration
+	Timeout    time.Duration
+	ownTimeout bool
 	// Fallback is the @fallback value, keyed by field names. It does not Exist when there is none.
 	Fallback value.Value
 	// Hedge is the delay of @hedge, or 0.
@@ -93,7 +104,11 @@ func (f *Field) IsCore() bool {
 func (f *Field) IsWrite() bool { return f.Root == ast.Mutation }
 
 // Auth is @auth: the caller must be verified and hold every scope.
-type Auth struct{ Scopes []string }
+type Auth struct {
+	Scopes []string
+	// AnyOf has an entry for each @requiresScopes: some sets of scopes, of which the caller must hold one whole.
+	AnyOf [][][]string
+}
 
 // Batch is @batch.
 type Batch struct {

@@ -36,6 +36,8 @@ type Capabilities struct {
 	NativeValues bool
 	// SendsSelection is set when one request carries the client's selection for all the parents.
 	SendsSelection bool
+	// MergesFields is set when one request can serve different places in a plan, each parent with its own selection.
+	MergesFields bool
 	// AnswersLate is set when it does not tell the service its deadline, so a write may still be answered after its timeout.
 	AnswersLate bool
 	// FollowsLinks is set when it can request a URL that a reply names.
@@ -185,4 +187,22 @@ func (f *Field) Inputs() expr.Inputs {
 		inputs |= expr.Uses(b.Key, b.Match, b.Next)
 	}
 	return inputs
+}
+
+// ParentReads returns what the field's expressions read of its parent.
+func (f *Field) ParentReads() (all []*expr.Reads) {
+	if f.Capabilities().ReadsAnything {
+		return []*expr.Reads{{Whole: true}}
+	}
+	own := append([]*expr.Expr{f.Value}, f.Expressions().Request...)
+	if f.Batch != nil {
+		own = append(own, f.Batch.Key)
+	}
+	for _, e := range own {
+		all = append(all, e.Reads(expr.Dot))
+	}
+	for _, e := range append(own, f.Expressions().Reply()...) {
+		all = append(all, e.Reads(expr.Parent))
+	}
+	return slices.DeleteFunc(all, func(reads *expr.Reads) bool { return reads == nil })
 }

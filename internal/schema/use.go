@@ -23,6 +23,8 @@ type use struct {
 	args map[string]value.Value
 	// hasError is set once a mistake in the use is reported, to suppress the errors that only follow from it.
 	hasError bool
+	// earlier is the use before this one, of a directive that can be repeated.
+	earlier *use
 }
 
 // uses holds the gateway's and gqlgen's directives on one type or field, by name. Clients never see them.
@@ -51,7 +53,7 @@ func (l *loader) takeDirectives(list *ast.DirectiveList, location ast.DirectiveL
 		default:
 			u := l.newUse(d, def)
 			if from.hidden() {
-				taken[d.Name] = u
+				taken[d.Name], u.earlier = u, taken[d.Name]
 			} else if from == fromUser {
 				l.checkSomethingRuns(d)
 			}

@@ -23,25 +23,25 @@ func (l *loader) checkValues() {
 		}
 	}
 	for _, def := range types {
-		l.onType[def] = l.takeDirectives(&def.Directives, ast.DirectiveLocation(def.Kind))
+		l.onType[def] = l.takeAt(def.Position, &def.Directives, ast.DirectiveLocation(def.Kind))
 		location := ast.LocationFieldDefinition
 		if def.Kind == ast.InputObject {
 			location = ast.LocationInputFieldDefinition
 		}
 		for _, field := range def.Fields {
-			l.onField[field] = l.takeDirectives(&field.Directives, location)
+			l.onField[field] = l.takeAt(field.Position, &field.Directives, location)
 			l.checkDefault(field.Name, field.Type, field.DefaultValue)
 			l.checkArgumentValues(field.Arguments)
 		}
 		for _, v := range def.EnumValues {
-			l.takeDirectives(&v.Directives, ast.LocationEnumValue)
+			l.takeAt(v.Position, &v.Directives, ast.LocationEnumValue)
 		}
 	}
 }
 
 func (l *loader) checkArgumentValues(args ast.ArgumentDefinitionList) {
 	for _, arg := range args {
-		l.takeDirectives(&arg.Directives, ast.LocationArgumentDefinition)
+		l.takeAt(arg.Position, &arg.Directives, ast.LocationArgumentDefinition)
 		l.checkDefault(arg.Name, arg.Type, arg.DefaultValue)
 	}
 }

@@ -1,6 +1,7 @@
 package graphql
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -16,7 +17,10 @@ type fault struct {
 	atField, isCause bool
 	// searched is set once failNulls has been here, and holdsNull is what it found.
 	searched, holdsNull bool
-	below               map[string]*fault
+	// standsIn is the outage that the value here stands in for, when the service is a gateway that says so.
+	standsIn *resolvers.Error
+	served   string
+	below    map[string]*fault
 }
 
 // child returns the tree at a key or an index, adding it if need be.
@@ -58,13 +62,30 @@ func (f *fault) add(data, path value.Value, err *resolvers.Error, root *set) (_ 
 	return f, data, true
 }
 
+// addDegraded files the entries of a Mainstay service's extensions.degraded, in a tree that has a branch for each root.
+func (f *fault) addDegraded(entries value.Value) {
+	for _, entry := range entries.Items() {
+		path, code, served := entry.Get("path"), resolvers.Code(entry.Get("code").Text()), entry.Get("served").Text()
+		if path.Len() == 0 || f.below[path.Index(0).Text()] == nil || !code.IsOutage() || served != "STALE" && served != "FALLBACK" {
+			continue
+		}
+		at := f
+		for _, step := range path.Items() {
+			at = at.child(step.Text())
+		}
+		at.standsIn, at.served = resolvers.Wrap(code, errDegradedThere), served
+	}
+}
+
+var errDegradedThere = errors.New("the service says so in extensions.degraded")
+
 // failNulls gives an error that names no null to every null in data that has none, since it may
 // have caused any of them. It reports whether data holds a null.
 func (f *fault) failNulls(data value.Value, err *resolvers.Error) bool {
 	if f.searched {
 		return f.holdsNull
 	}
-	if f.holdsNull = data.IsNull(); f.holdsNull && f.err == nil {
+	if f.holdsNull = data.IsNull(); f.holdsNull && f.err == nil && f.standsIn == nil {
 		f.err = err
 	}
 	search := func(key string, v value.Value) {

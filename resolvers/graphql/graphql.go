@@ -57,6 +57,8 @@ type selection struct {
 	stored bool
 	// guards lists the @auth rules that it passed on the way.
 	guards []*schema.Auth
+	// fields takes the place of root for a fetch of several fields of Query.
+	fields []rootField
 }
 
 // variant tells apart the selections that one field of a plan may lead to.
@@ -67,14 +69,18 @@ type variant struct {
 	denied string
 }
 
-// selection returns the selection for an input, from its plan when that has it.
-func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
+// buildFunc makes a selection, with the fields whose @auth passes. planned is nil when nothing is known of what the client wants.
+type buildFunc func(v variant, planned *resolvers.Selection, passes func(*schema.Auth) bool) (*selection, error)
+
+// selection returns the selection for one of an input's parents, from its plan when that has it.
+func (r *Resolver) selection(in *resolvers.Input, parent int, build buildFunc) (*selection, error) {
 	v := variant{resolver: r, stored: r.field.IsWrite() && (in.Caller.IdempotencyKey != "" || r.field.Idempotent != nil)}
 	if in.Info == nil || r.field.Async != nil {
 		v.stored = true
-		return r.build(v, nil, in.Caller.Passes)
+		return build(v, nil, in.Caller.Passes)
 	}
-	full, err := r.derive(in.Info, v, func(*schema.Auth) bool { return true })
+	planned := in.Info.Selection(in.ParentIndexes[parent])
+	full, err := derive(planned, build, v, func(*schema.Auth) bool { return true })
 	if err != nil || !slices.ContainsFunc(full.guards, func(auth *schema.Auth) bool { return !in.Caller.Passes(auth) }) {
 		return full, err
 	}
@@ -88,16 +94,16 @@ func (r *Resolver) selection(in *resolvers.Input) (*selection, error) {
 		}
 	}
 	v.denied = denied.String()
-	return r.derive(in.Info, v, in.Caller.Passes)
+	return derive(planned, build, v, in.Caller.Passes)
 }
 
-func (r *Resolver) derive(info resolvers.ResolveInfo, v variant, passes func(*schema.Auth) bool) (*selection, error) {
-	derived := &info.Selection().Derived
+func derive(planned *resolvers.Selection, build buildFunc, v variant, passes func(*schema.Auth) bool) (*selection, error) {
+	derived := &planned.Derived
 	known, _ := derived.Load(v)
 	if s, ok := known.(*selection); ok {
 		return s, nil
 	}
-	s, err := r.build(v, info, passes)
+	s, err := build(v, planned, passes)
 	if err == nil {
 		derived.Store(v, s)
 	}

@@ -121,23 +121,28 @@ func (b *builder) leaf(out *set, name string) {
 		out.member(name, name)
 		return
 	}
-	out.member(makeKey(typed, name, out.on), name)
+	out.member(resolvers.MarkedKey(resolvers.TypedKey, name, out.on), name)
 	b.opaque = true
 }
 
 // everything adds as much of a value as is reasonable.
 func (b *builder) everything(out *set, on *ast.Definition) {
 	b.opaque = true
+	b.deepest(out, func(out *set, depth int) { b.fill(out, on, depth, nil) })
+}
+
+// deepest fills a set to the greatest depth that keeps within wholeDepth and wholeFields.
+func (b *builder) deepest(out *set, fill func(out *set, depth int)) {
 	depth := wholeDepth
 	for ; depth > 1; depth-- {
 		before := b.steps
-		b.fill(&set{}, on, depth, nil)
+		fill(&set{}, depth)
 		size := b.steps - before
 		if b.steps = before; size <= wholeFields {
 			break
 		}
 	}
-	b.fill(out, on, depth, nil)
+	fill(out, depth)
 }
 
 // fill adds the service's fields that take no arguments, to a depth, and enters no type that is above.

@@ -24,12 +24,15 @@ type result struct {
 // value, or the root field failed for every parent; a document that the service
 // will not run is no sign of its health, or any client could open its breaker.
 func (q *request) reply(results []result) (*resolvers.Reply, error) {
-	reply := &resolvers.Reply{Items: make([]value.Value, len(q.parents))}
-	r := &reading{selection: q.selection, stamp: q.stamp()}
+	reply := &resolvers.Reply{}
+	var r *reading
 	values, down := make([]value.Value, len(results)), 0
 	for i, result := range results {
-		if q.resolver.field.Cache != nil && (len(results) > 1 || q.resolver.field.Batch != nil) {
+		if q.resolver.field.Cache != nil && (len(results) > 1 || q.resolver.field.Batch != nil || q.items != nil) {
 			result.data = detach(result.data)
+		}
+		if s := q.roots[i].selection; r == nil || r.selection != s {
+			r = &reading{selection: s, stamp: q.stamp()}
 		}
 		reply.Document = result.document
 		values[i] = r.wrap(result.data, result.faults)
@@ -37,13 +40,18 @@ func (q *request) reply(results []result) (*resolvers.Reply, error) {
 			reply.Partial = reply.Partial || result.faults != nil
 		} else if q.resolver.field.IsWrite() {
 			return nil, err
-		} else if result.rootFailed && resolvers.AsError(err).Code.IsOutage() {
+		} else if reply.Partial = reply.Partial || q.items != nil; result.rootFailed && resolvers.AsError(err).Code.IsOutage() {
 			down++
 		}
 	}
 	if down > 0 && down == len(results) && !slices.ContainsFunc(q.parents, func(p parent) bool { return p.root == noRoot }) {
 		return nil, values[0].Err()
 	}
+	if q.items != nil {
+		reply.Items = q.items(values)
+		return reply, nil
+	}
+	reply.Items = make([]value.Value, len(q.parents))
 	for i, p := range q.parents {
 		if reply.Items[i] = p.value; p.root != noRoot {
 			reply.Items[i] = values[p.root]

@@ -25,7 +25,8 @@ const (
 
 // request asks for the service's root field once for each distinct set of arguments.
 type request struct {
-	resolver  *Resolver
+	resolver *Resolver
+	// selection is that of every root, or nil if they differ.
 	selection *selection
 	caller    *resolvers.Caller
 	meter     *budget.Meter
@@ -35,17 +36,22 @@ type request struct {
 	roots  []root
 	// parents says, for each parent, where its value comes from.
 	parents []parent
+	// items, unless it is nil, makes the parents' values from those of the roots.
+	items func(roots []value.Value) []value.Value
 }
 
-// root is one use of the service's root field.
+// root is one use of a root field of the service.
 type root struct {
-	arguments string
-	bindings  []binding
+	field, arguments string
+	selection        *selection
+	bindings         []binding
 }
 
 // parent takes the value of a root, or else has its own because there was nothing to ask.
 type parent struct {
-	root  int
+	root int
+	// item is its place in the root's list of entities.
+	item  int
 	value value.Value
 }
 
@@ -53,17 +59,14 @@ const noRoot = -1
 
 // Prepare implements [resolvers.Resolver].
 func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
-	s, err := r.selection(&in)
+	s, err := r.selection(&in, 0, r.build)
 	if err != nil {
 		return nil, err
 	}
-	q := &request{resolver: r, selection: s, caller: in.Caller, meter: in.Meter, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
-	for _, v := range s.variables {
-		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Info.Variables())
-		if err != nil {
-			return nil, resolvers.Errorf(resolvers.BadUserInput, "Invalid argument %v.", err)
-		}
-		q.nested = append(q.nested, binding{v.name, v.def[0].Type.String(), args.Get(v.def[0].Name)})
+	q := r.newRequest(&in)
+	q.selection = s
+	if q.nested, err = r.bind(s, &in); err != nil {
+		return nil, err
 	}
 	writer, known := argumentWriter{resolver: r, args: in.Args}, map[string]int{}
 	var text []byte
@@ -72,17 +75,33 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		if text, ask, err = r.arguments(text[:0], &writer, &in, i); !ask && len(in.Parents) == 1 {
 			return nil, err
 		} else if !ask {
-			q.parents[i] = parent{noRoot, resolvers.ValueWithoutCall(r.field, err)}
+			q.parents[i] = parent{root: noRoot, value: resolvers.ValueWithoutCall(r.field, err)}
 			continue
 		}
 		at, seen := known[string(text)]
 		if !seen {
-			at, q.roots = len(q.roots), append(q.roots, root{arguments: string(text), bindings: slices.Clone(writer.uses)})
+			at, q.roots = len(q.roots), append(q.roots, root{field: r.source.Field, selection: s, arguments: string(text), bindings: slices.Clone(writer.uses)})
 			known[q.roots[at].arguments] = at
 		}
 		q.parents[i].root = at
 	}
 	return q, nil
+}
+
+func (r *Resolver) newRequest(in *resolvers.Input) *request {
+	return &request{resolver: r, caller: in.Caller, meter: in.Meter, writeKey: in.WriteKey, parents: make([]parent, len(in.Parents))}
+}
+
+// bind gives a selection's variables their values.
+func (r *Resolver) bind(s *selection, in *resolvers.Input) (bindings []binding, _ error) {
+	for _, v := range s.variables {
+		args, err := coerce.Arguments(r.schema.AST, v.def, v.given, in.Info.Variables())
+		if err != nil {
+			return nil, resolvers.Errorf(resolvers.BadUserInput, "Invalid argument %v.", err)
+		}
+		bindings = append(bindings, binding{v.name, v.def[0].Type.String(), args.Get(v.def[0].Name)})
+	}
+	return bindings, nil
 }
 
 // arguments writes the root field's arguments for one parent, unless there is nothing to ask.
@@ -113,8 +132,11 @@ func (q *request) Key() string {
 		return ""
 	}
 	key := append([]byte(q.resolver.service.ID), q.resolver.field.Coordinate...)
-	key = appendBindings(append(append(key, q.selection.text...), q.resolver.source.Field...), q.nested)
-	for _, root := range q.roots {
+	key = appendBindings(key, q.nested)
+	for i, root := range q.roots {
+		if i == 0 || root.selection != q.roots[i-1].selection {
+			key = append(append(key, root.selection.text...), root.field...)
+		}
 		key = appendBindings(append(key, root.arguments...), root.bindings)
 	}
 	for _, p := range q.parents {
@@ -122,6 +144,7 @@ func (q *request) Key() string {
 			return ""
 		}
 		key = strconv.AppendInt(append(key, byte(p.value.Kind())), int64(p.root), 10)
+		key = strconv.AppendInt(append(key, '.'), int64(p.item), 10)
 	}
 	return string(key)
 }
@@ -139,7 +162,7 @@ func (q *request) Replay(stored value.Value) value.Value {
 
 // stamp is the same for two requests whose aliases mean the same fields with the same arguments.
 func (q *request) stamp() string {
-	if !q.selection.stored {
+	if q.selection == nil || !q.selection.stored {
 		return ""
 	}
 	return fmt.Sprintf("%x", upstream.Fingerprint(q.selection.text, string(appendBindings(nil, q.nested))))
@@ -151,7 +174,7 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	for i := range pending {
 		pending[i] = i
 	}
-	size := min(maxRoots, 1+maxDocument/(1+len(q.selection.text)))
+	size := min(maxRoots, 1+maxDocument/(1+len(q.roots[0].selection.text)))
 	for round := 0; len(pending) > 0 && round < maxRounds; round++ {
 		for roots := range slices.Chunk(pending, size) {
 			if err := q.ask(ctx, roots, results); err != nil {
@@ -174,7 +197,7 @@ func (q *request) message(roots []int) *upstream.Request {
 		}
 	}
 	write := q.resolver.field.IsWrite()
-	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.selection.text))), "query"...)
+	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.roots[0].selection.text))), "query"...)
 	if write {
 		document = append(document[:0], "mutation"...)
 	}
@@ -187,11 +210,11 @@ func (q *request) message(roots []int) *upstream.Request {
 	}
 	document = append(document, '{')
 	for _, i := range roots {
-		document = append(append(append(document, rootKey(i)...), ':'), q.resolver.source.Field...)
+		document = append(append(append(document, rootKey(i)...), ':'), q.roots[i].field...)
 		if arguments := q.roots[i].arguments; arguments != "" {
 			document = append(append(append(document, '('), arguments[:len(arguments)-1]...), ')')
 		}
-		document = append(append(document, q.selection.text...), ' ')
+		document = append(append(document, q.roots[i].selection.text...), ' ')
 	}
 	document[len(document)-1] = '}'
 

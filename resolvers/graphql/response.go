@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
@@ -55,10 +56,11 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	}
 
 	var faults fault
-	if entries.Len() > 0 {
+	if degraded := body.Get("extensions").Get("degraded"); entries.Len()+degraded.Len() > 0 {
 		for _, i := range roots {
 			faults.child(rootKey(i))
 		}
+		faults.addDegraded(degraded)
 		r.fileErrors(&faults, data, entries)
 	}
 	for _, i := range roots {
@@ -95,7 +97,7 @@ func (r *response) fileErrors(faults *fault, data, entries value.Value) {
 			if path.Len() > 1 {
 				err.Delivery = resolvers.Accepted // the root field had run by then
 			}
-			if within, there, filed := root.add(data.Get(key), path, err, r.selection.root); !filed {
+			if within, there, filed := root.add(data.Get(key), path, err, r.rootAt(key).selection.root); !filed {
 				later = append(later, unplaced{within, there, err})
 			}
 		} else if !general.Exists() {
@@ -124,6 +126,12 @@ func (r *response) fileErrors(faults *fault, data, entries value.Value) {
 	if !anyNull {
 		r.logUnplaced(err)
 	}
+}
+
+// rootAt returns the root that has a key of the reply.
+func (r *response) rootAt(key string) *root {
+	i, _ := strconv.Atoi(key[1:]) // rootKey made it
+	return &r.roots[i]
 }
 
 // logUnplaced logs an error that came beside whole data, and so has no position in the client's response.

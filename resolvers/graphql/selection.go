@@ -49,20 +49,22 @@ type addition struct {
 	selected resolvers.SelectionSet
 }
 
-// build makes the selection. With no info, nothing is known of what the client wants.
-func (r *Resolver) build(v variant, info resolvers.ResolveInfo, passes func(*schema.Auth) bool) (*selection, error) {
-	def := r.valueType()
-	b := builder{
+func (r *Resolver) newBuilder(v variant, passes func(*schema.Auth) bool) *builder {
+	return &builder{
 		selection: &selection{keys: map[clientField]string{}, stored: v.stored, opaque: v.stored},
 		resolver:  r, schema: r.schema, passes: passes, known: map[string]*variable{},
 		added: map[addition]bool{}, overlaps: map[[2]*ast.Definition]int{},
 	}
+}
+
+// build is the [buildFunc] of @graphql.
+func (r *Resolver) build(v variant, planned *resolvers.Selection, passes func(*schema.Auth) bool) (*selection, error) {
+	def, b := r.valueType(), r.newBuilder(v, passes)
 	if def != nil && def.IsLeafType() {
 		return b.selection, nil
 	}
-	b.root = &set{}
-	if info != nil {
-		b.object(b.root, def, info.Selection().Subfields)
+	if b.root = (&set{}); planned != nil {
+		b.object(b.root, def, planned.Subfields)
 	}
 	if v.stored && def != nil {
 		b.everything(b.root, def)
@@ -70,8 +72,13 @@ func (r *Resolver) build(v variant, info resolvers.ResolveInfo, passes func(*sch
 	if batch := r.field.Batch; batch != nil {
 		b.need(b.root, def, batch.Match.Reads(expr.Dot), nil)
 	}
+	return b.finish()
+}
+
+// finish prints the selection.
+func (b *builder) finish() (*selection, error) {
 	if b.steps > maxSteps {
-		return nil, resolvers.Errorf(resolvers.LimitExceeded, "The selection of %s is too large to send to its service.", r.field.Coordinate)
+		return nil, resolvers.Errorf(resolvers.LimitExceeded, "The selection of %s is too large to send to its service.", b.resolver.field.Coordinate)
 	}
 	if b.clash != "" {
 		return nil, &resolvers.Error{
@@ -79,9 +86,11 @@ func (r *Resolver) build(v variant, info resolvers.ResolveInfo, passes func(*sch
 			Message: b.clash + " is selected twice of one value, with different arguments. Give each its own alias.",
 		}
 	}
-	var text strings.Builder
-	b.root.print(&text)
-	b.text = text.String()
+	if b.root != nil {
+		var text strings.Builder
+		b.root.print(&text)
+		b.text = text.String()
+	}
 	return b.selection, nil
 }
 
@@ -201,7 +210,7 @@ func (b *builder) forward(out *set, def *ast.FieldDefinition, f *resolvers.Selec
 	node, name := f.Nodes[0], b.name(f.Def)
 	key := name
 	if node.Alias != node.Name || len(def.Arguments) > 0 {
-		key = makeKey(aliased, name, node.Alias)
+		key = resolvers.MarkedKey(resolvers.AliasedKey, name, node.Alias)
 		b.keys[clientField{name, node.Alias}], b.opaque = key, true
 	}
 	m := out.member(key, name)

@@ -1,7 +1,6 @@
 package graphql
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -108,28 +107,4 @@ func (s *set) print(out *strings.Builder) {
 		}
 	}
 	out.WriteByte('}')
-}
-
-// A field is asked for under its own name unless that could collide. Its key
-// then holds its name, so that no alias can pass one field off as another.
-const (
-	// aliased marks a field that has arguments or an alias, as in _a5_price_inEuros.
-	aliased = "_a"
-	// typed marks a leaf that the gateway adds for one type of several, as in
-	// _t2_id_Book: leaves of one name must otherwise agree in type.
-	typed = "_t"
-)
-
-func makeKey(mark, name, suffix string) string {
-	return mark + strconv.Itoa(len(name)) + "_" + name + "_" + suffix
-}
-
-// nameIn returns the name in a key that has the given mark, or "".
-func nameIn(key, mark string) string {
-	rest, marked := strings.CutPrefix(key, mark)
-	digits, rest, _ := strings.Cut(rest, "_")
-	if size, err := strconv.Atoi(digits); marked && err == nil && size > 0 && size < len(rest) {
-		return rest[:size]
-	}
-	return ""
 }

@@ -25,6 +25,8 @@ func (r *reading) wrap(json value.Value, faults *fault) value.Value {
 	switch kind := json.Kind(); {
 	case faults != nil && faults.err != nil:
 		return value.Fail(faults.err)
+	case faults != nil && faults.standsIn != nil:
+		return value.Of(&resolvers.Degraded{Value: r.wrap(json, &fault{below: faults.below}), Err: faults.standsIn, Served: faults.served})
 	case faults == nil && !r.selection.opaque:
 	case kind == value.Object:
 		return value.Of(&object{part{r, json, faults}})
@@ -55,19 +57,27 @@ func (*object) Kind() value.Kind { return value.Object }
 
 func (o *object) Member(name, alias string) value.Value {
 	if key, ok := o.selection.keys[clientField{name, alias}]; ok {
-		// In a stored reply the same alias may have stood for other arguments.
-		if v := o.json.Get(key); v.Exists() && (!o.replayed || o.json.Get(stampKey).Text() == o.stamp) {
+		if v := o.json.Get(key); v.Exists() && o.hasSameArguments() {
 			return o.child(key, v)
 		}
 	}
-	if v := o.json.Get(name); v.Exists() {
+	// A subgraph's fields are read by their keys. A stored reply has those of one type under their names.
+	if own := resolvers.NameInKey(name, resolvers.TypedKey); own != "" && o.replayed {
+		name = own
+	}
+	if v := o.json.Get(name); v.Exists() && (resolvers.NameInKey(name, resolvers.AliasedKey) == "" || o.hasSameArguments()) {
 		return o.child(name, v)
 	}
-	key := makeKey(typed, name, o.json.Get("__typename").Text())
+	key := resolvers.MarkedKey(resolvers.TypedKey, name, o.json.Get("__typename").Text())
 	if v := o.json.Get(key); v.Exists() || alias == "" {
 		return o.child(key, v)
 	}
 	return value.Fail(errNotAsked)
+}
+
+// hasSameArguments reports whether an alias means what it does now. In a stored reply it may have stood for other arguments.
+func (o *object) hasSameArguments() bool {
+	return !o.replayed || o.json.Get(stampKey).Text() == o.stamp
 }
 
 // AppendJSON writes the fields under their names. What may be stored keeps its
@@ -77,12 +87,12 @@ func (o *object) AppendJSON(dst []byte) []byte {
 	stamped := o.replayed
 	for key, json := range o.json.Members() {
 		v := o.child(key, json)
-		if name := nameIn(key, typed); name != "" && o.json.Get(name).Exists() {
+		if name := resolvers.NameInKey(key, resolvers.TypedKey); name != "" && o.json.Get(name).Exists() {
 			continue
 		} else if name != "" {
 			key = name
 		}
-		isAliased := nameIn(key, aliased) != ""
+		isAliased := resolvers.NameInKey(key, resolvers.AliasedKey) != ""
 		if o.stamp == "" && isAliased || o.stamp != "" && v.Err() != nil {
 			continue
 		}

@@ -28,7 +28,7 @@ func (r *request) Key() string {
 	if info := r.input.Info; info != nil && r.readsQuery.Load() {
 		key = value.AppendString(key, info.OperationContext().RawQuery)
 		key = info.Variables().AppendJSON(key)
-		key = strconv.AppendInt(key, int64(info.Selection().Nodes[0].Position.Start), 10)
+		key = strconv.AppendInt(key, int64(info.Selection(r.input.ParentIndexes[0]).Nodes[0].Position.Start), 10)
 	}
 	return string(key)
 }
