@@ -14,7 +14,7 @@ import (
 type cost struct {
 	// missing is set when some field, at any depth, cannot be had.
 	missing bool
-	// remote counts the selection's own fields that need a further fetch.
+	// remote counts the fields, at any depth, that need a further fetch.
 	remote int
 }
 
@@ -36,7 +36,7 @@ func (p *Plan) costOf(from *origins, def *schema.Field, g *group, coreOnly bool)
 	}
 	for _, object := range p.possibleTypes(of, from) {
 		one := p.costOfObject(p.suppliers(from, object), object, g.sets(), coreOnly)
-		total = cost{total.missing || one.missing, total.remote + one.remote}
+		total = cost{total.missing || one.missing, min(total.remote+one.remote, maxWork)}
 	}
 	p.costs[key] = total
 	return total
@@ -53,12 +53,14 @@ func (p *Plan) costOfObject(suppliers []*supplier, on *ast.Definition, sets []sc
 		if len(able) == 0 {
 			return cost{missing: true}
 		}
-		if !able[0].isOrigin() {
-			total.remote++
+		var beneath cost
+		if g.nodes[0].SelectionSet != nil {
+			beneath = p.costOf(p.originsVia(able[:1], name), def, g, coreOnly)
 		}
-		if g.nodes[0].SelectionSet != nil && p.costOf(p.originsVia(able, name), def, g, coreOnly).missing {
-			return cost{missing: true}
+		if beneath.missing && p.costOf(p.originsVia(able, name), def, g, coreOnly).missing {
+			return beneath
 		}
+		total.remote = min(total.remote+beneath.remote+count(beneath.missing || !able[0].isOrigin()), maxWork)
 	}
 	return total
 }

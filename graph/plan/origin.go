@@ -93,7 +93,7 @@ func (p *Plan) suppliers(from *origins, on *ast.Definition) []*supplier {
 	views := p.planner.federation.Views(on.Name)
 	var all []*supplier
 	for i, o := range from.list {
-		if s := p.originSupplier(o, on, views); s != nil {
+		if s := p.originSupplier(o, on, views); s != nil && (all == nil || !sharesKey(all[0].typ, s.typ)) {
 			s.origin, all = i, append(all, s)
 		}
 	}
@@ -110,6 +110,14 @@ func (p *Plan) suppliers(from *origins, on *ast.Definition) []*supplier {
 		})
 	}
 	return all
+}
+
+// sharesKey reports whether a copy's subgraph can be asked for an entity by a key of the original's. Only
+// that key can then say that two values are one entity, and the copy is no supplier of it.
+func sharesKey(original, copied *supergraph.Type) bool {
+	return original != nil && copied != nil && original.Subgraph != copied.Subgraph && slices.ContainsFunc(copied.Keys, func(key supergraph.Key) bool {
+		return key.Resolvable && slices.ContainsFunc(original.Keys, func(own supergraph.Key) bool { return printSet(own.Fields) == printSet(key.Fields) })
+	})
 }
 
 // originSupplier returns nil if the origin has no values of the type.

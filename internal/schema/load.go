@@ -65,6 +65,8 @@ type loader struct {
 	// hidden holds the positions of the elements that have @inaccessible.
 	hidden     map[*ast.Position]bool
 	federation *Federation
+	// fieldsByName indexes the types that are extended.
+	fieldsByName map[*ast.Definition]map[string]*ast.FieldDefinition
 	// compiled lets fields share the expressions that they have in common.
 	compiled map[compileKey]compiled
 }
@@ -74,7 +76,8 @@ func newLoader(cfg *config.Config, code goCode) *loader {
 		cfg: cfg, goCode: code,
 		origins: map[string]origin{}, unknown: map[string]string{},
 		onType: map[*ast.Definition]uses{}, onField: map[*ast.FieldDefinition]uses{},
-		hidden: map[*ast.Position]bool{}, objects: map[string]*Object{}, compiled: map[compileKey]compiled{},
+		fieldsByName: map[*ast.Definition]map[string]*ast.FieldDefinition{},
+		hidden:       map[*ast.Position]bool{}, objects: map[string]*Object{}, compiled: map[compileKey]compiled{},
 	}
 }
 

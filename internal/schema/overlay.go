@@ -10,8 +10,13 @@ import (
 // overlayFields adds an extension's fields to a type. A field that the type already
 // has is the same field: it gains the directives written there, and may change its nullability.
 func (l *loader) overlayFields(def, extension *ast.Definition) {
-	known := make(map[string]*ast.FieldDefinition, len(def.Fields))
-	for _, field := range def.Fields {
+	// The index is kept, since a schema may extend Query once for each of its fields.
+	known := l.fieldsByName[def]
+	if known == nil {
+		known = map[string]*ast.FieldDefinition{}
+		l.fieldsByName[def] = known
+	}
+	for _, field := range def.Fields[min(len(known), len(def.Fields)):] {
 		known[field.Name] = field
 	}
 	for _, overlay := range extension.Fields {
