@@ -2,7 +2,8 @@
 
 // Package writes tests the promise that a write happens once, with two real gateway
 // processes on each store. It counts effects at the service, and the product has no
-// hooks for it: a step is held by the service or by a lock in the database.
+// hooks for it: a step is held by the service or by a lock in the database, and the
+// gateway's stacks show when a write has reached it.
 package writes
 
 import (
@@ -19,6 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -28,15 +30,12 @@ import (
 	"github.com/mainstay/mainstay/internal/value"
 )
 
-// binary is the mainstay command: MAINSTAY_BIN, or else built from this checkout.
-var binary = os.Getenv("MAINSTAY_BIN")
+// binary is built from testdata/gateway.
+var binary, _ = filepath.Abs("../../.cache/e2e/mainstay-writes")
 
 func TestMain(m *testing.M) {
-	if binary == "" {
-		binary, _ = filepath.Abs("../../.cache/e2e/mainstay-writes")
-		if output, err := exec.Command("go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
-			log.Fatalf("%v\n%s", err, output)
-		}
+	if output, err := exec.Command("go", "build", "-o", binary, "./testdata/gateway").CombinedOutput(); err != nil {
+		log.Fatalf("%v\n%s", err, output)
 	}
 	m.Run()
 }
@@ -79,7 +78,7 @@ func newCluster(t *testing.T, kind string, s setup) *cluster {
 		c.postgres = storetest.Postgres(t)
 		c.store = c.postgres.URL
 	}
-	c.a, c.b = &gateway{cluster: c, address: freeAddress(t)}, &gateway{cluster: c, address: freeAddress(t)}
+	c.a, c.b = c.newGateway(binary, "testdata/mainstay.yaml"), c.newGateway(binary, "testdata/mainstay.yaml")
 	env := []string{"STORE=" + c.store, "SHOP_URL=" + c.shop.URL, "TIMEOUT=" + cmp.Or(s.timeout, time.Minute).String()}
 	if s.redis {
 		c.redis = storetest.Redis(t)
@@ -87,15 +86,8 @@ func newCluster(t *testing.T, kind string, s setup) *cluster {
 	}
 	// Each gateway gives out the other's address, so every callback crosses between them.
 	for g, other := range map[*gateway]*gateway{c.a: c.b, c.b: c.a} {
-		g.env = append([]string{"LISTEN=" + g.address, "PUBLIC_URL=http://" + other.address}, env...)
-		g.logFile = filepath.Join(t.TempDir(), "log")
+		g.env = slices.Concat(g.env, env, []string{"PUBLIC_URL=http://" + other.address})
 		g.spawn() // both at once, so that they race to migrate
-		t.Cleanup(func() {
-			if g.kill(); t.Failed() {
-				text := g.log()
-				t.Logf("the log of %s ends:\n%s", g.address, text[max(0, len(text)-3000):])
-			}
-		})
 	}
 	for _, g := range []*gateway{c.a, c.b} {
 		g.awaitReady()
@@ -161,16 +153,35 @@ func (c *cluster) operations(args ...string) (string, error) {
 
 type gateway struct {
 	*cluster
-	address, logFile string
-	env              []string
-	cmd              *exec.Cmd
+	program, settings               string
+	address, stacksAddress, logFile string
+	env                             []string
+	cmd                             *exec.Cmd
+}
+
+// newGateway returns a gateway that has not been started, and is killed when the test ends.
+func (c *cluster) newGateway(program, settings string) *gateway {
+	g := &gateway{
+		cluster: c, program: program, settings: settings,
+		address: freeAddress(c.t), stacksAddress: freeAddress(c.t), logFile: filepath.Join(c.t.TempDir(), "log"),
+	}
+	g.env = []string{"LISTEN=" + g.address, "STACKS=" + g.stacksAddress}
+	c.t.Cleanup(func() {
+		if g.cmd != nil && g.cmd.Process != nil {
+			g.kill()
+		}
+		if text := g.log(); c.t.Failed() {
+			c.t.Logf("the log of %s ends:\n%s", g.address, text[max(0, len(text)-3000):])
+		}
+	})
+	return g
 }
 
 func (g *gateway) spawn() {
 	output, err := os.OpenFile(g.logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err == nil {
 		defer output.Close()
-		g.cmd = storetest.Command(binary, "serve", "--config", "testdata/mainstay.yaml")
+		g.cmd = storetest.Command(g.program, "serve", "--config", g.settings)
 		g.cmd.Env, g.cmd.Stderr = g.env, output
 		err = g.cmd.Start()
 	}
@@ -181,6 +192,26 @@ func (g *gateway) spawn() {
 
 func (g *gateway) awaitReady() {
 	eventually(g.t, "a gateway to start", func() bool { return g.query("{ __typename }").code == "" })
+}
+
+// awaitStack waits until one of the gateway's goroutines is inside all of the given functions.
+func (g *gateway) awaitStack(functions ...string) {
+	g.t.Helper()
+	eventually(g.t, fmt.Sprint("a goroutine in ", functions), func() bool {
+		_, stacks := g.post("http://"+g.stacksAddress+"/?debug=1", "")
+		return slices.ContainsFunc(strings.Split(string(stacks), "\n\n"), func(stack string) bool {
+			return !slices.ContainsFunc(functions, func(function string) bool { return !strings.Contains(stack, function) })
+		})
+	})
+}
+
+// pause returns once the process has stopped.
+func (g *gateway) pause() {
+	g.signal(syscall.SIGSTOP)
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(g.cmd.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		g.t.Fatalf("the gateway did not stop: %v, %v", status, err)
+	}
 }
 
 func (g *gateway) log() string {

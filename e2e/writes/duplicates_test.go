@@ -20,10 +20,7 @@ func TestAThousandDuplicatesHaveOneEffect(t *testing.T) {
 			if field == "checkout" {
 				key = []string{"Idempotency-Key", c.a.query("{ token }").value.Text()}
 			}
-			c.shop.on(field, func(_ *order, act func()) {
-				time.Sleep(300 * time.Millisecond) // so that many find the first still running
-				act()
-			})
+			arrived, reply := c.shop.hold(field, true)
 			answers := make([]answer, 1000)
 			var wg sync.WaitGroup
 			for i := range answers {
@@ -34,6 +31,12 @@ func TestAThousandDuplicatesHaveOneEffect(t *testing.T) {
 					}
 				})
 			}
+			await(t, arrived)
+			if !isAsync(field) { // so that duplicates on the other gateway find the first still running
+				c.a.awaitStack("(*write).sendOnce")
+				c.b.awaitStack("(*write).sendOnce")
+			}
+			reply()
 			wg.Wait()
 			want := answers[0]
 			for _, got := range answers {
@@ -90,14 +93,14 @@ func TestCallbacksAndWebhooks(t *testing.T) {
 		c.shop.made("early", await(t, waiting))
 		release()
 
-		// Late: the client has its handle, and the gateway that sent the write is gone.
+		// Late: the client has the operation's id, and the gateway that sent the write is gone.
 		arrived, release = c.shop.hold("late", true)
 		release()
-		handle := c.a.write("start", "late")
-		equal(t, "the handle", handle.status, "RUNNING")
+		started := c.a.write("start", "late")
+		equal(t, "the status at once", started.status, "RUNNING")
 		o = await(t, arrived)
 		c.a.kill()
-		job := `{ job(id: "` + handle.id + `") { id status result { serial } } }`
+		job := `{ job(id: "` + started.id + `") { id status result { serial } } }`
 		send("a wrong secret", 404, o.Notify+"X", `{"serial": 99}`)
 		send("no secret", 404, o.Notify[:strings.LastIndex(o.Notify, "/")+1], `{"serial": 99}`)
 		equal(t, "the status after those", c.b.query(job).status, "RUNNING")

@@ -10,10 +10,6 @@ import (
 	"time"
 )
 
-// reach is how long a gateway is given to run into a held store. A slower one is
-// merely killed a step earlier, for which the same checks hold.
-const reach = 200 * time.Millisecond
-
 // A step takes a write as far as it should go, and returns what lets things run on afterwards.
 var steps = []struct {
 	name string
@@ -21,10 +17,14 @@ var steps = []struct {
 	effects int
 	stop    func(c *cluster, ref string, send func()) (release func())
 }{
-	{"while claiming its key", 0, func(c *cluster, _ string, send func()) func() {
+	{"while claiming its key", 0, func(c *cluster, ref string, send func()) func() {
 		release := c.holdStore()
 		send()
-		time.Sleep(reach)
+		if c.postgres == nil && strings.HasPrefix(ref, "pay") {
+			c.a.awaitStack("(*Store).Lock") // SQLite is held as a whole, and the lock comes first
+		} else {
+			c.a.awaitStack("(*Store).Claim")
+		}
 		return release
 	}},
 	{"on its way to the service", 0, func(c *cluster, ref string, send func()) func() {
@@ -45,7 +45,7 @@ var steps = []struct {
 		await(c.t, arrived)
 		release := c.holdStore()
 		reply()
-		time.Sleep(reach)
+		c.a.awaitStack("(*attempt).record", "(*Store).Change")
 		return release
 	}},
 }
@@ -146,13 +146,12 @@ func TestAPausedGatewayAndDroppedConnections(t *testing.T) {
 		go pay(c.a, "paused")
 		await(t, arrived)
 		release := c.holdStore() // paused inside a commit, it would hold up every other process on SQLite
-		c.a.signal(syscall.SIGSTOP)
-		time.Sleep(reach)
+		c.a.pause()
 		release()
 		reply()
 		eventually(t, "the lease to pass", func() bool { return pay(c.b, "paused").code == "OUTCOME_UNKNOWN" })
 
-		// The other gateway takes the lock. The sleeper then wakes, and must not release it.
+		// The other gateway takes the lock. The paused one then wakes, and must not release it.
 		arrived, reply = c.shop.hold("second", true)
 		second := later(func() answer { return pay(c.b, "second") })
 		await(t, arrived)
@@ -161,7 +160,7 @@ func TestAPausedGatewayAndDroppedConnections(t *testing.T) {
 		eventually(t, "the late answer", func() bool { late = pay(c.b, "paused"); return late.code == "" })
 		c.shop.made("paused", late)
 		third := later(func() answer { return pay(c.a, "third") })
-		time.Sleep(reach)
+		c.a.awaitStack("(*write).acquireLease", "wait.For") // it has asked for the lock, and been refused
 		equal(t, "orders made under another's lock", len(c.shop.orders("third")), 0)
 		reply()
 		c.shop.agrees("second", await(t, second))
@@ -240,7 +239,7 @@ func TestShutdownFinishesRunningWrites(t *testing.T) {
 		await(t, arrived)
 		c.a.signal(syscall.SIGTERM)
 		equal(t, "a request that was waiting", await(t, waiting).status, "RUNNING")
-		time.Sleep(reach)
+		c.a.awaitStack("(*Operations).Close")
 		reply()
 		accept()
 		equal(t, "the exit", c.a.cmd.Wait(), nil)

@@ -24,13 +24,13 @@ const (
 	mixClients = 32
 )
 
-// plan is one write of the mix, and what its client was last told.
+// plan is one write of the mix, and its client's last answer.
 type plan struct {
 	field, ref string
 	// first is the gateway that the client starts at, and doubled makes it click twice.
 	first   int
 	doubled bool
-	told    answer
+	last    answer
 }
 
 // TestARandomMix sends writes of every kind, from clients that retry, while gateways are
@@ -84,8 +84,8 @@ func TestARandomMix(t *testing.T) {
 		for _, p := range plans {
 			got := c.b.outcome(p.field, p.ref)
 			c.shop.agrees(p.ref, got)
-			if p.told.id != "" && p.told.status != "FAILED" && p.field != "start" && got.id != p.told.id {
-				t.Errorf("%s: the acknowledged operation %s was lost", p.ref, p.told.id)
+			if p.last.id != "" && p.last.status != "FAILED" && p.field != "start" && got.id != p.last.id {
+				t.Errorf("%s: the acknowledged operation %s was lost", p.ref, p.last.id)
 			}
 			if got.serial > 0 {
 				counts["done"]++
@@ -135,8 +135,8 @@ func (c *cluster) click(p *plan) {
 		wg.Go(func() { c.shop.agrees(p.ref, gateways[1-p.first].write(p.field, p.ref)) })
 	}
 	for try := range 100 {
-		p.told = gateways[(p.first+try)%2].write(p.field, p.ref)
-		if c.shop.agrees(p.ref, p.told); p.told.code == "" || p.told.code == "OUTCOME_UNKNOWN" {
+		p.last = gateways[(p.first+try)%2].write(p.field, p.ref)
+		if c.shop.agrees(p.ref, p.last); p.last.code == "" || p.last.code == "OUTCOME_UNKNOWN" {
 			return
 		}
 		time.Sleep(time.Duration(try) * 20 * time.Millisecond)
@@ -175,10 +175,10 @@ func (c *cluster) faults(random *rand.Rand) []fault {
 		kill, kill,
 		{"paused past its lease", func() {
 			g := pick()
-			g.signal(syscall.SIGSTOP)
+			g.pause()
 			lasting(mixTimeout+2500*time.Millisecond, func() { g.signal(syscall.SIGCONT) })
 		}},
-		{"store away", func() { lasting(time.Duration(1+random.IntN(6))*time.Second, c.loseStore()) }},
-		{"Redis away", func() { lasting(500*time.Millisecond, c.lose(c.redis)) }},
+		{"store down", func() { lasting(time.Duration(1+random.IntN(6))*time.Second, c.loseStore()) }},
+		{"Redis down", func() { lasting(500*time.Millisecond, c.lose(c.redis)) }},
 	}
 }

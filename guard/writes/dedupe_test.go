@@ -155,11 +155,7 @@ func TestALateSuccessAgainstAnOperatorsWordIsLogged(t *testing.T) {
 	}
 	equal(t, ops.Settle(t.Context(), list[0].ID, schema.Failed, value.Value{}), nil)
 	release()
-	for deadline := time.Now().Add(10 * time.Second); !strings.Contains(s.Log(), "has succeeded after all"); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("the log has only:\n%s", s.Log())
-		}
-	}
+	eventually(t, "the log line", func() bool { return strings.Contains(s.Log(), "has succeeded after all") })
 }
 
 func TestADuplicateWaitsForTheFirst(t *testing.T) {
@@ -168,18 +164,16 @@ func TestADuplicateWaitsForTheFirst(t *testing.T) {
 	first := s.later(buy, keyHeader, longKey)
 	s.request(1)
 	second := s.later(buy, keyHeader, longKey)
+	awaitStack(t, "(*Store).Await")
 	s.expect("IDEMPOTENCY_KEY_REUSED", `mutation { buy(item: "pot") { id } }`, keyHeader, longKey)
 
-	// After a reload the same write has less patience than the first, which runs on.
+	// After a reload the same write has a shorter timeout than those two, which run on.
 	s.Write("schema.graphqls", types+strings.Replace(orders, `["Set-Cookie"])`, `["Set-Cookie"]) @timeout(after: "50ms")`, 1))
-	time.Sleep(200 * time.Millisecond)
 	equal(t, s.Reload(), nil)
 	s.fails("IN_PROGRESS UNKNOWN", buy, keyHeader, longKey)
 	release()
 	equal(t, <-first, `{"id":"1"}`)
-	if got := <-second; got != `{"id":"1"}` && got != "IN_PROGRESS" { // the latter if it arrived after the reload
-		t.Errorf("the duplicate got %s", got)
-	}
+	equal(t, <-second, `{"id":"1"}`)
 	s.sent(1)
 }
 
@@ -192,8 +186,11 @@ func TestAWriteOutlivesItsClientAndAShutdown(t *testing.T) {
 	go func() { _, _ = http.DefaultClient.Do(req.WithContext(ctx)) }()
 	s.request(1)
 	leave()
-	time.AfterFunc(100*time.Millisecond, release)
-	equal(t, s.Close(), nil)
+	closed := make(chan error)
+	go func() { closed <- s.Close() }()
+	awaitStack(t, "(*Operations).Close")
+	release()
+	equal(t, <-closed, nil)
 	list, err := s.operator().List(t.Context(), writes.Filter{Status: schema.Done})
 	if err != nil || len(list) != 1 {
 		t.Errorf("got %v, %v", list, err)
@@ -358,14 +355,13 @@ func TestALockRunsWritesOneAtATime(t *testing.T) {
 }
 
 func TestALockIsHeldUntilTheServiceAnswers(t *testing.T) {
-	t.Parallel()
 	s := open(t, locks, "")
 	release := s.hold()
 	s.expect("OUTCOME_UNKNOWN", `mutation { refund(order: 1) { id } }`)
 	s.expect("IN_PROGRESS", `mutation { refund(order: 1) { id } }`, keyHeader, longKey)
 	other, next := s.later(`mutation { pay(order: 2) { id } }`), s.later(`mutation { pay(order: 1) { id } }`)
 	equal(t, s.request(2).JSON.Get("order").Text(), "2")
-	time.Sleep(100 * time.Millisecond)
+	awaitStack(t, "(*keyedMutex).lock")
 	s.sent(2)
 	release()
 	equal(t, <-other+<-next, `{"id":"2"}{"id":"3"}`)

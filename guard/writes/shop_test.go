@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"runtime/pprof"
 	"strings"
 	"sync"
 	"testing"
@@ -252,6 +253,16 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// awaitStack waits until a goroutine is inside a function. A test that uses it must not run in parallel with others.
+func awaitStack(t *testing.T, function string) {
+	t.Helper()
+	eventually(t, "a goroutine in "+function, func() bool {
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // a Builder takes every write
+		return strings.Contains(stacks.String(), function)
+	})
 }
 
 func equal[T comparable](t *testing.T, got, want T) {
