@@ -19,7 +19,7 @@ type Operation struct {
 	Field, Service, RequestID string
 	CallerHash, ArgsHash      []byte
 	// NormalKeyHash is equal for all spellings of a business key, and is unique while
-	// KeyHash is set. It is nil for other keys, and for operations of store format 1.
+	// KeyHash is set. It is nil for other keys, and for operations from before migration 3.
 	NormalKeyHash []byte
 	// Async makes every gateway hear of a change at once.
 	Async bool

@@ -67,7 +67,7 @@ type identity struct {
 	strict string
 	// lenient has only the session cookies of a proven caller. It guards a key, a token or an id that is itself a secret.
 	lenient string
-	// whole has every cookie, as the operations and tokens of store format 1 do.
+	// whole has every cookie, as do the operations and tokens from before the store's migration 3.
 	whole string
 }
 

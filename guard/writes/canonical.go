@@ -74,7 +74,8 @@ func normalize(v value.Value) value.Value {
 var wholeNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)$`)
 
 // spellings returns the texts that a normalized key has when each of its first three whole
-// numbers is written as "1042", 1042 or 1042.0. Store format 1 kept keys as they were written.
+// numbers is written as "1042", 1042 or 1042.0. An operation from before the store's
+// migration 3 has its key only as it was written.
 func spellings(normal value.Value) (texts []string) {
 	for combination := range 3 * 3 * 3 {
 		choices := combination // one base-3 digit for each number

@@ -124,7 +124,7 @@ func (k key) mismatch(op *store.Operation) error {
 	if k.business != nil && !k.caller.proven {
 		return resolvers.Errorf(resolvers.IdempotencyKeyReused, "An earlier request holds this key, and its outcome is not shown without credentials.")
 	}
-	// Store format 1 hashed the arguments alone, as they were written.
+	// An operation from before the store's migration 3 has a hash of the arguments alone, as they were written.
 	sameArgs := bytes.Equal(op.ArgsHash, k.argsHash(op.ID)) || bytes.Equal(op.ArgsHash, argsHash(op.ID, canonical(k.args)))
 	if !sameArgs || !k.caller.owns(op) {
 		return &resolvers.Error{Code: resolvers.IdempotencyKeyReused}
