@@ -28,7 +28,8 @@ type attempt struct {
 	key   key
 	lease lease
 	// sender is a random id that marks the operation as this attempt's.
-	sender      string
+	sender string
+	// callbackURL is $callback for a write that finishes by CALLBACK.
 	callbackURL string
 	// op is the operation as last seen.
 	op *store.Operation

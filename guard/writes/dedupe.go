@@ -38,7 +38,7 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 	}
 	reply, failure := replay(w.await(ctx, op, start.Add(call.Timeout)), k)
 	if replayer, ok := call.Request.(resolvers.Replayer); ok && failure == nil {
-		return replyOf(replayer.Replay(reply.Items[0])), nil
+		reply.Items[0] = replayer.Replay(reply.Items[0])
 	}
 	return reply, failure
 }
@@ -142,8 +142,8 @@ func (k key) found(op *store.Operation, err error) (*store.Operation, error) {
 }
 
 // resume makes a QUEUED operation RUNNING, or an UNKNOWN one that may be resent,
-// unless somebody else has changed it since it was read.
-// Whatever stops it, it returns an operation: "not sent" would be untrue of an earlier attempt.
+// unless somebody else has changed it since it was read. It returns no error, because
+// "not sent" would be untrue of an earlier attempt.
 func (w *write) resume(ctx context.Context, call *resolvers.Call, k key, op *store.Operation) (*store.Operation, *attempt) {
 	lease, err := w.acquireLease(ctx, call)
 	if err != nil {

@@ -64,18 +64,19 @@ func TestAnIDAndAnIntShareALock(t *testing.T) {
 	s.sent(1)
 }
 
-func TestADuplicateThatWaitedForALockInVainIsNotToldThatNothingHappened(t *testing.T) {
+func TestADuplicateThatNeverGetsTheLockStillFindsTheWrite(t *testing.T) {
 	const pay = `type Mutation { pay(n: Int): Order @http(service: "shop", post: "/orders")`
 	s := open(t, pay+` @lock(key: "1") @timeout(after: "2s") }`, "")
 	other := open(t, pay+` }`, "", "store: sqlite:"+filepath.Join(s.Dir, "mainstay.db"))
 	other.expect(`{"id":"1"}`, `mutation { pay(n: 0) { id } }`, keyHeader, longKey+"opens the store")
 	s.hold()
-	s.later(`mutation { pay(n: 1) { id } }`)
+	first := s.later(`mutation { pay(n: 1) { id } }`)
 	s.request(1)
 	duplicate := s.later(`mutation { pay(n: 2) { id } }`, keyHeader, longKey)
 	awaitStack(t, "(*keyedMutex).lock")
 	other.expect(`{"id":"2"}`, `mutation { pay(n: 2) { id } }`, keyHeader, longKey)
 	equal(t, <-duplicate, `{"id":"2"}`)
+	equal(t, <-first, "OUTCOME_UNKNOWN")
 }
 
 // stores reports whether text can be read anywhere in the store's files.

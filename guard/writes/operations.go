@@ -1,7 +1,7 @@
 // Package writes makes writes happen once. Its [Guard] is the first of the
 // guards: reads pass straight through, and a write goes
 //
-//	guard.go → key.go → dedupe.go → attempt.go → send.go → conclude.go
+//	guard.go → key.go → dedupe.go → lease.go → attempt.go → send.go → conclude.go
 //
 // A write with a key or @async is recorded as a [store.Operation], which is RUNNING
 // before anything is sent. queue.go, callback.go, webhook.go and poll.go advance

@@ -25,7 +25,7 @@ func (k key) seal(id string, plain []byte) []byte {
 	if k.secret == "" || plain == nil {
 		return plain
 	}
-	return k.cipher(id).Seal([]byte{sealedMark}, nil, plain, nil)
+	return k.cipher(id).Seal([]byte{sealedMark}, nil, plain, nil) //nolint:gosec // the cipher makes a random nonce itself
 }
 
 // unseal returns a stored value, whether or not it was sealed.

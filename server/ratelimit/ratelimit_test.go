@@ -89,7 +89,7 @@ func TestBucketsAreSharedThroughSentinelAndCluster(t *testing.T) {
 			t.Parallel()
 			url := start(t).URL
 			one, other := newLimiter(t, url), newLimiter(t, url)
-			for _, account := range strings.Split("abcdefgh", "") { // enough to reach every node
+			for account := range strings.SplitSeq("abcdefgh", "") { // enough to reach every node
 				expectWait(t, one, account, 6, 0)
 				expectWait(t, other, account, 1, 10*time.Minute)
 			}
