@@ -46,8 +46,6 @@ type Payload struct {
 	// Last is set when nothing follows. A first payload that is Last is an ordinary
 	// response. The end of a subscription is known only when the loop ends.
 	Last bool
-
-	dataEnd int // where the "data" member that JSON starts with ends, or 0
 }
 
 // Run executes the operation and yields its payloads: one response, the parts of

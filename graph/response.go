@@ -51,7 +51,6 @@ func (r *renderer) withdraw(start mark) {
 
 // endResponse follows the data with the errors and extensions.
 func (x *execution) endResponse(r *renderer, yield func(Payload) bool) {
-	dataEnd := len(r.buf)
 	added, extensions := x.inbox.takeAdditions()
 	r.appendErrors(added)
 	rest := publisher{x: x, r: r}
@@ -60,7 +59,7 @@ func (x *execution) endResponse(r *renderer, yield func(Payload) bool) {
 	r.appendExtensions(rest.degraded, extensions)
 	more := rest.begin()
 	r.buf = append(r.buf, '}')
-	if yield(Payload{JSON: r.buf, Last: !more, dataEnd: dataEnd}) && more {
+	if yield(Payload{JSON: r.buf, Last: !more}) && more {
 		rest.publish(yield)
 	}
 }

@@ -76,7 +76,7 @@ func (x *execution) share(yield func(Payload) bool) {
 		x.readClock()
 		x.share(yield) // one of the followers leads now
 	case len(q.losses) == 0:
-		yield(Payload{JSON: q.data, Last: true, dataEnd: len(q.data) - len("}")})
+		yield(Payload{JSON: q.data, Last: true})
 	default:
 		// The errors are written again, since they carry each request's own id. The
 		// losses are not observed again, since neither are the calls.
