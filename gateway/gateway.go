@@ -16,6 +16,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/99designs/gqlgen/graphql"
+
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/guard/drill"
@@ -114,6 +116,15 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 
 // ServeHTTP serves /graphql, GraphiQL, the probes and the services' callbacks.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.server.ServeHTTP(w, r) }
+
+// ExecutableSchema returns the gateway as a schema for gqlgen's own handler, transports
+// and extensions. It follows reloads.
+//
+// Everything from the executor down applies, and so do `auth`, `documents.only` and
+// idempotency keys. What needs the HTTP request itself does not: `rateLimit`, `origins`,
+// the cross-site checks, `limits.body`, shedding under saturation and `returnHeaders`.
+// gqlgen validates a query before the gateway's limits see it, and @defer and @stream are ignored.
+func (g *Gateway) ExecutableSchema() graphql.ExecutableSchema { return g.server.ExecutableSchema() }
 
 // Admin returns the handler of the dashboard, the admin API and /metrics. Without
 // admin.token in the settings it answers only this machine.

@@ -19,6 +19,12 @@ type options struct {
 	listening    func(public, admin net.Addr)
 }
 
+// WithResolvers gives the gateway the program's Go resolvers: what the
+// NewExecutableSchema that `mainstay generate` wrote returns.
+func WithResolvers(bindings *typed.Bindings) Option {
+	return func(o *options) { o.bindings = bindings }
+}
+
 // WithLogger sends the log to logger, in place of standard error.
 func WithLogger(logger *slog.Logger) Option {
 	return func(o *options) { o.logger = logger }

@@ -7,6 +7,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers/graphql"
 	"github.com/mainstay/mainstay/resolvers/grpc"
 	"github.com/mainstay/mainstay/resolvers/rest"
+	"github.com/mainstay/mainstay/resolvers/typed"
 )
 
 // bind returns the resolver of every field that calls a service or Go.
@@ -42,4 +43,16 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	}
 	rest.ShareResponses(fromREST)
 	return bound, nil
+}
+
+// bindGo returns the resolvers of the Go fields. Their own calls to services go through guard.
+func (g *Gateway) bindGo(p *project, guard resolvers.Guard) (map[*schema.Field]resolvers.Resolver, error) {
+	bound, problems := g.opts.bindings.Bind(typed.Host{
+		Schema: p.schema,
+		Config: p.config,
+		Guard:  guard,
+		HTTP:   func(field *schema.Field) resolvers.Resolver { return rest.New(field, p.services.Get(field.Service)) },
+		Logger: g.telemetry.Logger(),
+	})
+	return bound, problems.Err()
 }

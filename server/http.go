@@ -21,14 +21,11 @@ type exchange struct {
 	client client
 	// parts is set when the response is a stream of payloads.
 	parts *stream
-	// lines is storage for the values of the response's headers, which saves an allocation for each.
-	lines struct{ requestID, contentType, contentLength [1]string }
 }
 
 func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	x := &exchange{handler: h, w: w, r: r, accept: parseAccept(r.Header["Accept"])}
-	x.lines.requestID[0] = h.requestID(r)
-	w.Header()[requestIDHeader] = x.lines.requestID[:]
+	w.Header().Set(requestIDHeader, h.requestID(r))
 	if r.Method == http.MethodGet {
 		// The answer may be personal or degraded, and some CDNs keep whatever does not forbid it.
 		w.Header().Set("Cache-Control", "no-store")
@@ -74,7 +71,7 @@ func (x *exchange) read() (params value.Value, err *requestError) {
 	if x.r.Method != http.MethodPost && x.r.Method != http.MethodGet {
 		return params, x.methodNotAllowed("GET, POST", "Send operations with POST or GET.")
 	}
-	if x.client, err = x.admit(x.r, x.lines.requestID[0]); err != nil {
+	if x.client, err = x.admit(x.r, x.w.Header().Get(requestIDHeader)); err != nil {
 		return params, err
 	}
 	return readParams(x.r, &x.Config.Limits)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -19,14 +20,8 @@ const (
 
 // respond sends an answer in one piece.
 func (x *exchange) respond(status int, body []byte) {
-	x.lines.contentType[0] = mediaJSON + "; charset=utf-8"
-	if x.accept.jsonType == mediaGraphQL {
-		x.lines.contentType[0] = mediaGraphQL + "; charset=utf-8"
-	}
-	x.lines.contentLength[0] = strconv.Itoa(len(body))
-	header := x.w.Header()
-	header["Content-Type"] = x.lines.contentType[:]
-	header["Content-Length"] = x.lines.contentLength[:]
+	x.w.Header().Set("Content-Type", cmp.Or(x.accept.jsonType, mediaJSON)+"; charset=utf-8")
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.w.WriteHeader(status)
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
 		expectBytes(x.r.Context(), len(body))

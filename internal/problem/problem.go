@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // Problem is one mistake. Line and Column count from 1, and are 0 when unknown.
@@ -20,6 +22,14 @@ type Problem struct {
 	Hint    string `json:"hint,omitempty"`
 	// Warning marks something that is probably a mistake, but does not stop the gateway.
 	Warning bool `json:"warning,omitempty"`
+}
+
+// At returns a problem at a position in a schema. at may be nil.
+func At(at *ast.Position, message, hint string) Problem {
+	if at == nil || at.Src == nil {
+		return Problem{Message: message, Hint: hint}
+	}
+	return Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Hint: hint}
 }
 
 // String formats the problem as compilers do, so that editors can jump to it.

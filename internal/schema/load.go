@@ -138,17 +138,13 @@ func (l *loader) parse() *ast.SchemaDocument {
 
 // fail reports a mistake at a position.
 func (l *loader) fail(at *ast.Position, hint, format string, args ...any) {
-	l.problems = append(l.problems, problemAt(at, hint, fmt.Sprintf(format, args...)))
+	l.problems = append(l.problems, problem.At(at, fmt.Sprintf(format, args...), hint))
 }
 
 func (l *loader) warn(at *ast.Position, hint, format string, args ...any) {
-	p := problemAt(at, hint, fmt.Sprintf(format, args...))
+	p := problem.At(at, fmt.Sprintf(format, args...), hint)
 	p.Warning = true
 	l.problems = append(l.problems, p)
-}
-
-func problemAt(at *ast.Position, hint, message string) problem.Problem {
-	return problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: message, Hint: hint}
 }
 
 // parserProblem converts an error of gqlparser's.

@@ -71,8 +71,7 @@ func Load(cfg *config.Config, s *schema.Schema) (*Protos, problem.List) {
 			}
 			m, message, hint := findMethod(field, snakeCase(cfg.Services[field.Service]), described[field.Service]...)
 			if protos.methods[field] = m; m == nil {
-				at := field.Def.Position
-				problems = append(problems, problem.Problem{File: at.Src.Name, Line: at.Line, Column: at.Column, Message: field.Coordinate + ": " + message, Hint: hint})
+				problems = append(problems, problem.At(field.Def.Position, field.Coordinate+": "+message, hint))
 			}
 		}
 	}

@@ -23,10 +23,10 @@ func (b *Bindings) drift(s *schema.Schema) problem.List {
 	for name, is := range current {
 		switch was, known := b.shape[name]; {
 		case !known:
-			problems = append(problems, shape.Problem(places[name], name+" is not in the generated code", regenerate))
+			problems = append(problems, problem.At(places[name], name+" is not in the generated code", regenerate))
 		case was != is:
 			message := fmt.Sprintf("%s has changed from %q to %q since the code was generated", name, was, is)
-			problems = append(problems, shape.Problem(places[name], message, regenerate))
+			problems = append(problems, problem.At(places[name], message, regenerate))
 		}
 	}
 	for name := range b.shape {
@@ -42,7 +42,7 @@ func (b *Bindings) unimplemented(s *schema.Schema) problem.List {
 	var problems problem.List
 	for name, implemented := range b.directives {
 		if def := s.AST.Directives[name]; !implemented && def != nil {
-			problems = append(problems, shape.Problem(def.Position, "@"+name+" is used in the schema, but has no implementation",
+			problems = append(problems, problem.At(def.Position, "@"+name+" is used in the schema, but has no implementation",
 				"Set it in Config.Directives, or mark it skip_runtime in gqlgen.yml if it only annotates."))
 		}
 	}

@@ -48,7 +48,7 @@ func (p *project) check() problem.List {
 }
 
 func (c *checker) fail(at *ast.Position, hint, format string, args ...any) {
-	c.problems = append(c.problems, shape.Problem(at, fmt.Sprintf(format, args...), hint))
+	c.problems = append(c.problems, problem.At(at, fmt.Sprintf(format, args...), hint))
 }
 
 func (c *checker) run(uses ast.DirectiveList) {

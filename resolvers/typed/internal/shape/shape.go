@@ -11,7 +11,6 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
-	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/schema"
 )
 
@@ -144,13 +143,4 @@ func FromJSON(s *ast.Schema, supplied Supplied) map[string]bool {
 // IsRoot reports whether def is the Query, Mutation or Subscription type.
 func IsRoot(s *ast.Schema, def *ast.Definition) bool {
 	return def == s.Query || def == s.Mutation || def == s.Subscription
-}
-
-// Problem places a problem in the schema.
-func Problem(at *ast.Position, message, hint string) problem.Problem {
-	p := problem.Problem{Message: message, Hint: hint}
-	if at != nil && at.Src != nil {
-		p.File, p.Line, p.Column = at.Src.Name, at.Line, at.Column
-	}
-	return p
 }
