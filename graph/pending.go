@@ -64,6 +64,8 @@ func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []
 		if err := s.tree.allocate(len(key), s.field.Core); err != nil {
 			refusal = err
 		}
+	} else if sized, ok := request.(resolvers.Sized); ok && refusal == nil {
+		refusal = s.tree.account.Meter(s.field.Core).Memory(sized.Size())
 	}
 	// A drill on one field must not reach another through a call that they share.
 	if refusal != nil || len(caller.Drills) > 0 {

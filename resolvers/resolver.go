@@ -123,6 +123,10 @@ type Request interface {
 	Read(reply *Reply) value.Value
 }
 
+// Sized is a [Request] that can be much larger than its arguments. A write has no Key
+// by whose length the executor could charge for its memory, so it is charged for this.
+type Sized interface{ Size() int }
+
 // Subscriber is the [Request] of a Subscription field.
 type Subscriber interface {
 	// Subscribe opens the stream, which lasts until ctx ends or the loop over it is left.

@@ -35,6 +35,9 @@ func (l *loader) check() {
 	}
 	l.checkClients()
 	l.checkAuth()
+	if !c.Sets("limits.request") {
+		c.Limits.Request = max(c.Limits.Request, 8*c.Limits.Body)
+	}
 	if c.Limits.Memory == DefaultLimits().Memory { // it follows the limits that it must have room for
 		c.Limits.Memory = max(c.Limits.Memory, c.Limits.Response+2*c.Limits.Reply)
 	}

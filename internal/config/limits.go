@@ -17,6 +17,7 @@ type Limits struct {
 	Calls         int           `yaml:"calls"`         // to services, for one request or connection
 	Memory        Bytes         `yaml:"memory"`        // for one request or connection
 	Compute       time.Duration `yaml:"compute"`       // in jq, for one request or connection
+	Request       Bytes         `yaml:"request"`       // of one request to a REST service
 	Reply         Bytes         `yaml:"reply"`         // of one upstream reply, decompressed
 	Response      Bytes         `yaml:"response"`      // of one response
 	Subscriptions int           `yaml:"subscriptions"` // on one connection
@@ -37,6 +38,7 @@ func DefaultLimits() Limits {
 		Calls:         5_000,
 		Memory:        128 << 20,
 		Compute:       2 * time.Second,
+		Request:       32 << 20,
 		Reply:         32 << 20,
 		Response:      64 << 20,
 		Subscriptions: 100,

@@ -17,28 +17,41 @@ import (
 
 func (l *loader) buildHTTP(f *Field, u *use) *HTTP {
 	service, request := l.service(f, u), l.requestVariables(f)
-	source := &HTTP{
-		Body:    u.expr(f, "body", request).RequireClaims(),
-		Form:    u.expr(f, "form", request).RequireClaims(),
-		Headers: u.expr(f, "headers", request).RequireClaims(),
-		Status:  l.replyExpr(f, u, "status", service.Status),
-		Select:  l.replyExpr(f, u, "select", service.Select),
-		Error:   l.replyExpr(f, u, "error", service.Error),
+	source := &HTTP{TextReply: u.text("reply") == "TEXT"}
+	for _, encoding := range []Encoding{JSONBody, FormBody, MultipartBody, TextBody} {
+		if arg := string(encoding); u.has(arg) && source.Encoding != "" {
+			u.fail(arg, "Keep one of them.", "cannot be sent along with `%s`", source.Encoding)
+		} else if u.has(arg) {
+			source.Body, source.Encoding = u.expr(f, arg, request).RequireClaims(), encoding
+		}
 	}
+	source.Headers = u.expr(f, "headers", request).RequireClaims()
+	status, selector := service.Status, service.Select
+	if source.TextReply {
+		status, selector = "", "" // the service's defaults are about its JSON
+		l.checkTakesText(f, u)
+	}
+	source.Status = l.replyExpr(f, u, "status", status)
+	source.Select = l.replyExpr(f, u, "select", selector)
+	source.Error = l.replyExpr(f, u, "error", service.Error)
 	methods := slices.DeleteFunc([]string{"get", "post", "put", "patch", "delete"}, func(m string) bool { return !u.has(m) })
 	if len(methods) == 1 {
 		source.Method = strings.ToUpper(methods[0])
 		source.URL = l.buildURL(f, u, methods[0], request)
-		checkMethod(f, u, methods[0])
+		checkMethod(f, u, methods[0], source.Encoding != "")
 	} else if len(methods) > 1 || !u.hasError {
 		u.fail("", `Write one method with its URL, as in get: "/products/{$args.id}".`, "needs exactly one of get, post, put, patch and delete")
-	}
-	if u.has("body") && u.has("form") {
-		u.fail("form", "Keep one of them.", "cannot be sent along with a body")
 	}
 	source.NullOn = nullOn(u, func(status int) bool { return status >= 200 && status <= 599 }, "an HTTP status")
 	source.ReturnHeaders = returnedHeaders(f, u)
 	return source
+}
+
+// checkTakesText refuses `reply: TEXT` on a field that a string cannot fill.
+func (l *loader) checkTakesText(f *Field, u *use) {
+	if t := f.Def.Type; !u.has("select") && l.onField[f.Def]["async"] == nil && (t.Elem != nil || !l.typeOf(t).IsLeafType()) {
+		u.fail("reply", `Make the field a String, or shape the text with select, as in select: "{text: .}".`, "gives a string, but %s is %s", f.Coordinate, t)
+	}
 }
 
 // nullOn reads the statuses that mean null, each of which must be valid.
@@ -66,14 +79,14 @@ func (l *loader) replyExpr(f *Field, u *use, arg, byDefault string) *expr.Expr {
 	return e
 }
 
-func checkMethod(f *Field, u *use, method string) {
+func checkMethod(f *Field, u *use, method string, hasBody bool) {
 	switch {
 	case f.IsWrite() && u.flag("read"):
 		u.fail("read", "Remove it, or move the field to Query.", "is set on a mutation, which is always a write")
 	case !f.IsWrite() && method != "get" && !u.flag("read"):
 		u.fail(method, "If it changes nothing, add `read: true`. Otherwise move the field to Mutation.",
 			"is outside Mutation, where a call may be repeated or shared")
-	case method == "get" && (u.has("body") || u.has("form")):
+	case method == "get" && hasBody:
 		u.fail(method, "Put the values in the URL, or use `post` with `read: true`.", "cannot carry a body")
 	}
 }

@@ -50,22 +50,37 @@ type Capabilities struct {
 
 // HTTP is @http, with its service's defaults filled in.
 type HTTP struct {
-	Method     string // upper case
-	URL        *route.Template
-	Body, Form *expr.Expr
+	Method string // upper case
+	URL    *route.Template
+	// Body is nil when none is sent, and Encoding is then "".
+	Body     *expr.Expr
+	Encoding Encoding
 	// Headers gives an object of header names and values.
-	Headers               *expr.Expr
+	Headers *expr.Expr
+	// TextReply is set by `reply: TEXT`.
+	TextReply             bool
 	Status, Select, Error *expr.Expr
 	NullOn                []int
 	ReturnHeaders         []string
 }
+
+// Encoding is how a request's body is written. Each is named by its argument of @http.
+type Encoding string
+
+// The encodings.
+const (
+	JSONBody      Encoding = "body"
+	FormBody      Encoding = "form"
+	MultipartBody Encoding = "multipart"
+	TextBody      Encoding = "text"
+)
 
 // Describe implements [Source].
 func (s *HTTP) Describe() string { return s.Method + " " + s.URL.String() }
 
 // Expressions implements [Source].
 func (s *HTTP) Expressions() Expressions {
-	request := []*expr.Expr{s.Body, s.Form, s.Headers}
+	request := []*expr.Expr{s.Body, s.Headers}
 	if s.URL != nil { // nil after a mistake
 		for _, hole := range s.URL.Holes() {
 			request = append(request, hole.Expr)

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/route"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/transport"
@@ -35,7 +37,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	if !send {
 		return nil, err
 	}
-	form, send, err := upstream.EvalMembers(r.source.Form, parent, &env)
+	body, send, err := r.evalBody(parent, &env)
 	if !send {
 		return nil, err
 	}
@@ -53,16 +55,23 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	}
 	text = append(text, '\n', '\n')
 	bodyStart := len(text)
-	text, contentType, err := r.appendBody(text, form, parent, &env)
+	text, contentType, err := r.appendBody(text, body, headers)
+	if err == nil && len(text) > r.service.RequestLimit {
+		err = upstream.RequestTooLarge(r.service.RequestLimit)
+	}
 	if err != nil {
-		return nil, upstream.BadInput(fmt.Errorf("body: %w", err), r.source.Body, r.source.Form)
+		return nil, upstream.BadInput(fmt.Errorf("%s: %w", r.source.Encoding, err), r.source.Body)
+	}
+	bodyEnd := len(text)
+	if r.source.Encoding == schema.TextBody { // a file's type is not in its bytes
+		text = append(append(text, '\n'), contentType...)
 	}
 	*buffer = text
 
 	key := string(text)
 	return &request{resolver: r, in: in, key: key, message: upstream.Request{
 		Method: r.source.Method, Target: key[len(r.keyPrefix):targetEnd], Headers: headers,
-		ContentType: contentType, Body: key[bodyStart:], Caller: in.Caller, Meter: in.Meter, Write: r.field.IsWrite(), Keep: r.keep,
+		Accept: r.accept, ContentType: contentType, Body: key[bodyStart:bodyEnd], Caller: in.Caller, Meter: in.Meter, Write: r.field.IsWrite(), Keep: r.keep,
 	}}, nil
 }
 
@@ -98,76 +107,26 @@ func (r *Resolver) headers(in *resolvers.Input, object value.Value) (headers tra
 	if in.WriteKey != "" {
 		headers = append(headers, transport.Header{Name: idempotencyKey, Value: in.WriteKey})
 	}
+	size := 0
 	for name, v := range object.Members() {
-		if v.Kind() != value.List {
-			v = value.NewList([]value.Value{v})
+		lines := asList(v)
+		if size += lines.Len() * len(name); size > r.service.RequestLimit {
+			return nil, upstream.RequestTooLarge(r.service.RequestLimit)
 		}
-		for _, line := range v.Items() {
-			if line.Kind() >= value.List {
-				return nil, fmt.Errorf("header %q is %v", name, line.Kind())
-			}
-			header, err := upstream.NewHeader(name, line.Text())
-			if err != nil {
-				return nil, err
-			}
-			if !line.IsNull() && (header.Name != idempotencyKey || in.WriteKey == "") {
-				headers = append(headers, header)
+		canonical, err := upstream.HeaderName(name)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines.Items() {
+			switch {
+			case line.Kind() >= value.List:
+				return nil, fmt.Errorf("header %.64q is %v", name, line.Kind())
+			case !httpguts.ValidHeaderFieldValue(line.Text()):
+				return nil, fmt.Errorf("header %.64q cannot hold a line break or a control character", name)
+			case !line.IsNull() && (canonical != idempotencyKey || in.WriteKey == ""):
+				headers = append(headers, transport.Header{Name: canonical, Value: line.Text()})
 			}
 		}
 	}
 	return headers, nil
-}
-
-// appendBody appends the body and returns its type. A null `body` sends none.
-func (r *Resolver) appendBody(dst []byte, form, parent value.Value, env *expr.Env) (_ []byte, contentType string, err error) {
-	switch {
-	case r.source.Form != nil:
-		dst, err = appendFormParts(dst, form)
-		return dst, "application/x-www-form-urlencoded", err
-	case r.source.Body != nil:
-		body, err := r.source.Body.Eval(parent, *env)
-		if err != nil || body.IsNull() {
-			return dst, "", err
-		}
-		return body.AppendJSON(dst), "application/json", nil
-	}
-	return dst, "", nil
-}
-
-// appendFormParts appends a form: an object, or a list of objects, in which a name can repeat.
-func appendFormParts(dst []byte, form value.Value) ([]byte, error) {
-	if form.Kind() != value.List {
-		form = value.NewList([]value.Value{form})
-	}
-	start := len(dst)
-	for _, part := range form.Items() {
-		if part.Kind() != value.Object && !part.IsNull() {
-			return dst, fmt.Errorf("a form is an object or a list of objects, and cannot hold %v", part.Kind())
-		}
-		for name, v := range part.Members() {
-			dst = appendForm(dst, start, name, v)
-		}
-	}
-	return dst, nil
-}
-
-// appendForm appends a field to the form that began at start. It nests as a[b][0], and leaves nulls out.
-func appendForm(dst []byte, start int, name string, v value.Value) []byte {
-	switch v.Kind() {
-	case value.Null:
-	case value.Object:
-		for inner, member := range v.Members() {
-			dst = appendForm(dst, start, name+"["+inner+"]", member)
-		}
-	case value.List:
-		for i, item := range v.Items() {
-			dst = appendForm(dst, start, name+"["+strconv.Itoa(i)+"]", item)
-		}
-	default:
-		if len(dst) > start {
-			dst = append(dst, '&')
-		}
-		dst = route.AppendEscaped(append(route.AppendEscaped(dst, name), '='), v.Text())
-	}
-	return dst
 }

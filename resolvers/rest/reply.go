@@ -3,6 +3,7 @@ package rest
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -62,6 +63,9 @@ func (q *request) toReply(response *transport.Response, readErr *resolvers.Error
 
 // parse reads the body. One that is empty is null.
 func (q *request) parse(response *transport.Response) (value.Value, *resolvers.Error) {
+	if q.resolver.source.TextReply {
+		return parseText(response)
+	}
 	if len(bytes.TrimSpace(response.Body)) == 0 {
 		return value.Value{}, nil
 	}
@@ -79,12 +83,29 @@ func (q *request) parse(response *transport.Response) (value.Value, *resolvers.E
 	return body, resolvers.Wrap(resolvers.BadUpstreamData, fmt.Errorf("%w: %s", err, q.excerpt(response)))
 }
 
+// parseText reads the body for `reply: TEXT`. Services that answer with text mostly still fail with JSON, which `error` gets as such.
+func parseText(response *transport.Response) (value.Value, *resolvers.Error) {
+	if !transport.OK(response.Status) {
+		if body, err := value.Parse(response.Body); err == nil {
+			return body, nil
+		}
+	}
+	switch {
+	case response.Status == http.StatusNoContent:
+		return value.Value{}, nil
+	case !utf8.Valid(response.Body):
+		return value.Value{}, resolvers.Wrap(resolvers.BadUpstreamData, errors.New("the reply is not UTF-8, and declares no other known charset"))
+	}
+	// As JSON it is a document, whose size the cache and the request's budget can count.
+	return value.FromJSON(value.AppendString(nil, string(response.Body))), nil
+}
+
 // canEval reports whether there is an expression, and a body if it needs one.
 func canEval(e *expr.Expr, reply *resolvers.Reply) bool {
 	return e != nil && (e.Uses()&expr.Dot == 0 || !reply.Body.IsNull())
 }
 
-// replaceStatus canEval `status`. Null leaves the HTTP status in force.
+// replaceStatus applies `status`. Null leaves the HTTP status in force.
 func (q *request) replaceStatus(reply *resolvers.Reply) *resolvers.Error {
 	status, err := q.resolver.source.Status.Eval(reply.Body, q.env(reply))
 	if err != nil {

@@ -23,6 +23,7 @@ type request struct {
 var _ interface {
 	resolvers.Request
 	resolvers.Follower
+	resolvers.Sized
 	resolvers.Subscriber
 } = (*request)(nil)
 
@@ -32,6 +33,8 @@ func (q *request) Key() string {
 	}
 	return q.key
 }
+
+func (q *request) Size() int { return len(q.key) }
 
 func (q *request) Credentials() string {
 	return q.resolver.service.Credentials(q.in.Caller)

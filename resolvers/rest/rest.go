@@ -1,6 +1,6 @@
 // Package rest fills @http fields: it makes a request from a parent and the
-// arguments (prepare.go), reads the service's response (reply.go), and relays
-// event streams (stream.go).
+// arguments (prepare.go, body.go, form.go), reads the service's response (reply.go), and
+// relays event streams (stream.go).
 package rest
 
 import (
@@ -31,6 +31,8 @@ type Resolver struct {
 	keep         transport.Keep
 	// takesText is set for a String that is the whole reply, which may then be text/plain.
 	takesText bool
+	// accept is the Accept header, or "" for JSON.
+	accept string
 	// onePage is set for a batch that has no way to read a next page.
 	onePage bool
 	// keyPrefix is the same for two fields that would make the same Reply of the same response.
@@ -50,7 +52,10 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 			r.tracingHeaders = append(r.tracingHeaders, http.CanonicalHeaderKey(copied.At[0]))
 		}
 	}
-	r.takesText = field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
+	r.takesText = !source.TextReply && field.Def.Type.NamedType == "String" && source.Select == nil && source.Status == nil && field.Batch == nil
+	if source.TextReply {
+		r.accept = "*/*"
+	}
 	r.onePage = field.Batch != nil && field.Batch.Next == nil
 	r.setKeepResponse(readsResponse(field))
 	return r
@@ -61,7 +66,7 @@ func (r *Resolver) setKeepResponse(keep bool) {
 	r.keepResponse = keep
 	r.keep = transport.Keep{Header: keep || r.field.Async != nil || source.ReturnHeaders != nil || r.takesText, ETag: r.field.Cache != nil, Links: r.onePage}
 	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, source.Status.String(), source.Error.String(),
-		source.NullOn, source.Form != nil, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
+		source.NullOn, source.Encoding, source.TextReply, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
 }
 
 // ShareResponses makes the resolvers that ask for one URL agree on $response, so that

@@ -54,7 +54,7 @@ func (q *request) event(response transport.Response, data []byte, err error) val
 	} else if err != nil && !errors.Is(err, errErrorEvent) {
 		return value.Fail(q.withRoute(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
 	}
-	response.Body = data
+	response.Body = bytes.TrimSuffix(data, []byte("\n")) // which follows the last line of a server-sent event
 	reply, failure := q.toReply(&response, nil)
 	if err != nil && (failure == nil && reply.NullCause == nil || failure != nil && failure.Code == resolvers.BadUpstreamData) {
 		failure = q.errorEvent(&response) // `status` did not say what the error means

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -152,8 +151,9 @@ func (x *exchange) result(r *Request, failure *resolvers.Error) (Response, *reso
 			return response, unreadable(err, r.Limit)
 		}
 	}
-	response.Body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	return response, nil
+	head.SetNoDefaultContentType(true)
+	response.Body, failure = toUTF8(body, head.ContentType(), r.Limit)
+	return response, failure
 }
 
 func (x *exchange) header() http.Header {

@@ -52,7 +52,7 @@ type Response struct {
 	// Header is set when the request asked for it, or the status is not 2xx.
 	Header http.Header
 	ETag   string
-	// Body is decompressed, and has no byte order mark.
+	// Body is decompressed, converted to UTF-8 from any other charset that it declares, and has no byte order mark.
 	Body []byte
 	// Stream must be closed. The end of the request's context breaks it off.
 	Stream io.ReadCloser
@@ -80,6 +80,16 @@ func (h Headers) Has(name string) bool {
 		}
 	}
 	return false
+}
+
+// Get returns the value of the first line with the given name, or "".
+func (h Headers) Get(name string) string {
+	for i := range h {
+		if h[i].Name == name {
+			return h[i].Value
+		}
+	}
+	return ""
 }
 
 // TooLarge returns the error for a reply or an event that is past limits.reply.

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -21,18 +22,21 @@ var framing = []string{
 	"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Traceparent", "Tracestate",
 }
 
-// NewHeader checks a line that an expression gave. Its error never holds the value.
-func NewHeader(name, value string) (transport.Header, error) {
+// HeaderName checks a name that an expression gave, and returns its canonical form.
+func HeaderName(name string) (string, error) {
 	canonical := http.CanonicalHeaderKey(name)
 	switch {
 	case !httpguts.ValidHeaderFieldName(name):
-		return transport.Header{}, fmt.Errorf("%q is not a header name", name)
+		return "", fmt.Errorf("%.64q is not a header name", name)
 	case canonical == "Host" || slices.Contains(framing, canonical):
-		return transport.Header{}, fmt.Errorf("header %s is the gateway's to set", canonical)
-	case !httpguts.ValidHeaderFieldValue(value):
-		return transport.Header{}, fmt.Errorf("header %s cannot hold a line break or a control character", canonical)
+		return "", fmt.Errorf("header %s is the gateway's to set", canonical)
 	}
-	return transport.Header{Name: canonical, Value: value}, nil
+	return canonical, nil
+}
+
+// Header returns the value that a field's own headers give a name, or else the service's, or "".
+func (s *Service) Header(own transport.Headers, name string) string {
+	return cmp.Or(own.Get(name), s.static.Get(name))
 }
 
 // EachHeader calls add for the settings' headers, those forwarded from the

@@ -30,6 +30,13 @@ func BadInput(cause error, from ...*expr.Expr) *resolvers.Error {
 	return err
 }
 
+// RequestTooLarge returns the error for a request that is past limits.request.
+func RequestTooLarge(limit int) *resolvers.Error {
+	err := resolvers.Errorf(resolvers.LimitExceeded, "The request to the service would be larger than limits.request (%d bytes).", limit)
+	err.Delivery = resolvers.Unsent
+	return err
+}
+
 // BadArgumentMessage tells a client that one of the arguments, or its input if there are none, cannot be sent.
 func BadArgumentMessage(arguments ...string) string {
 	if len(arguments) == 0 {

@@ -57,7 +57,7 @@ func (p *Pool) Load(cfg *config.Config) (*Services, problem.List) {
 			problems = append(problems, cfg.Problem("services."+name, err.Error(), "correct the service's url or tls"))
 			continue
 		}
-		services.byName[name] = newService(settings, p.share(c), int(cfg.Limits.Reply))
+		services.byName[name] = newService(settings, p.share(c), &cfg.Limits)
 	}
 	if problems != nil {
 		services.Close()

@@ -18,8 +18,8 @@ type Service struct {
 	Settings *config.Service
 	// ID changes whenever a setting does that could change the service's replies.
 	ID string
-	// ReplyLimit is limits.reply.
-	ReplyLimit int
+	// RequestLimit and ReplyLimit are limits.request and limits.reply.
+	RequestLimit, ReplyLimit int
 	// ErrorExpr is the service's `error` setting, or nil. For GraphQL and gRPC it
 	// sees no variables, because their failures may be shared between callers.
 	ErrorExpr *expr.Expr
@@ -31,8 +31,11 @@ type Service struct {
 	warnings rate.Sometimes
 }
 
-func newService(settings *config.Service, c *cluster, replyLimit int) *Service {
-	s := &Service{Settings: settings, ReplyLimit: replyLimit, cluster: c, warnings: rate.Sometimes{Interval: 10 * time.Second}}
+func newService(settings *config.Service, c *cluster, limits *config.Limits) *Service {
+	s := &Service{
+		Settings: settings, RequestLimit: int(limits.Request), ReplyLimit: int(limits.Reply),
+		cluster: c, warnings: rate.Sometimes{Interval: 10 * time.Second},
+	}
 	// An empty header is left out, so that "${KEY:-}" is an optional credential.
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
 		if canonical := http.CanonicalHeaderKey(name); settings.Headers[name] != "" && !slices.Contains(framing, canonical) {

@@ -1,0 +1,32 @@
+package transport
+
+import (
+	"bytes"
+	"mime"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mainstay/mainstay/resolvers"
+)
+
+// toUTF8 converts a body from the charset that its Content-Type declares, and drops any byte order mark.
+func toUTF8(body, contentType []byte, limit int) ([]byte, *resolvers.Error) {
+	if !plainlyUTF8(contentType) {
+		_, params, _ := mime.ParseMediaType(string(contentType))
+		if charset, unknown := htmlindex.Get(params["charset"]); unknown == nil && charset != unicode.UTF8 {
+			body, _, _ = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), body) // a byte that it lacks becomes U+FFFD
+		}
+		if len(body) > limit {
+			return nil, TooLarge(limit)
+		}
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+}
+
+// plainlyUTF8 spares the usual media types the cost of parsing: those with no parameter, and those that end in UTF-8.
+func plainlyUTF8(contentType []byte) bool {
+	at := bytes.LastIndexByte(contentType, '=')
+	return at < 0 || bytes.EqualFold(contentType[at+1:], []byte("utf-8"))
+}
