@@ -3,6 +3,7 @@ package coerce_test
 import (
 	"encoding/json"
 	"math"
+	"math/big"
 	"strings"
 	"testing"
 
@@ -17,6 +18,8 @@ import (
 var schema = gqlparser.MustLoadSchema(&ast.Source{Input: `
 	type Query { ok: Boolean }
 	scalar JSON
+	scalar Int64 @specifiedBy(url: "` + coerce.LongURL + `")
+	scalar UInt64 @specifiedBy(url: "` + coerce.UnsignedLongURL + `")
 	enum Colour { RED GREEN }
 	input Filter { first: Int! = 10, colour: Colour, tags: [String!], and: Filter }
 	input By @oneOf { id: ID, name: String }
@@ -51,6 +54,14 @@ func TestVariables(t *testing.T) {
 		{"Int", `3000000000`, "!32 bits"},
 		{"Int", `"12"`, "!expected Int"},
 		{"Int", `1.5`, "!expected Int"},
+		{"Int64", `-9223372036854775808`, `-9223372036854775808`},
+		{"Int64", `9223372036854775808`, "!64 bits"},
+		{"Int64", `6.4e9`, `6400000000`},
+		{"Int64", `"12"`, "!expected Int64"},
+		{"Int64", `{"a":1}`, "!expected Int64"},
+		{"UInt64", `18446744073709551615`, `18446744073709551615`},
+		{"UInt64", `-1`, "!no sign"},
+		{"Float", `"1.5"`, "!expected Float"},
 		{"Float", `"NaN"`, "!expected Float"},
 		{"Float", `1e999`, "!expected Float"},
 		{"String", `12`, "!expected String"},
@@ -74,6 +85,25 @@ func TestVariables(t *testing.T) {
 	} {
 		got, _, err := coerce.Variables(schema, variable(t, c[0]), value.FromJSON([]byte(`{"v":`+c[1]+`}`)), 0)
 		expect(t, c[0]+" "+c[1], got.Get("v"), err, c[2])
+	}
+}
+
+func TestResultsMaySpellNumbersAsStrings(t *testing.T) {
+	for _, c := range [][3]string{
+		{"Float", `"-0.0025"`, `-0.0025`},
+		{"Float", `"1e3"`, `1e3`},
+		{"Int", `"12"`, `12`},
+		{"Int", `"\u00312.0"`, `12`},
+		{"Int64", `"9007199254740993"`, `9007199254740993`},
+		{"UInt64", `"18446744073709551615"`, `18446744073709551615`},
+		{"Int", `"1.5"`}, {"Int", `"1.00000000000000001"`}, {"Int", `"1e-999"`}, {"Int", `"3000000000"`}, {"Int", `"007"`},
+		{"Int64", `"9007199254740993.0"`}, {"UInt64", `"-1.0"`}, {"Boolean", `"true"`},
+		{"Float", `""`}, {"Float", `" 1"`}, {"Float", `"1\n"`}, {"Float", `"NaN"`}, {"Float", `"1e999"`}, {"Float", `"0x10"`}, {"Float", `"1,5"`},
+	} {
+		got, ok := coerce.Leaf(schema.Types[c[0]]).Append(nil, value.FromJSON([]byte(c[1])))
+		if string(got) != c[2] || ok != (c[2] != "") {
+			t.Errorf("%s as %s: got %q, %t; want %q", c[1], c[0], got, ok, c[2])
+		}
 	}
 }
 
@@ -103,6 +133,16 @@ func TestLiterals(t *testing.T) {
 	}
 }
 
+// isExact reports whether a JSON number lost nothing when it was decoded.
+func isExact(text []byte, decoded float64) bool {
+	mantissa, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(string(text))), "e")
+	if decoded == 0 {
+		return strings.Trim(mantissa, "-0.") == ""
+	}
+	exact, ok := new(big.Rat).SetString(strings.TrimSpace(string(text)))
+	return ok && exact.IsInt()
+}
+
 // FuzzVariables checks the built-in scalars against what encoding/json decodes,
 // and that whatever is accepted is canonical: coercing it again changes nothing.
 func FuzzVariables(f *testing.F) {
@@ -124,7 +164,7 @@ func FuzzVariables(f *testing.F) {
 		_, isString := decoded.(string)
 		_, isBool := decoded.(bool)
 		accepts := map[string]bool{
-			"Int!":     isNumber && number == math.Trunc(number) && number >= math.MinInt32 && number <= math.MaxInt32,
+			"Int!":     isNumber && number == math.Trunc(number) && number >= math.MinInt32 && number <= math.MaxInt32 && isExact(text, number),
 			"Float!":   isNumber,
 			"String!":  isString,
 			"Boolean!": isBool,

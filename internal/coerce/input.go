@@ -169,7 +169,7 @@ func (c *coercer) object(def *ast.Definition, v value.Value) error {
 	return nil
 }
 
-// leaf takes what [Serializer] takes, except that a literal must also be written as its type.
+// leaf takes what [Serializer] takes, except that a number is never a string, and a literal must be written as its type.
 func (c *coercer) leaf(def *ast.Definition, v value.Value) error {
 	s := Serializer{def: def, rule: ruleOf(def)}
 	switch {
@@ -178,6 +178,8 @@ func (c *coercer) leaf(def *ast.Definition, v value.Value) error {
 		return fmt.Errorf("expected %s, which is written without quotes, but got %s", def.Name, excerpt(v))
 	case s.rule != enum && writtenAs(v, ast.EnumValue), s.rule != float && writtenAs(v, ast.FloatValue):
 		return mismatch(def.Name, v)
+	case s.rule.isNumeric() && v.Kind() == value.String:
+		return mismatch(s.String(), v)
 	}
 	var ok bool
 	if c.out, ok = s.Append(c.out, v); !ok {

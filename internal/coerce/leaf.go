@@ -1,9 +1,7 @@
 package coerce
 
 import (
-	"bytes"
-	"math"
-	"strconv"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -11,7 +9,8 @@ import (
 )
 
 // Serializer writes the values of one scalar or enum type. It never guesses: the
-// only conversions are a whole number to Int or ID, and any number to Float.
+// only conversions are a whole number to an integer type or ID, any number to Float,
+// and, as in graphql-js, a result's string that spells a number to that number.
 type Serializer struct {
 	def    *ast.Definition
 	rule   rule
@@ -25,9 +24,17 @@ const (
 	text
 	boolean
 	integer
+	long
+	unsignedLong
 	float
 	id
 	enum
+)
+
+// A custom scalar that has one of these URLs in @specifiedBy is a checked integer of 64 bits.
+const (
+	LongURL         = "https://scalars.graphql.org/chillicream/long.html"
+	UnsignedLongURL = "https://scalars.graphql.org/chillicream/unsigned-long.html"
 )
 
 func ruleOf(def *ast.Definition) rule {
@@ -46,6 +53,14 @@ func ruleOf(def *ast.Definition) rule {
 	case "ID":
 		return id
 	}
+	if specified := def.Directives.ForName("specifiedBy"); specified != nil && len(specified.Arguments) == 1 {
+		switch strings.TrimSuffix(specified.Arguments[0].Value.Raw, ".html") + ".html" {
+		case LongURL:
+			return long
+		case UnsignedLongURL:
+			return unsignedLong
+		}
+	}
 	return anything
 }
 
@@ -63,11 +78,19 @@ func Leaf(def *ast.Definition) *Serializer {
 
 // String names what the serializer takes, for error messages.
 func (s *Serializer) String() string {
-	if s.rule == integer {
+	switch s.rule {
+	case integer:
 		return "Int (a whole number of 32 bits)"
+	case long:
+		return s.def.Name + " (a whole number of 64 bits)"
+	case unsignedLong:
+		return s.def.Name + " (a whole number of 64 bits, with no sign)"
+	default:
+		return s.def.Name
 	}
-	return s.def.Name
 }
+
+func (r rule) isNumeric() bool { return integer <= r && r <= float }
 
 // Append appends v as JSON. When v is null, failed or not of the type, it returns dst unchanged and false.
 func (s *Serializer) Append(dst []byte, v value.Value) ([]byte, bool) {
@@ -78,6 +101,10 @@ func (s *Serializer) Append(dst []byte, v value.Value) ([]byte, bool) {
 		return v.AppendJSON(dst), true
 	case kind == value.Number:
 		return s.number(dst, v)
+	case kind == value.String && s.rule.isNumeric():
+		if digits := v.AppendText(nil); jsonNumber.Match(digits) {
+			return s.number(dst, value.FromJSON(digits))
+		}
 	case kind == value.String && s.rule == enum:
 		out := v.AppendText(append(dst, '"'))
 		if s.isValue(out[len(dst)+1:]) {
@@ -92,60 +119,4 @@ func (s *Serializer) isValue(name []byte) bool {
 		return s.values[string(name)]
 	}
 	return s.def.EnumValues.ForName(string(name)) != nil
-}
-
-// Below these lengths a number without an exponent is surely in range.
-const (
-	shortInteger = len("999999999")
-	shortFloat   = 300
-)
-
-func (s *Serializer) number(dst []byte, v value.Value) ([]byte, bool) {
-	switch s.rule {
-	case integer:
-		out := v.AppendJSON(dst)
-		digits := out[len(dst):]
-		if len(digits) <= shortInteger && isInteger(digits) {
-			return out, true
-		}
-		if n, ok := whole(digits); ok && n >= math.MinInt32 && n <= math.MaxInt32 {
-			return strconv.AppendInt(dst, n, 10), true
-		}
-	case id:
-		out := v.AppendJSON(append(dst, '"'))
-		digits := out[len(dst)+1:]
-		if isInteger(digits) {
-			return append(out, '"'), true
-		}
-		if n, ok := whole(digits); ok {
-			return append(strconv.AppendInt(append(dst, '"'), n, 10), '"'), true
-		}
-	case float:
-		out := v.AppendJSON(dst)
-		digits := out[len(dst):]
-		if len(digits) <= shortFloat && bytes.IndexByte(digits, 'e') < 0 && bytes.IndexByte(digits, 'E') < 0 {
-			return out, true
-		}
-		if _, err := strconv.ParseFloat(string(digits), 64); err == nil {
-			return out, true
-		}
-	default:
-	}
-	return dst, false
-}
-
-// isInteger reports whether a JSON number has neither a fraction nor an exponent.
-func isInteger(number []byte) bool {
-	for _, c := range number[1:] {
-		if c-'0' > 9 {
-			return false
-		}
-	}
-	return true
-}
-
-// whole reads a number such as 1.0 or 1e3, if it is whole and a float64 holds it exactly.
-func whole(number []byte) (int64, bool) {
-	f, err := strconv.ParseFloat(string(number), 64)
-	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53
 }
