@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -63,9 +64,18 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 		if err != nil {
 			return nil, errors.New("url is not a URL")
 		}
+		parsed.RawQuery = withoutEmptyValues(parsed.RawQuery)
 		c.urls = append(c.urls, parsed)
 	}
 	return c, nil
+}
+
+// withoutEmptyValues leaves out each "name=" of a query, so that "?key=${KEY:-}" is an optional credential.
+func withoutEmptyValues(query string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(parameter string) bool {
+		_, text, hasValue := strings.Cut(parameter, "=")
+		return hasValue && text == ""
+	}), "&")
 }
 
 func (c *cluster) start() {

@@ -122,7 +122,7 @@ func TestWhatTheServiceIsSent(t *testing.T) {
 	seen := make(chan *http.Request, 1)
 	server := serve(t, func(_ http.ResponseWriter, r *http.Request) { seen <- r })
 	s := load(t, New(Options{}), &config.Service{
-		URL:     []string{strings.Replace(server.URL, "//", "//user:pass@", 1) + "/v1/?key=k"},
+		URL:     []string{strings.Replace(server.URL, "//", "//user:pass@", 1) + "/v1/?unset=&key=k&token="},
 		Forward: []string{"Traceparent", "X-Key", "X-User", "X-Odd"},
 		Headers: map[string]string{"x-key": "ours"},
 	}).Get("s")
