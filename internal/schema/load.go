@@ -114,7 +114,7 @@ func (l *loader) load() (*Schema, problem.List) {
 func (l *loader) parse() *ast.SchemaDocument {
 	files, missing := l.cfg.SchemaFiles()
 	l.problems = append(l.problems, missing...)
-	written := l.readSupergraph()
+	written, own := l.readSupergraph(), &ast.SchemaDocument{}
 	for _, file := range files {
 		text, err := textfile.Read(file)
 		if err != nil {
@@ -131,8 +131,13 @@ func (l *loader) parse() *ast.SchemaDocument {
 			l.problems = append(l.problems, p)
 			continue
 		}
-		written.Merge(doc)
+		if strings.HasPrefix(text, GeneratedMark) {
+			written.Merge(doc)
+		} else {
+			own.Merge(doc)
+		}
 	}
+	written.Merge(own)
 	return written
 }
 
