@@ -3,6 +3,11 @@
 publicUrl: ${PUBLIC_URL:-http://127.0.0.1:8080}
 deadline: 1500ms # no page waits longer for non-core data
 
+auth: # each visitor gets a guest token from POST /shop/guest
+  secret: ${GUEST_SECRET:-the demo replaces this with a random secret}
+  issuer: leeward-supply
+  audience: storefront
+
 services:
   catalog:
     url: ${CATALOG_URL:-http://127.0.0.1:4001}

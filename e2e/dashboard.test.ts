@@ -57,7 +57,7 @@ test("an operator settles an unknown payment, and the waiting customer sees it",
   await setCondition(demo, "payments", "dead");
   await shop.goto(`${demo.origin}/shop/`);
   await shop.locator("#buy").click();
-  await shop.getByText("We are checking the payment").waitFor();
+  await shop.locator("#receipt").getByText("We are checking the payment").waitFor();
 
   const page = await shop.context().browser()!.newPage();
   await page.goto(demo.admin);
@@ -75,7 +75,7 @@ test("an operator settles an unknown payment, and the waiting customer sees it",
   await dialog.getByRole("button", { name: "Settle" }).click();
 
   await page.locator("#unknown-badge").waitFor({ state: "hidden" });
-  await shop.getByText("Receipt BY-HAND").waitFor();
+  await shop.locator("#receipt").getByText("Receipt BY-HAND").waitFor();
 });
 
 test("the dashboard asks for the token once the settings have one", { skip }, async (t) => {

@@ -4,6 +4,7 @@ package demo
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed" // for OpeningQuery
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ type Demo struct {
 	Shop, Dashboard string
 	Backend         *services.Backend
 
+	// guestSecret signs the visitors' tokens. It lasts as long as their orders do.
+	guestSecret string
 	// undo holds what Close must do, in the order in which it was set up.
 	undo []func() error
 }
@@ -73,7 +76,8 @@ func (d *Demo) start(opts Options) error {
 	d.undo = append(d.undo, func() error { d.Backend.Close(); return nil })
 
 	env := d.Backend.Env()
-	env["PUBLIC_URL"] = d.Origin
+	d.guestSecret = rand.Text() + rand.Text()
+	env["PUBLIC_URL"], env["GUEST_SECRET"] = d.Origin, d.guestSecret
 	gw, err := gateway.New(filepath.Join(dir, settingsFile),
 		gateway.WithResolvers(storefront.Bindings()),
 		gateway.WithEnv(func(name string) (string, bool) { text, ok := env[name]; return text, ok }),

@@ -22,6 +22,8 @@ import (
 type shop struct {
 	*demo.Demo
 	t *testing.T
+	// token names the visitor.
+	token string
 }
 
 func listen(t *testing.T) net.Listener {
@@ -45,18 +47,33 @@ func start(t *testing.T) shop {
 			t.Error(err)
 		}
 	})
-	return shop{d, t}
+	return shop{Demo: d, t: t}.asNewGuest()
+}
+
+func (s shop) asNewGuest() shop {
+	s.token = string(s.post("/shop/guest", nil))
+	return s
+}
+
+func (s shop) post(path string, body []byte) []byte {
+	request, _ := http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.Origin+path, bytes.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	if s.token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.token)
+	}
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		s.t.Error(err)
+		return nil
+	}
+	defer answer.Body.Close()
+	body, _ = io.ReadAll(answer.Body)
+	return body
 }
 
 func (s shop) query(format string, args ...any) gatewaytest.Response {
 	body, _ := json.Marshal(gatewaytest.Request{Query: fmt.Sprintf(format, args...)})
-	answer, err := http.Post(s.Origin+"/graphql", "application/json", bytes.NewReader(body))
-	if err != nil {
-		s.t.Error(err)
-		return gatewaytest.Response{}
-	}
-	defer answer.Body.Close()
-	body, _ = io.ReadAll(answer.Body)
+	body = s.post("/graphql", body)
 	return gatewaytest.Response{Body: string(body), JSON: value.FromJSON(body)}
 }
 
@@ -110,7 +127,7 @@ func TestManyBuyersWithOneTokenOrderAndPayOnce(t *testing.T) {
 			if number.Text() != "1001" {
 				t.Errorf("order %v", number)
 			}
-			s.query(`mutation { pay(orderNumber: %v) { status } }`, number)
+			s.field(`mutation { it: pay(orderNumber: %v) { status } }`, number)
 		})
 	}
 	buyers.Wait()
@@ -120,6 +137,42 @@ func TestManyBuyersWithOneTokenOrderAndPayOnce(t *testing.T) {
 	}
 	if ledger := s.Backend.Ledger(); ledger != (services.Ledger{Orders: 1, Charges: 1}) {
 		t.Errorf("%+v", ledger)
+	}
+}
+
+func (s shop) checkOut(quantity int) gatewaytest.Response {
+	cart, token := s.field(`mutation { it: createCart { id } }`).Get("id"), s.field(`{ it: checkoutToken }`)
+	s.field(`mutation { it: setQuantity(cartId: %v, version: 1, productId: "mug", quantity: %d) { id } }`, cart, quantity)
+	return s.query(`mutation { checkout(cartId: %v, version: 2, token: %v) { number } }`, cart, token)
+}
+
+func TestManyBuyersNeverGetMoreThanThereIs(t *testing.T) {
+	s := start(t)
+	var buyers sync.WaitGroup
+	for range 8 {
+		buyers.Go(func() {
+			if got := s.asNewGuest().checkOut(5); got.Errors() != "" && got.Errors() != "checkout OUT_OF_STOCK" {
+				t.Error(got.Body)
+			}
+		})
+	}
+	buyers.Wait()
+	left := s.field(`{ it: product(id: "mug") { stock { available } } }`).String()
+	if ledger := s.Backend.Ledger(); ledger.Orders != 4 || left != `{"stock":{"available":4}}` {
+		t.Errorf("%+v, %s", ledger, left)
+	}
+}
+
+func TestOnlyItsBuyerCanPayAnOrder(t *testing.T) {
+	s := start(t)
+	s.checkOut(1)
+	const pay = `mutation { it: pay(orderNumber: 1001) { status } }`
+	status := "QUEUED"
+	for stranger := s.asNewGuest(); status == "QUEUED" || status == "RUNNING"; {
+		status = stranger.field(pay).Get("status").Text()
+	}
+	if own := s.field(pay).Get("status").Text(); status != "FAILED" || own == "FAILED" {
+		t.Errorf("a stranger's payment is %s, and the buyer's %s", status, own)
 	}
 }
 

@@ -25,11 +25,13 @@ type serviceCondition struct {
 	Condition services.Condition `json:"condition"`
 }
 
-// shop serves the page's files, and the API by which its panel controls the services directly.
+// shop serves the page's files, its visitors' tokens, and the API by which its panel controls the services directly.
 func (d *Demo) shop() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET "+shopPath, http.FileServerFS(pages))
+	mux.HandleFunc("POST "+shopPath+"guest", d.signInGuest)
 	mux.HandleFunc("GET "+shopPath+"backstage", d.serveBackstage)
+	mux.HandleFunc("POST "+shopPath+"backstage/restock", d.restock)
 	mux.HandleFunc("PUT "+shopPath+"backstage/{service}/{condition}", d.setCondition)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'")
@@ -57,5 +59,10 @@ func (d *Demo) setCondition(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (d *Demo) restock(w http.ResponseWriter, _ *http.Request) {
+	d.Backend.Restock()
 	w.WriteHeader(http.StatusNoContent)
 }

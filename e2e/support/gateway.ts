@@ -39,6 +39,8 @@ export interface Gateway extends Running {
   dir: string;
   /** All that the process has printed. */
   output(): string;
+  /** Sends the process a signal, such as SIGSTOP. */
+  signal(name: NodeJS.Signals): void;
 }
 
 /** Starts an HTTP server on loopback, to stand behind a gateway or to serve a page. */
@@ -73,8 +75,9 @@ export interface Addresses {
 export async function startGateway(
   files: Record<string, string>,
   args: (addresses: Addresses) => string[] = () => ["serve"],
+  given?: Addresses,
 ): Promise<Gateway> {
-  const addresses = { listen: await freeAddress(), admin: await freeAddress() };
+  const addresses = given ?? { listen: await freeAddress(), admin: await freeAddress() };
   const dir = mkdtempSync(join(tmpdir(), "mainstay-e2e-"));
   for (const [name, text] of Object.entries(files)) {
     const ports = name === "mainstay.yaml" ? `\nlisten: ${addresses.listen}\nadmin: {listen: "${addresses.admin}"}\n` : "";
@@ -84,13 +87,16 @@ export async function startGateway(
 
   const child = spawn(binary(), args(addresses), { cwd: dir });
   const exited = once(child, "exit");
-  process.once("exit", () => child.kill());
+  const kill = () => child.kill();
+  process.once("exit", kill);
+  child.once("exit", () => process.off("exit", kill));
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk: Buffer) => (output += chunk));
 
   const origin = `http://${addresses.listen}`;
   const stop = async () => {
     child.kill("SIGTERM");
+    child.kill("SIGCONT"); // in case a test has paused it
     await exited;
     rmSync(dir, { recursive: true, force: true });
   };
@@ -102,5 +108,5 @@ export async function startGateway(
     }
     await sleep(50);
   }
-  return { origin, url: `${origin}/graphql`, admin: `http://${addresses.admin}`, dir, output: () => output, stop };
+  return { origin, url: `${origin}/graphql`, admin: `http://${addresses.admin}`, dir, output: () => output, signal: (name) => void child.kill(name), stop };
 }

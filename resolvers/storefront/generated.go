@@ -29,7 +29,8 @@ type CartResolver interface {
 }
 
 type ProductResolver interface {
-	Recommendations(ctx context.Context, obj *model.Product, limit int) ([]*model.Product, error)
+	Quotes(ctx context.Context, obj *model.Product, quantities []int) ([]*model.Totals, error)
+	Recommendations(ctx context.Context, obj *model.Product, limit int) ([]*model.Suggestion, error)
 }
 
 // NewExecutableSchema returns the bindings to give to gateway.WithResolvers.
@@ -68,7 +69,8 @@ func NewExecutableSchema(cfg Config) *typed.Bindings {
 			"Product.image":           "String!",
 			"Product.name":            "String!",
 			"Product.price":           "Int!",
-			"Product.recommendations": "(limit: Int!): [Product!]",
+			"Product.quotes":          "(quantities: [Int!]!): [Totals!]!",
+			"Product.recommendations": "(limit: Int!): [Suggestion!]",
 			"Product.reviews":         "(limit: Int): [Review!], not from Go",
 			"Product.seller":          "Seller, not from Go",
 			"Product.stock":           "Stock!, not from Go",
@@ -92,6 +94,11 @@ func NewExecutableSchema(cfg Config) *typed.Bindings {
 			"Subscription":            "object",
 			"Subscription.payment":    "(id: ID!): Payment!, not from Go",
 			"Subscription.stock":      "(productId: ID!): Stock!, not from Go",
+			"Suggestion":              "object, from JSON",
+			"Suggestion.id":           "ID!",
+			"Suggestion.image":        "String!",
+			"Suggestion.name":         "String!",
+			"Suggestion.price":        "Int!",
 			"Totals":                  "object, from JSON",
 			"Totals.items":            "Int!",
 			"Totals.shipping":         "Int!",
@@ -111,6 +118,7 @@ func NewExecutableSchema(cfg Config) *typed.Bindings {
 	ec.typeSeller = codec.NewObject[*model.Seller](&ec.Models, "Seller")
 	ec.typeStock = codec.NewObject[*model.Stock](&ec.Models, "Stock")
 	ec.typeSubscription = codec.NewObject[typed.Root](&ec.Models, "Subscription")
+	ec.typeSuggestion = codec.NewObject[*model.Suggestion](&ec.Models, "Suggestion")
 	ec.typeTotals = codec.NewObject[*model.Totals](&ec.Models, "Totals")
 	ec.bindCart()
 	ec.bindCartLine()
@@ -125,6 +133,7 @@ func NewExecutableSchema(cfg Config) *typed.Bindings {
 	ec.bindSeller()
 	ec.bindStock()
 	ec.bindSubscription()
+	ec.bindSuggestion()
 	ec.bindTotals()
 	return ec.Bindings
 }
@@ -146,6 +155,7 @@ type executableSchema struct {
 	typeSeller       codec.Object[*model.Seller]
 	typeStock        codec.Object[*model.Stock]
 	typeSubscription codec.Object[typed.Root]
+	typeSuggestion   codec.Object[*model.Suggestion]
 	typeTotals       codec.Object[*model.Totals]
 }
 
@@ -189,7 +199,12 @@ func (ec *executableSchema) bindProduct() {
 	codec.Field(ec.typeProduct, "description", "Description", codec.String[string](), func(obj *model.Product) *string { return &obj.Description })
 	codec.Field(ec.typeProduct, "image", "Image", codec.String[string](), func(obj *model.Product) *string { return &obj.Image })
 	codec.Field(ec.typeProduct, "price", "Price", codec.Int[int](), func(obj *model.Product) *int { return &obj.Price })
-	typed.Resolve(ec.Bindings, ec.typeProduct, "recommendations", codec.NullableList(ec.typeProduct.Type), func(ctx context.Context, obj *model.Product, args typed.Args) ([]*model.Product, error) {
+	typed.Resolve(ec.Bindings, ec.typeProduct, "quotes", codec.List(ec.typeTotals.Type), func(ctx context.Context, obj *model.Product, args typed.Args) ([]*model.Totals, error) {
+		return ec.Resolvers.Product().Quotes(ctx, obj, args["quantities"].([]int))
+	}).Args(
+		codec.Arg("quantities", codec.List(codec.Int[int]())),
+	)
+	typed.Resolve(ec.Bindings, ec.typeProduct, "recommendations", codec.NullableList(ec.typeSuggestion.Type), func(ctx context.Context, obj *model.Product, args typed.Args) ([]*model.Suggestion, error) {
 		return ec.Resolvers.Product().Recommendations(ctx, obj, args["limit"].(int))
 	}).Args(
 		codec.Arg("limit", codec.Int[int]()),
@@ -220,6 +235,13 @@ func (ec *executableSchema) bindStock() {
 }
 
 func (ec *executableSchema) bindSubscription() {
+}
+
+func (ec *executableSchema) bindSuggestion() {
+	codec.Field(ec.typeSuggestion, "id", "ID", codec.String[string](), func(obj *model.Suggestion) *string { return &obj.ID })
+	codec.Field(ec.typeSuggestion, "name", "Name", codec.String[string](), func(obj *model.Suggestion) *string { return &obj.Name })
+	codec.Field(ec.typeSuggestion, "image", "Image", codec.String[string](), func(obj *model.Suggestion) *string { return &obj.Image })
+	codec.Field(ec.typeSuggestion, "price", "Price", codec.Int[int](), func(obj *model.Suggestion) *int { return &obj.Price })
 }
 
 func (ec *executableSchema) bindTotals() {

@@ -11,6 +11,17 @@ const (
 	freeShippingFrom = 7500
 )
 
+// maxQuantity is the most of one product that the orders service lets a cart hold.
+const maxQuantity = 99
+
+// quote says what a cart with only this product would cost.
+func quote(product *model.Product, quantity int) (*model.Totals, error) {
+	if quantity < 1 || quantity > maxQuantity {
+		return nil, typed.Errorf(typed.BadUserInput, "A quantity is from 1 to %d.", maxQuantity)
+	}
+	return price([]*model.CartLine{{ProductID: product.ID, Quantity: quantity}}, []*model.Product{product})
+}
+
 // price adds up a cart. products holds the product of each line.
 func price(lines []*model.CartLine, products []*model.Product) (*model.Totals, error) {
 	var totals model.Totals

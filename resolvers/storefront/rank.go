@@ -22,12 +22,13 @@ type candidate struct {
 }
 
 // rank returns the best candidates to show beside a product, best first.
-func rank(beside *model.Product, candidates []candidate, limit int) []*model.Product {
+func rank(beside *model.Product, candidates []candidate, limit int) []*model.Suggestion {
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.product == nil || c.ProductID == beside.ID })
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.appeal(beside), a.appeal(beside)) })
-	best := make([]*model.Product, min(limit, len(candidates)))
+	best := make([]*model.Suggestion, min(limit, len(candidates)))
 	for i := range best {
-		best[i] = candidates[i].product
+		p := candidates[i].product
+		best[i] = &model.Suggestion{ID: p.ID, Name: p.Name, Image: p.Image, Price: p.Price}
 	}
 	return best
 }

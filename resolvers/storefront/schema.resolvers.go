@@ -25,8 +25,20 @@ func (r *cartResolver) Totals(ctx context.Context, obj *model.Cart) (*model.Tota
 	return price(obj.Lines, products)
 }
 
+// Quotes is the resolver for the quotes field.
+func (r *productResolver) Quotes(ctx context.Context, obj *model.Product, quantities []int) ([]*model.Totals, error) {
+	quotes := make([]*model.Totals, len(quantities))
+	for i, quantity := range quantities {
+		var err error
+		if quotes[i], err = quote(obj, quantity); err != nil {
+			return nil, err
+		}
+	}
+	return quotes, nil
+}
+
 // Recommendations is the resolver for the recommendations field.
-func (r *productResolver) Recommendations(ctx context.Context, obj *model.Product, limit int) ([]*model.Product, error) {
+func (r *productResolver) Recommendations(ctx context.Context, obj *model.Product, limit int) ([]*model.Suggestion, error) {
 	if limit < 0 {
 		return nil, typed.Errorf(typed.BadUserInput, "The limit cannot be negative.")
 	}

@@ -18,7 +18,7 @@ func start(t *testing.T) *gatewaytest.Gateway {
 	t.Helper()
 	catalog := map[string]string{
 		"pan":  `{"id": "pan", "category": "Kitchen", "price": 4000}`,
-		"pot":  `{"id": "pot", "category": "Kitchen", "price": 3500, "sellerId": "s1"}`,
+		"pot":  `{"id": "pot", "category": "Kitchen", "price": 3500}`,
 		"lamp": `{"id": "lamp", "category": "Light", "price": 4000}`,
 		"peg":  `{"id": "peg", "category": "Camp", "price": 100}`,
 	}
@@ -26,11 +26,10 @@ func start(t *testing.T) *gatewaytest.Gateway {
 		"/products/pan": catalog["pan"], "/products/peg": catalog["peg"],
 		"/similar?product=pan": `[{"productId": "peg", "score": 0.62}, {"productId": "gone", "score": 1}, {"productId": "pan", "score": 1},
 			{"productId": "lamp", "score": 0.6}, {"productId": "pot", "score": 0.5}]`,
-		"/sellers?id=s1": `[{"id": "s1", "name": "Tinworks"}]`,
-		"/carts/empty":   `{"lines": []}`,
-		"/carts/small":   `{"lines": [{"productId": "peg", "quantity": 3}]}`,
-		"/carts/free":    `{"lines": [{"productId": "pan", "quantity": 1}, {"productId": "pot", "quantity": 1}]}`,
-		"/carts/old":     `{"lines": [{"productId": "gone", "quantity": 1}]}`,
+		"/carts/empty": `{"lines": []}`,
+		"/carts/small": `{"lines": [{"productId": "peg", "quantity": 3}]}`,
+		"/carts/free":  `{"lines": [{"productId": "pan", "quantity": 1}, {"productId": "pot", "quantity": 1}]}`,
+		"/carts/old":   `{"lines": [{"productId": "gone", "quantity": 1}]}`,
 	}
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply, ok := replies[r.RequestURI]
@@ -58,7 +57,12 @@ func start(t *testing.T) *gatewaytest.Gateway {
 		files[name] = string(text)
 	}
 	return gatewaytest.Start(t, files, gateway.WithResolvers(storefront.Bindings()),
-		gateway.WithEnv(func(name string) (string, bool) { return service.URL, strings.HasSuffix(name, "_URL") }))
+		gateway.WithEnv(func(name string) (string, bool) {
+			if !strings.HasSuffix(name, "_URL") {
+				return "", false
+			}
+			return service.URL, true
+		}))
 }
 
 func TestStorefront(t *testing.T) {
@@ -66,7 +70,9 @@ func TestStorefront(t *testing.T) {
 	const totals = `{totals {items shipping total}}}`
 	for _, c := range []struct{ query, data, errors string }{
 		{`{product(id: "pan") {recommendations {id}}}`, `{"product":{"recommendations":[{"id":"pot"},{"id":"lamp"},{"id":"peg"}]}}`, ""},
-		{`{product(id: "pan") {recommendations(limit: 1) {seller {name}}}}`, `{"product":{"recommendations":[{"seller":{"name":"Tinworks"}}]}}`, ""},
+		{`{product(id: "pan") {recommendations(limit: 1) {price}}}`, `{"product":{"recommendations":[{"price":3500}]}}`, ""},
+		{`{product(id: "pan") {quotes(quantities: [1, 2]) {total}}}`, `{"product":{"quotes":[{"total":4600},{"total":8000}]}}`, ""},
+		{`{product(id: "pan") {quotes(quantities: [0]) {total}}}`, "null", "product.quotes BAD_USER_INPUT"},
 		{`{product(id: "pan") {recommendations(limit: -1) {id}}}`, `{"product":{"recommendations":null}}`, "product.recommendations BAD_USER_INPUT"},
 		{`{product(id: "peg") {id recommendations {id}}}`, `{"product":{"id":"peg","recommendations":null}}`, "product.recommendations UPSTREAM_ERROR"},
 		{`{cart(id: "empty") ` + totals, `{"cart":{"totals":{"items":0,"shipping":0,"total":0}}}`, ""},

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// shelfSize is what a shelf holds at the start, and again whenever it runs out.
+// shelfSize is what a shelf holds at the start, and again after a restock.
 const shelfSize = 24
 
 type stockLevel struct {
@@ -18,7 +18,7 @@ type stockLevel struct {
 type inventory struct {
 	mu   sync.Mutex
 	sold map[string]int
-	// changed is closed and replaced by every sale.
+	// changed is closed and replaced by every sale and restock.
 	changed chan struct{}
 }
 
@@ -29,15 +29,34 @@ func newInventory() *inventory {
 func (inv *inventory) level(productID string) (level stockLevel, changed <-chan struct{}) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	return stockLevel{productID, shelfSize - inv.sold[productID]%shelfSize}, inv.changed
+	return stockLevel{productID, shelfSize - inv.sold[productID]}, inv.changed
 }
 
-func (inv *inventory) sell(lines []cartLine) {
+// sell takes all the lines off the shelves. If a shelf has too few it takes none, and returns that shelf's level.
+func (inv *inventory) sell(lines []cartLine) (short stockLevel, ok bool) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	for _, line := range lines {
+		if left := shelfSize - inv.sold[line.ProductID]; line.Quantity > left {
+			return stockLevel{line.ProductID, left}, false
+		}
+	}
+	for _, line := range lines {
 		inv.sold[line.ProductID] += line.Quantity
 	}
+	inv.announce()
+	return stockLevel{}, true
+}
+
+func (inv *inventory) restock() {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	clear(inv.sold)
+	inv.announce()
+}
+
+// announce wakes the streams. Its caller holds mu.
+func (inv *inventory) announce() {
 	close(inv.changed)
 	inv.changed = make(chan struct{})
 }

@@ -2,6 +2,7 @@ package services
 
 import (
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -31,6 +32,7 @@ type cartLine struct {
 type orders struct {
 	stock  *inventory
 	placed atomic.Int64
+	buyers sync.Map // order number → buyer
 	// editing makes a version check and its write one step.
 	editing sync.Mutex
 	carts   *lru.Cache[string, cart]
@@ -101,6 +103,7 @@ func (o *orders) place(w http.ResponseWriter, r *http.Request) {
 	order, ok := receive[struct {
 		CartID  string `json:"cartId"`
 		Version int    `json:"version"`
+		Buyer   string `json:"buyer"`
 	}](w, r)
 	if !ok {
 		return
@@ -113,12 +116,25 @@ func (o *orders) place(w http.ResponseWriter, r *http.Request) {
 	case len(c.Lines) == 0:
 		refuse(w, http.StatusUnprocessableEntity, "The cart is empty.")
 	default:
-		o.stock.sell(c.Lines)
-		reply(w, http.StatusCreated, map[string]int64{"number": firstOrderNumber + o.placed.Add(1) - 1})
+		o.sell(w, c, order.Buyer)
 	}
 }
 
-func (o *orders) exists(number string) bool {
-	n, err := strconv.ParseInt(number, 10, 64)
-	return err == nil && n >= firstOrderNumber && n < firstOrderNumber+o.placed.Load()
+func (o *orders) sell(w http.ResponseWriter, c cart, buyer string) {
+	if short, ok := o.stock.sell(c.Lines); !ok {
+		message := fmt.Sprintf("We have only %d left.", short.Available)
+		if short.Available == 0 {
+			message = "It has sold out."
+		}
+		reply(w, http.StatusConflict, map[string]string{"code": "OUT_OF_STOCK", "message": message})
+		return
+	}
+	number := strconv.FormatInt(firstOrderNumber+o.placed.Add(1)-1, 10)
+	o.buyers.Store(number, buyer)
+	reply(w, http.StatusCreated, map[string]string{"number": number})
+}
+
+func (o *orders) belongsTo(number, buyer string) bool {
+	owner, ok := o.buyers.Load(number)
+	return ok && owner == buyer
 }

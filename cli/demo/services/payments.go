@@ -38,12 +38,13 @@ func (p *payments) routes() http.Handler {
 func (p *payments) charge(w http.ResponseWriter, r *http.Request) {
 	charge, ok := receive[struct {
 		Order    string `json:"order"`
+		Buyer    string `json:"buyer"`
 		Callback string `json:"callback"`
 	}](w, r)
 	if !ok {
 		return
 	}
-	if !p.orders.exists(charge.Order) {
+	if !p.orders.belongsTo(charge.Order, charge.Buyer) {
 		refuse(w, http.StatusNotFound, "There is no such order.")
 		return
 	}

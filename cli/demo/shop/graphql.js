@@ -1,33 +1,46 @@
-// All the GraphQL client that the shop needs. A real one would use Apollo, urql or Relay.
+// Queries and mutations over HTTP. The demo has no bundler and works offline; a real shop would use Apollo, urql or Relay.
+import { authorization, startOver } from "./visitor.js";
 
-/** @typedef {{message: string, path?: (string | number)[], extensions?: {code?: string}}} GraphQLError */
+/** Longer than the gateway's coreDeadline, so that only a connection that has died reaches it. */
+const TIMEOUT = 20_000;
+
+/** @typedef {{query: string, variables?: object}} Request */
+/** @typedef {"DONE" | "FAILED" | "UNKNOWN"} Outcome */
+/** @typedef {{message: string, path?: (string | number)[], extensions?: {code?: string, outcome?: Outcome}}} GraphQLError */
 /** @typedef {{path: (string | number)[], code: string, served: "STALE" | "FALLBACK"}} Degraded */
 /**
  * @template Data
  * @typedef {{data: Data | null, errors: GraphQLError[], degraded: Degraded[]}} Result
  */
 
-/** A failed operation, with the gateway's code for it. */
+/** An error that the gateway answered with. */
 export class Failure extends Error {
   /** @param {GraphQLError | undefined} error */
   constructor(error) {
     super(error?.message ?? "The gateway sent no data.");
     this.code = error?.extensions?.code ?? "";
+    /** What became of a mutation's write. */
+    this.outcome = error?.extensions?.outcome ?? "UNKNOWN";
   }
 }
 
 /**
- * @param {object} request
+ * @param {Request} request
  * @param {string} accept
- * @param {AbortSignal} [signal]
+ * @param {...AbortSignal} signals
  */
-const post = (request, accept, signal) =>
-  fetch("/graphql", { method: "POST", headers: { "content-type": "application/json", accept }, body: JSON.stringify(request), signal });
+async function post(request, accept, ...signals) {
+  const headers = { "content-type": "application/json", accept, authorization: await authorization() };
+  const signal = AbortSignal.any([...signals, AbortSignal.timeout(TIMEOUT)]);
+  const response = await fetch("/graphql", { method: "POST", headers, body: JSON.stringify(request), signal });
+  if (response.status === 401) startOver(headers.authorization);
+  return response;
+}
 
 /**
  * Runs an operation whose data is all needed, and throws a Failure without it.
  * @template Data
- * @param {{query: string, variables?: object, extensions?: object}} request
+ * @param {Request} request
  * @returns {Promise<Data>}
  */
 export async function run(request) {
@@ -39,7 +52,7 @@ export async function run(request) {
 /**
  * Runs a query with @defer, and yields the result so far as each part arrives.
  * @template Data
- * @param {{query: string, variables: object}} request
+ * @param {Request} request
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<Result<Data>>}
  */
@@ -74,23 +87,4 @@ async function* lines(response) {
     yield* whole;
   }
   yield rest;
-}
-
-/**
- * Follows a subscription over graphql-ws until signal aborts.
- * @template Data
- * @param {{query: string, variables: object}} request
- * @param {AbortSignal} signal
- * @param {(data: Data) => void} onEvent
- */
-export function subscribe(request, signal, onEvent) {
-  const socket = new WebSocket(`ws://${location.host}/graphql`, "graphql-transport-ws");
-  signal.addEventListener("abort", () => socket.close());
-  socket.onopen = () => socket.send(JSON.stringify({ type: "connection_init" }));
-  socket.onmessage = (event) => {
-    const { type, payload } = JSON.parse(event.data);
-    if (type === "connection_ack") socket.send(JSON.stringify({ type: "subscribe", id: "1", payload: request }));
-    if (type === "ping") socket.send(JSON.stringify({ type: "pong" }));
-    if (type === "next" && payload.data) onEvent(payload.data);
-  };
 }

@@ -1,9 +1,7 @@
-import { offer } from "./checkout.js";
 import { showPanel } from "./panel.js";
-import { showProduct } from "./product.js";
+import { ProductPage } from "./product.js";
 
-const productId = new URLSearchParams(location.search).get("product") ?? "lantern";
+const page = new ProductPage(new URLSearchParams(location.search).get("product") || "lantern");
 
-showProduct(productId);
-showPanel(() => showProduct(productId));
-offer(productId);
+page.show();
+showPanel(() => page.show());

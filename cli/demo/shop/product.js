@@ -1,12 +1,17 @@
 // The product page: core data at once, and each non-core section when it comes.
-import { byId, h, money } from "./dom.js";
-import { Failure, stream, subscribe } from "./graphql.js";
-import { clearTimeline, record } from "./panel.js";
+import { Checkout, QUANTITIES } from "./checkout.js";
+import { byId, draw, h, money } from "./dom.js";
+import { Failure, stream } from "./graphql.js";
+import { clearTimeline, record, startTimeline } from "./panel.js";
+import { backoff, sleep } from "./retry.js";
+import { drawSection, linkTo, sectionNames } from "./sections.js";
+import { subscribe } from "./subscribe.js";
 
-const PAGE = `query ProductPage($id: ID!) {
+const PAGE = `query ProductPage($id: ID!, $quantities: [Int!]!) {
   products { id name }
   product(id: $id) {
     name category description image price
+    quotes(quantities: $quantities) { shipping total }
     stock { available }
     ... @defer { seller { name city since } }
     ... @defer { delivery { minDays maxDays } }
@@ -17,140 +22,125 @@ const PAGE = `query ProductPage($id: ID!) {
 
 const STOCK = `subscription Stock($id: ID!) { stock(productId: $id) { available } }`;
 
+/** These say that the id is no product's, so asking again would not help. */
+const NO_SUCH_PRODUCT = ["NOT_FOUND", "BAD_USER_INPUT"];
+
 /**
  * @typedef {{available: number}} Stock
  * @typedef {{name: string, category: string, description: string, image: string, price: number, stock: Stock}} Core
- * @typedef {object} Sections
- * @property {{name: string, city: string, since: number}} seller
- * @property {{minDays: number, maxDays: number}} delivery
- * @property {{stars: number, title: string, body: string}[]} reviews
- * @property {{id: string, name: string, image: string, price: number}[]} recommendations
- * @typedef {Core & {[Name in keyof Sections]?: Sections[Name] | null}} Product
+ * @typedef {Core & {quotes: import("./purchase.js").Totals[]} & import("./sections.js").SectionValues} Product
  * @typedef {{products: {id: string, name: string}[], product: Product}} Page
  */
 
-/** @type {{[Name in keyof Sections]: {missing: string, draw(value: Sections[Name]): (Node | string)[]}}} */
-const sections = {
-  seller: {
-    missing: "Seller details will be back shortly.",
-    draw: ({ name, city, since }) => [`${name}, in ${city} since ${since}`],
-  },
-  delivery: {
-    missing: "No estimate right now.",
-    draw: ({ minDays, maxDays }) => [`In ${minDays} to ${maxDays} working days`],
-  },
-  reviews: {
-    missing: "Reviews will be back shortly.",
-    draw: (reviews) =>
-      reviews.map(({ stars, title, body }) =>
-        h("article", { className: "review" },
-          h("span", { className: "stars", role: "img", ariaLabel: `${stars} out of 5` }, "★".repeat(stars).padEnd(5, "☆")),
-          h("h3", {}, title),
-          h("p", {}, body))),
-  },
-  recommendations: {
-    missing: "No suggestions right now.",
-    draw: (products) =>
-      products.map(({ id, name, image, price }) =>
-        h("a", { className: "tile", href: linkTo(id) }, h("img", { src: image, alt: "" }), h("span", {}, name), h("b", {}, money(price)))),
-  },
-};
+export class ProductPage {
+  #id;
+  #checkout;
+  #loading = new AbortController();
+  /** @type {"unopened" | "opening" | "live" | "lost"} The state of the subscription to the stock. */
+  #stock = "unopened";
 
-const sectionNames = /** @type {(keyof Sections)[]} */ (Object.keys(sections));
+  /** @param {string} id */
+  constructor(id) {
+    this.#id = id;
+    this.#checkout = new Checkout(id);
+  }
 
-const standIns = {
-  STALE: /** @type {const} */ ({ state: "stale", note: "cached" }),
-  FALLBACK: /** @type {const} */ ({ state: "fallback", note: "usual estimate" }),
-};
+  /** Loads the page, in place of any load that is running, and again for as long as an outage costs it anything. */
+  async show() {
+    this.#loading.abort();
+    const { signal } = (this.#loading = new AbortController());
+    clearTimeline(["core data", ...sectionNames]);
+    for (const name of sectionNames) byId(name).ariaBusy = "true";
+    for (let failures = 0; !signal.aborted && !(await this.#load(signal)); failures++) await sleep(backoff(failures));
+  }
 
-/** @param {string} id */
-const linkTo = (id) => `?${new URLSearchParams({ product: id })}`;
-
-let showing = new AbortController();
-
-/**
- * Loads and draws a product, in place of any load that is still running.
- * @param {string} id
- */
-export async function showProduct(id) {
-  showing.abort();
-  const { signal } = (showing = new AbortController());
-  clearTimeline();
-  for (const name of sectionNames) fill(name, "loading");
-  try {
-    /** @type {AsyncGenerator<import("./graphql.js").Result<Page>>} */
-    const results = stream({ query: PAGE, variables: { id } }, signal);
+  /**
+   * Draws each part as it arrives, and reports whether there is nothing left to ask for.
+   * @param {AbortSignal} signal
+   */
+  async #load(signal) {
+    const awaited = new Set(sectionNames);
+    let whole = true;
     let first = true;
-    for await (const result of results) {
-      if (!result.data) throw new Failure(result.errors[0]);
-      if (first) {
-        drawCore(id, result.data);
-        subscribe({ query: STOCK, variables: { id } }, signal, drawStock);
+    startTimeline();
+    try {
+      /** @type {AsyncGenerator<import("./graphql.js").Result<Page>>} */
+      const results = stream({ query: PAGE, variables: { id: this.#id, quantities: QUANTITIES } }, signal);
+      for await (const result of results) {
+        if (!result.data) throw new Failure(result.errors[0]);
+        if (first) this.#drawCore(result.data);
+        first = false;
+        for (const name of awaited) {
+          const value = result.data.product[name];
+          if (value !== undefined && awaited.delete(name) && !drawSection(name, value, result)) whole = false;
+        }
       }
-      first = false;
-      for (const name of sectionNames) drawSection(name, result.data.product, result);
+      if (first) throw new Error("The answer is not GraphQL.");
+    } catch (error) {
+      if (signal.aborted) return true;
+      if (first) return drawFailure(error);
     }
-  } catch (error) {
-    if (!signal.aborted) drawOutage(error);
+    // These are left when the connection broke between two parts.
+    for (const name of awaited) drawSection(name, null, { errors: [], degraded: [] });
+    return whole && awaited.size === 0;
+  }
+
+  /** @param {Page} page */
+  #drawCore({ products, product }) {
+    document.title = `${product.name} · Leeward Supply`;
+    draw("products", ...products.map(({ id, name }) => h("a", { href: linkTo(id), ariaCurrent: id === this.#id ? "page" : null }, name)));
+    for (const name of /** @type {const} */ (["name", "category", "description"])) draw(name, product[name]);
+    draw("price", money(product.price));
+    byId("image").setAttribute("src", product.image);
+    this.#checkout.setQuotes(product.quotes);
+    // A live subscription's figure may be newer than this one.
+    if (this.#stock !== "live") this.#drawStock(product.stock);
+    if (this.#stock === "unopened") this.#followStock();
+    showScreen("page");
+    record("core data", "ready");
+  }
+
+  #followStock() {
+    /** @param {"opening" | "live" | "lost"} state */
+    const enter = (state) => {
+      this.#stock = state;
+      byId("stock-lost").hidden = state !== "lost";
+    };
+    /** @param {{stock: Stock}} event */
+    const onEvent = ({ stock }) => {
+      enter("live");
+      this.#drawStock(stock);
+    };
+    enter("opening");
+    subscribe({ query: STOCK, variables: { id: this.#id } }, new AbortController().signal, onEvent, () => enter("lost"));
+  }
+
+  /** @param {Stock} stock */
+  #drawStock({ available }) {
+    draw("stock", available > 0 ? `${available} in stock` : "Sold out");
+    byId("stock").classList.toggle("problem", available === 0);
+    this.#checkout.setStock(available);
   }
 }
 
-/** @param {string} id @param {Page} page */
-function drawCore(id, { products, product }) {
-  document.title = `${product.name} · Leeward Supply`;
-  byId("products").replaceChildren(
-    ...products.map((other) => h("a", { href: linkTo(other.id), ariaCurrent: other.id === id ? "page" : null }, other.name)),
-  );
-  for (const name of /** @type {const} */ (["name", "category", "description"])) byId(name).textContent = product[name];
-  byId("image").setAttribute("src", product.image);
-  byId("price").textContent = money(product.price);
-  drawStock(product);
-  byId("page").hidden = false;
-  byId("outage").hidden = true;
-  record("core data", "ready");
-}
-
-/** @param {{stock: Stock}} product */
-function drawStock({ stock }) {
-  byId("stock").textContent = `${stock.available} in stock`;
+/** @param {"page" | "outage" | "not-found"} screen */
+function showScreen(screen) {
+  for (const id of ["loading", "page", "outage", "not-found"]) byId(id).hidden = id !== screen;
 }
 
 /**
- * Draws a section if it has just arrived. Null comes with an entry in `errors`,
- * and a stale or fallback value with one in `extensions.degraded`.
- * @template {keyof Sections} Name
- * @param {Name} name
- * @param {{[Key in keyof Sections]?: Sections[Key] | null}} product
- * @param {import("./graphql.js").Result<Page>} result
+ * Says why there is no core data, and reports whether that is final.
+ * @param {unknown} error
  */
-function drawSection(name, product, { errors, degraded }) {
-  const value = product[name];
-  if (value === undefined || byId(name).dataset.state !== "loading") return;
-  const standIn = degraded.find(({ path }) => path[1] === name);
-  if (value === null) {
-    fill(name, "missing", h("p", { className: "placeholder" }, sections[name].missing));
-    record(name, "missing", errors.find(({ path }) => path?.[1] === name)?.extensions?.code);
-  } else if (standIn) {
-    const { state, note } = standIns[standIn.served];
-    fill(name, state, ...sections[name].draw(value), h("span", { className: "note" }, note));
-    record(name, state, standIn.code);
-  } else {
-    fill(name, "ready", ...sections[name].draw(value));
-    record(name, "ready");
-  }
-}
-
-/** @param {keyof Sections} name @param {string} state @param {...(Node | string)} children */
-function fill(name, state, ...children) {
-  byId(name).dataset.state = state;
-  byId(name).replaceChildren(...children);
-}
-
-/** @param {unknown} error */
-function drawOutage(error) {
+function drawFailure(error) {
   const failure = error instanceof Failure ? error : undefined;
-  byId("outage-reason").textContent = failure?.message ?? "The gateway could not be reached.";
-  byId("page").hidden = true;
-  byId("outage").hidden = false;
   record("core data", "missing", failure?.code);
+  if (NO_SUCH_PRODUCT.includes(failure?.code ?? "")) {
+    showScreen("not-found");
+    return true;
+  }
+  draw("outage-reason", failure?.message ?? "The shop could not be reached.");
+  // A visitor who has lost their connection keeps the page that they have.
+  if (failure || byId("page").hidden) showScreen("outage");
+  return false;
 }

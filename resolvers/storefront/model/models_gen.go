@@ -68,6 +68,15 @@ type Stock struct {
 	Available int `json:"available"`
 }
 
+// Enough of a product to link to it.
+type Suggestion struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Image string `json:"image"`
+	// In cents.
+	Price int `json:"price"`
+}
+
 // In cents. Shipping is free from $75.
 type Totals struct {
 	Items    int `json:"items"`
