@@ -23,13 +23,15 @@ func (r *rig) trip(isCore bool) {
 func TestBreakerHasHystrixDefaults(t *testing.T) {
 	run(t, func(r *rig) {
 		r.reload(noRetries)
+		r.repeat(1, nonCore)
 		r.serve(status(500))
-		r.repeat(19, nonCore)
-		time.Sleep(11 * time.Second) // They leave the window.
 		r.repeat(9, nonCore)
 		r.serve(answerAfter(0))
+		r.repeat(1, nonCore)
+		time.Sleep(11 * time.Second) // They leave the window.
 		r.repeat(10, nonCore)
 		r.serve(status(500))
+		r.repeat(9, nonCore)
 		expect(r, "20th call", r.send(r.call(nonCore)).code, resolvers.UpstreamError)
 		expect(r, "21st call", r.send(r.call(nonCore)).code, resolvers.CircuitOpen)
 		expect(r, "core call", r.send(r.call(core)).code, resolvers.UpstreamError)

@@ -46,6 +46,7 @@ type rig struct {
 	guard      resolvers.Guard
 	field      *schema.Field
 	handler    atomic.Pointer[handler]
+	ids        atomic.Int64
 	hits       atomic.Int64
 	running    sync.WaitGroup
 }
@@ -111,6 +112,22 @@ func (r *rig) call(isCore bool, changes ...func(*resolvers.Input)) *resolvers.Ca
 
 func as(user string) func(*resolvers.Input) {
 	return func(in *resolvers.Input) { in.Caller.Header = http.Header{"Authorization": {user}} }
+}
+
+// id makes the call's input differ from others'.
+func id(n int) func(*resolvers.Input) {
+	return func(in *resolvers.Input) { in.Parents = []value.Value{value.NewInt(int64(n))} }
+}
+
+// newID gives the call an input that no call has had.
+func (r *rig) newID(in *resolvers.Input) { id(int(r.ids.Add(1)))(in) }
+
+func from(address, connection string) func(*resolvers.Input) {
+	return func(in *resolvers.Input) { in.Caller.Address, in.Caller.Connection = address, connection }
+}
+
+func inRequest(requestID string) func(*resolvers.Input) {
+	return func(in *resolvers.Input) { in.Caller.RequestID = requestID }
 }
 
 func keys(json string) func(*resolvers.Input) {

@@ -1,17 +1,20 @@
 package guard_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mainstay/mainstay/e2e/gatewaytest"
 	"github.com/mainstay/mainstay/gateway"
@@ -66,9 +69,77 @@ func TestStaleAnswerOverHTTP(t *testing.T) {
 	same(t, stale.Data()+stale.Degraded(), `{"me":"a"}me UPSTREAM_ERROR STALE`)
 	same(t, g.Query(`{me}`, "Authorization", "b").Errors(), "me UPSTREAM_ERROR")
 	for range 20 {
-		g.Query(`{me}`)
+		g.Query(`{me}`, "Authorization", "a")
 	}
 	same(t, g.Query(`{me}`, "Authorization", "a").Degraded(), "me CIRCUIT_OPEN STALE")
+}
+
+func TestGreedyClientOverHTTP(t *testing.T) {
+	var held atomic.Int64
+	release := make(chan struct{})
+	g := startGateway(t, "maxConcurrent: 256", `row(id: Int!): Row @http(service: "shop", get: "/rows/{$args.id}")
+		page: Row @http(service: "shop", get: "/html") slow(id: Int!): Row @http(service: "shop", get: "/slow?id={$args.id}")
+		must(id: Int!): Row! @http(service: "shop", get: "/rows/{$args.id}")
+	} type Mutation { save(id: Int!): Row! @http(service: "shop", post: "/rows/{$args.id}")`,
+		func(w http.ResponseWriter, r *http.Request) {
+			switch id := path.Base(r.URL.Path); {
+			case id == "html":
+				fmt.Fprint(w, "<html>")
+			case id == "slow":
+				held.Add(1)
+				<-release
+			case id[0] == '-':
+				w.WriteHeader(http.StatusInternalServerError)
+			default:
+				fmt.Fprintf(w, `{"id":%s}`, id)
+			}
+		})
+	aliases := func(field string, from, n int) string {
+		var query strings.Builder
+		for i := range n {
+			fmt.Fprintf(&query, "a%d: %s(id: -%d) {id} ", i, field, from+i)
+		}
+		return "{" + query.String() + "}"
+	}
+	good := 0
+	othersAreServed := func() {
+		t.Helper()
+		good++
+		same(t, g.Query(fmt.Sprintf(`{row(id: %d){id} must(id: 1%[1]d){id}}`, good)).Errors(), "")
+		same(t, g.Query(fmt.Sprintf(`mutation {save(id: %d){id}}`, good)).Errors(), "")
+	}
+	g.Query(aliases("row", 1, 25))
+	g.Query(aliases("must", 1, 25))
+	othersAreServed()
+	for n := range 40 {
+		for _, query := range []string{aliases("row", 1+n, 1), "mutation" + aliases("save", 1+n, 1), `{page{id}}`} {
+			g.Query(query, "Authorization", fmt.Sprint("made up ", n))
+		}
+	}
+	othersAreServed()
+
+	var batch []map[string]string
+	for n := range 10 {
+		batch = append(batch, map[string]string{"query": aliases("slow", 100*n+1, 60)})
+	}
+	body, _ := json.Marshal(batch)
+	var greedy sync.WaitGroup
+	defer greedy.Wait()
+	defer close(release)
+	greedy.Go(func() {
+		if response, err := http.Post(g.URL, "application/json", bytes.NewReader(body)); err == nil {
+			_ = response.Body.Close()
+		}
+	})
+	for held.Load() < 64 {
+		time.Sleep(ms)
+	}
+	for range 20 {
+		othersAreServed()
+	}
+	if n := held.Load(); n > 96 {
+		t.Errorf("one batch holds %d of the 128 slots for non-core calls", n)
+	}
 }
 
 func TestHedgeHangsUpOnTheLoser(t *testing.T) {

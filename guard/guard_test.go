@@ -83,6 +83,7 @@ func TestWriteIsSentOnceAndNeverShared(t *testing.T) {
 		_, stale := r.guard.Stale(call, 0)
 		expect(r, "stale", stale, false)
 
+		time.Sleep(5 * time.Second)
 		r.repeat(20, core)
 		o = r.send(r.call(core))
 		expect(r, "code", o.code, resolvers.CircuitOpen)

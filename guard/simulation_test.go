@@ -58,9 +58,9 @@ func (r *rig) offer(d *dice, perSecond, coreShare float64, length time.Duration)
 	cores, nonCores = &tally{}, &tally{}
 	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(scale(time.Second, d.exponential()/perSecond)) {
 		if d.uniform() <= coreShare {
-			r.count(r.call(core), cores)
+			r.count(r.call(core, r.newID), cores)
 		} else {
-			r.count(r.call(nonCore), nonCores)
+			r.count(r.call(nonCore, r.newID), nonCores)
 		}
 	}
 	return cores, nonCores
@@ -172,6 +172,37 @@ func TestCoreOutlastsOverload(t *testing.T) {
 	}
 }
 
+func TestCoreOutlastsOverloadFromItsFirstSecond(t *testing.T) {
+	for _, shape := range []*pool{{workers: 4, work: 20 * ms}, {workers: 20, work: 150 * ms}, {workers: 40, work: 400 * ms}} {
+		for _, times := range []float64{4, 10} {
+			simulate(t, fmt.Sprintf("%dx%v,load=%gx", shape.workers, shape.work, times), func(r *rig, d *dice) {
+				p := &pool{workers: shape.workers, work: shape.work}
+				r.serve(p.handler(d))
+				r.offer(d, p.capacity()/2, 1, 3*time.Second)
+				cores, _ := r.offer(d, times*p.capacity(), 0.5/times, 10*time.Second)
+				r.running.Wait()
+				if cores.served() < 0.96 {
+					r.tb.Errorf("%.1f%% of core calls were on time", 100*cores.served())
+				}
+			})
+		}
+	}
+}
+
+func TestSurgeCostsAHealthyServiceNoData(t *testing.T) {
+	for _, latency := range []time.Duration{5 * ms, 100 * ms, 400 * ms, 600 * ms, 950 * ms} {
+		simulate(t, latency.String(), func(r *rig, d *dice) {
+			r.serve(answerAfter(latency))
+			r.offer(d, 10, 0, 3*time.Second)
+			_, burst := r.offer(d, 8000, 0, 100*ms)
+			time.Sleep(time.Second)
+			_, steady := r.offer(d, 800, 0, 2*time.Second)
+			r.running.Wait()
+			expect(r, "served", burst.served()+steady.served(), 2)
+		})
+	}
+}
+
 // A page sends its calls in a bunch, and they reach the service in any order.
 func TestCoreOutlastsOverloadInBunches(t *testing.T) {
 	for _, shape := range []*pool{{workers: 4, work: 40 * ms}, {workers: 2, work: 10 * ms}, {workers: 20, work: 50 * ms}} {
@@ -187,12 +218,12 @@ func TestCoreOutlastsOverloadInBunches(t *testing.T) {
 				cores, others := &tally{}, &tally{}
 				for ; time.Now().Before(p.to); time.Sleep(scale(time.Second, 2/p.capacity())) {
 					if time.Now().Before(p.from) {
-						r.count(r.call(core), others)
+						r.count(r.call(core, r.newID), others)
 					} else {
-						r.count(r.call(core), cores)
+						r.count(r.call(core, r.newID), cores)
 					}
 					for range calls - 1 {
-						r.count(r.call(nonCore), others)
+						r.count(r.call(nonCore, r.newID), others)
 					}
 				}
 				r.expectCoped(p, cores)
@@ -269,7 +300,7 @@ func TestHealthyServiceHasNothingShed(t *testing.T) {
 				if rate == 0 {
 					burst := &tally{}
 					for range 900 {
-						r.count(r.call(nonCore), burst)
+						r.count(r.call(nonCore, r.newID), burst)
 					}
 					tallies = append(tallies, burst)
 					continue

@@ -1,6 +1,7 @@
 package resolvers
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ type Caller struct {
 	// Subject and Scopes come from Claims.
 	Subject string
 	Scopes  []string
+	// Address is the client's, as a trusted proxy or the socket gives it, and Connection names the
+	// connection that brought the request. Both are "" for work that no client is waiting for.
+	Address, Connection string
 	// RequestID ties the operation's errors to its log lines.
 	RequestID string
 	// IdempotencyKey is the client's key, unquoted, or "".
@@ -45,6 +49,9 @@ type Drill struct {
 	// Stall delays the call. When it is 0 the call fails instead.
 	Stall time.Duration
 }
+
+// Account returns who the operation's costs are charged to: the verified subject, or else the address.
+func (c *Caller) Account() string { return cmp.Or(c.Subject, c.Address) }
 
 // Verified reports whether the caller showed a valid token.
 func (c *Caller) Verified() bool { return !c.Claims.IsNull() }

@@ -24,9 +24,11 @@ const requestIDHeader = "X-Request-Id"
 type client struct {
 	header    http.Header
 	requestID string
-	identity  auth.Identity
-	drills    []resolvers.Drill
-	shed      bool
+	// address and connection are those of [resolvers.Caller].
+	address, connection string
+	identity            auth.Identity
+	drills              []resolvers.Drill
+	shed                bool
 	// rateLimitKey is what the rate limit counts against. It is "" when there is no limit.
 	rateLimitKey string
 	// budget is set when several operations share one.
@@ -41,14 +43,14 @@ func (h *handler) admit(r *http.Request, requestID string) (client, *requestErro
 	if verdict == admission.Refuse {
 		return client{}, newError(http.StatusServiceUnavailable, resolvers.Overloaded, "The gateway is too busy.").after(admission.RetryAfter)
 	}
-	c := client{header: r.Header, requestID: requestID, shed: verdict == admission.Shed}
+	c := client{header: r.Header, requestID: requestID, address: h.proxies.Client(r), connection: r.RemoteAddr, shed: verdict == admission.Shed}
 
 	var err *requestError
 	c.identity, err = h.authenticate(r)
 	if h.limiter != nil {
 		// A bad token counts against its address, like no token.
 		if c.rateLimitKey = "subject:" + c.identity.Subject; c.identity.Subject == "" {
-			c.rateLimitKey = "address:" + h.proxies.Client(r)
+			c.rateLimitKey = "address:" + c.address
 		}
 		if limited := h.charge(r.Context(), &c, 1); limited != nil {
 			return client{}, limited
@@ -97,13 +99,15 @@ func (h *handler) charge(ctx context.Context, c *client, operations int) *reques
 // caller returns the client as one operation's resolvers see it.
 func (c *client) caller(req *request, kind ast.Operation) (*resolvers.Caller, *requestError) {
 	caller := &resolvers.Caller{
-		Header:    c.header,
-		Claims:    c.identity.Claims,
-		Subject:   c.identity.Subject,
-		Scopes:    c.identity.Scopes,
-		RequestID: c.requestID,
-		Shed:      c.shed && kind != ast.Subscription, // a subscription would stay degraded long after the load has passed
-		Drills:    c.drills,
+		Header:     c.header,
+		Claims:     c.identity.Claims,
+		Subject:    c.identity.Subject,
+		Scopes:     c.identity.Scopes,
+		Address:    c.address,
+		Connection: c.connection,
+		RequestID:  c.requestID,
+		Shed:       c.shed && kind != ast.Subscription, // a subscription would stay degraded long after the load has passed
+		Drills:     c.drills,
 	}
 	var err *requestError
 	if kind == ast.Mutation {

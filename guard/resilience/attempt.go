@@ -19,9 +19,10 @@ type attempt struct {
 	cancel context.CancelFunc
 	core   bool
 
-	slot       slot
-	generation generation
-	sent       sendRecord
+	permit permit
+	share  share
+	slot   slot
+	sent   sendRecord
 	// recorded is set by the source's return or by the timeout, whichever comes first.
 	recorded atomic.Bool
 }
@@ -43,10 +44,10 @@ func (c *guardedCall) attempt(ctx context.Context, now time.Time) (*resolvers.Re
 		defer a.watchTimeout()()
 	}
 	reply, err := a.send()
-	if time.Until(c.due()) <= 0 {
-		a.record(guard.TimedOut())
+	if now = now.Add(time.Since(now)); !now.Before(c.due()) { // Since reads only one clock, and so costs less than Now.
+		a.record(guard.TimedOut(), now)
 	}
-	if !a.record(guard.Failure(reply, err)) && !c.Field.IsWrite() { // A write's late answer is still its outcome.
+	if !a.record(guard.Failure(reply, err), now) && !c.Field.IsWrite() { // A write's late answer is still its outcome.
 		return nil, guard.TimedOut()
 	}
 	return reply, err
@@ -54,30 +55,64 @@ func (c *guardedCall) attempt(ctx context.Context, now time.Time) (*resolvers.Re
 
 func (a *attempt) acquire(now time.Time) error {
 	s := a.call.service
-	breaker := s.class(a.core).breaker
-	if breaker.isOpen() {
+	breakers := s.class(a.core).breakers
+	var ok bool
+	if a.permit, ok = breakers.acquire(a.call.Call, now); !ok {
 		return guard.Rejected(resolvers.CircuitOpen, nil)
 	}
-	if !a.core && !s.shedder.admits(now) {
-		return guard.Rejected(resolvers.Overloaded, errShed)
-	}
-	now, err := s.bulkhead.acquire(a, now)
+	now, err := a.acquireSlot(now)
 	if err != nil {
+		breakers.release(a.permit)
 		return guard.Rejected(resolvers.Overloaded, err)
 	}
-	// The breaker's permit comes last: once given, it must be used and reported.
-	var ok bool
-	if a.generation, ok = breaker.acquire(); !ok {
-		s.bulkhead.release(a)
-		return guard.Rejected(resolvers.CircuitOpen, nil)
-	}
 	a.sent = s.shedder.acquire(a.core, now)
+	if a.permit.trial == nil && now.Sub(a.permit.admitted) > minPause { // A breaker may have opened while it waited.
+		if a.permit, ok = breakers.acquire(a.call.Call, now); !ok {
+			a.release()
+			return guard.Rejected(resolvers.CircuitOpen, nil)
+		}
+	}
 	return nil
+}
+
+// acquireSlot returns the time at which the attempt got its slot.
+func (a *attempt) acquireSlot(now time.Time) (_ time.Time, err error) {
+	c, s := a.call, a.call.service
+	if err := s.shares.acquire(a); err != nil {
+		return now, err
+	}
+	defer func() {
+		if err != nil {
+			s.shares.release(a)
+		}
+	}()
+	if a.share.account != nil { // It may have waited.
+		before := now
+		if now = time.Now(); now.Sub(before) > minPause && (c.isAbandoned() || !now.Before(a.sendBy())) {
+			return now, errOverShare
+		}
+	}
+	if !a.core {
+		if now = s.shedder.holdBack(a.ctx, c, now); !s.shedder.admits(now, a.share.reserve) {
+			return now, errShed
+		}
+	}
+	return s.bulkhead.acquire(a, now)
+}
+
+// sendBy returns until when the attempt may wait for a slot. A write that is sent at
+// the last moment would have an unknown outcome, and a non-core call would hold up its page in vain.
+func (a *attempt) sendBy() time.Time {
+	if a.call.Field.IsWrite() || !a.core {
+		return a.call.start.Add(a.call.Timeout / 2)
+	}
+	return a.call.due()
 }
 
 func (a *attempt) release() {
 	a.call.service.shedder.release(a.core)
 	a.call.service.bulkhead.release(a)
+	a.call.service.shares.release(a)
 }
 
 func (a *attempt) send() (reply *resolvers.Reply, err error) {
@@ -100,7 +135,7 @@ func (a *attempt) watchTimeout() (stop func()) {
 		if c.IsCore() { // It may have been promoted, and then has until the context's deadline.
 			<-a.ctx.Done()
 		}
-		if a.record(guard.TimedOut()) && c.CurrentTimeout() < c.MaxTimeout() {
+		if a.record(guard.TimedOut(), time.Now()) && c.CurrentTimeout() < c.MaxTimeout() {
 			a.cancel()
 		}
 	})
@@ -111,34 +146,49 @@ func (a *attempt) watchTimeout() (stop func()) {
 	}
 }
 
-// record tells the shedder and the breaker how the attempt ended. It reports false if they have been told already.
-func (a *attempt) record(failure *resolvers.Error) bool {
+// record tells the shedder and the breakers how the attempt ended. It reports false if they have been told already.
+func (a *attempt) record(err *resolvers.Error, now time.Time) bool {
 	if !a.recorded.CompareAndSwap(false, true) {
 		return false
 	}
-	s, health := a.call.service, healthy
-	if failure != nil {
-		health = a.healthOf(failure)
-	} else if s.shedder.answered(a.sent, a.call.Field.Coordinate) {
+	c, s := a.call, a.call.service
+	if err == nil && s.shedder.answered(a.sent, now, c.Field.Coordinate, c.lost.Load()) {
 		// The service is alive but overloaded. A breaker that took it for dead would leave it idle.
-		s.core.breaker.reset()
-		s.nonCore.breaker.reset()
+		s.core.breakers.reset()
+		s.nonCore.breakers.reset()
 	}
-	s.class(a.core).breaker.release(a.generation, health)
+	switch breakers := s.class(a.core).breakers; {
+	case err != nil && a.isInconclusive(err, now):
+		breakers.release(a.permit)
+	case err != nil && err.IsServiceFault():
+		breakers.recordFailure(c.Call, a.permit, err, now)
+	default:
+		breakers.recordAnswer(c.Call, a.permit, now)
+	}
 	return true
 }
 
-func (a *attempt) healthOf(err *resolvers.Error) health {
-	c := a.call
+// isInconclusive reports whether a failure leaves open if the service works.
+func (a *attempt) isInconclusive(err *resolvers.Error, now time.Time) bool {
+	c, s := a.call, a.call.service
 	switch {
 	case errors.Is(a.ctx.Err(), context.Canceled):
-		return unknown // It lost a hedge, or made way for a core call.
+		return true // It lost a hedge, or made way for a core call.
+	case err.Code == resolvers.Overloaded:
+		return true // A call that a Go resolver made was rejected here.
 	case !err.IsServiceFault():
-		return healthy
-	case err.Code == resolvers.Timeout && a.sent.at.Sub(c.start) > c.Timeout/2:
-		return unknown // Most of its time was gone before it was sent.
-	case err.IsOverload() && c.service.shedder.lost(a.sent, a.core, err.Code == resolvers.Timeout):
-		return unknown
+		return err.Delivery == resolvers.Unsent
+	case err.Code == resolvers.Timeout && a.sent.at.Sub(c.start) > c.Timeout/10:
+		return true // It did not have its whole timeout.
+	case !err.IsOverload():
+		return false
+	case err.Code == resolvers.Timeout:
+		return s.shedder.lost(a.sent, now, a.core, timedOut)
 	}
-	return failing
+	c.lost.Store(true)
+	// Without retries, nothing would ever show that new input fails because of load.
+	if err.RetryAfter > 0 || s.settings.Retries == 0 || s.class(a.core).breakers.wasAnswered(c.Call) {
+		return s.shedder.lost(a.sent, now, a.core, rejectedByLoad)
+	}
+	return s.shedder.lost(a.sent, now, a.core, rejected)
 }

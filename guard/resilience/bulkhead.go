@@ -71,13 +71,9 @@ func (b *bulkhead) acquireHalf(a *attempt) error {
 
 // queue waits for a permit, and gives it up if nobody wants the answer by then.
 func (b *bulkhead) queue(a *attempt, now time.Time) bool {
-	wait := a.call.due().Sub(now)
-	if a.call.Field.IsWrite() {
-		wait /= 2 // Sent at the last moment, its outcome would be unknown.
-	}
 	b.addWaiting(1)
 	defer b.addWaiting(-1)
-	if b.all.AcquirePermitWithMaxWait(a.ctx, wait) != nil {
+	if b.all.AcquirePermitWithMaxWait(a.ctx, a.sendBy().Sub(now)) != nil {
 		return false
 	}
 	if a.call.isAbandoned() || !time.Now().Before(a.call.due()) {

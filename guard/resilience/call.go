@@ -2,6 +2,7 @@ package resilience
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/resolvers"
@@ -12,6 +13,8 @@ type guardedCall struct {
 	*resolvers.Call
 	service *service
 	start   time.Time
+	// lost is set once an attempt has failed in a way that overload might explain.
+	lost atomic.Bool
 }
 
 // try sends the request once, or with a hedge.
@@ -32,5 +35,6 @@ func (c *guardedCall) due() time.Time { return c.start.Add(c.CurrentTimeout()) }
 
 // mayRepeat reports whether the call may send its request once more.
 func (c *guardedCall) mayRepeat() bool {
-	return !c.isAbandoned() && (c.IsCore() || c.service.shedder.limit() == 0) && c.class().budget.canWithdraw()
+	class := c.class()
+	return !c.isAbandoned() && (c.IsCore() || c.service.shedder.limit() == 0) && class.budget.canWithdraw() && class.breakers.isClosedFor(c.Call)
 }

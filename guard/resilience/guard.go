@@ -3,9 +3,10 @@
 // A call passes these, outermost first. Each has a file of its name.
 //
 //	retry, hedge   further attempts, under one timeout and within a budget
+//	breakers       is the service working, and this field of it?
+//	shares         does the client leave enough slots for others?
 //	shed           is the service overloaded?
 //	bulkhead       has it a free slot?
-//	breaker        is it working?
 //	attempt        Request.Send, with a deadline and safe from panics
 //
 // Breakers and bulkheads are failsafe-go's, used without its executor, which would
@@ -37,6 +38,7 @@ type Guard struct {
 	log      *slog.Logger
 	deadline time.Duration
 	services map[string]*service
+	counters *counters
 
 	mu sync.RWMutex
 	// local holds a service for each field that calls none, such as a Go resolver, by "Type.field".
@@ -47,9 +49,9 @@ type Guard struct {
 // protection whose settings are the same, and leaves previous as it is.
 func New(cfg *config.Config, previous *Guard, log *slog.Logger) *Guard {
 	if previous == nil {
-		previous = &Guard{}
+		previous = &Guard{counters: &counters{}}
 	}
-	g := &Guard{log: log, deadline: cfg.Deadline, services: map[string]*service{}, local: map[string]*service{}}
+	g := &Guard{log: log, deadline: cfg.Deadline, counters: previous.counters, services: map[string]*service{}, local: map[string]*service{}}
 	for name, settings := range cfg.Services {
 		g.services[name] = g.newService(name, settings, previous.services[name])
 	}

@@ -35,10 +35,13 @@ type shedder struct {
 	sent, answers, losses atomic.Int64
 	// active is set while either detector has a limit.
 	active atomic.Bool
+	// proven is the calls in flight beyond which a surge begins.
+	proven atomic.Int64
 
 	mu    sync.Mutex
 	queue queueDetector
 	loss  lossDetector
+	surge surge
 	// onset is the number of the last call sent before shedding began.
 	onset int64
 }
@@ -63,18 +66,20 @@ type sample struct {
 func (r sample) sentSince() int64 { return r.latest - r.number }
 
 func newShedder(deadline time.Duration, log *slog.Logger) *shedder {
-	return &shedder{deadline: deadline, log: log, queue: newQueueDetector(deadline)}
+	s := &shedder{deadline: deadline, log: log, queue: newQueueDetector(deadline)}
+	s.proven.Store(minProven)
+	return s
 }
 
-// admits reports whether a non-core call may be sent.
-func (s *shedder) admits(now time.Time) bool {
+// admits reports whether a non-core call may be sent, and still leave room for reserve more.
+func (s *shedder) admits(now time.Time, reserve int) bool {
 	if !s.active.Load() {
 		return true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.refresh(now)
-	inFlight := s.inFlight()
+	inFlight := s.inFlight() + float64(reserve)
 	return s.queue.admits(inFlight, now) && s.loss.admits(inFlight, now)
 }
 
@@ -86,11 +91,16 @@ func (s *shedder) acquire(core bool, now time.Time) sendRecord {
 func (s *shedder) release(core bool) { s.counter(core).Add(-1) }
 
 // answered takes note of a success, and reports whether shedding begins with it.
-func (s *shedder) answered(t sendRecord, field string) (began bool) {
+// wasLost says that an earlier attempt of the same call was lost.
+func (s *shedder) answered(t sendRecord, now time.Time, field string, wasLost bool) (began bool) {
 	s.answers.Add(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.sample(t)
+	r := s.sample(t, now)
+	if wasLost {
+		s.loss.confirmedAt = now
+	}
+	s.endSurge(r)
 	s.queue.answered(r, field)
 	s.loss.answered(r, s.losses.Load()-t.losses)
 	was := s.active.Load()
@@ -101,22 +111,32 @@ func (s *shedder) answered(t sendRecord, field string) (began bool) {
 	return !was && s.active.Load()
 }
 
-// lost takes note of a call that timed out or was turned away as one too many. It
-// reports whether non-core load explains that, in which case no breaker should open for it.
-func (s *shedder) lost(t sendRecord, core, isTimeout bool) (explained bool) {
+// loss is how a service failed to answer a call that it might have answered under less load.
+type loss uint8
+
+const (
+	timedOut loss = iota
+	// rejected is a status such as 503, which the call's own input may have caused.
+	rejected
+	// rejectedByLoad is one that the input did not cause.
+	rejectedByLoad
+)
+
+// lost takes note of a loss. It reports whether non-core load explains it, in which case no breaker should open for it.
+func (s *shedder) lost(t sendRecord, now time.Time, core bool, how loss) (explained bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.sample(t)
-	// A timeout is only a slow call, unless the service fell behind while it lasted.
+	r := s.sample(t, now)
+	// A timeout is only a slow call, unless the service fell behind while it lasted, and answered no later call.
 	answers := s.answers.Load() - t.answers
-	if fellBehind := 2*answers < r.sentSince(); !isTimeout {
+	if fellBehind := 2*answers < r.sentSince() && s.queue.isInOrder(t); how != timedOut {
 		s.losses.Add(1)
-		s.loss.lost(r, r.inFlight)
+		s.loss.lost(r, r.inFlight, how == rejectedByLoad)
 	} else if fellBehind && (s.loss.isOn() || !s.queue.isOn()) {
 		s.losses.Add(1)
-		s.loss.lost(r, float64(answers))
+		s.loss.lost(r, float64(answers), true)
 	}
-	s.refresh(r.now)
+	s.refresh(now)
 	return s.active.Load() && t.number <= s.onset || core && s.nonCore.Load() > s.core.Load()
 }
 
@@ -144,15 +164,16 @@ func (s *shedder) refresh(now time.Time) {
 	}
 	s.active.Store(active)
 	if active {
-		s.onset = s.sent.Load()
+		s.onset, s.surge = s.sent.Load(), surge{}
+		s.proven.Store(minProven)
 		s.log.Warn("service overloaded; shedding its non-core calls")
 	} else {
 		s.log.Info("no longer shedding")
 	}
 }
 
-func (s *shedder) sample(t sendRecord) sample {
-	return sample{sendRecord: t, now: t.at.Add(time.Since(t.at)), latest: s.sent.Load(), inFlight: s.inFlight()}
+func (s *shedder) sample(t sendRecord, now time.Time) sample {
+	return sample{sendRecord: t, now: now, latest: s.sent.Load(), inFlight: s.inFlight()}
 }
 
 func (s *shedder) inFlight() float64 { return float64(s.core.Load() + s.nonCore.Load()) }

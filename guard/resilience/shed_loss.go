@@ -25,6 +25,8 @@ type lossDetector struct {
 	share float64
 	// capacity is the number of calls that the service was handling at the last loss.
 	capacity float64
+	// confirmedAt is when a loss last proved to be caused by load. Without one, they may all be one client's bad input.
+	confirmedAt time.Time
 	// began is when the detector last set a limit. Cuts stop at floor: losses that go on there are not caused by load.
 	began  time.Time
 	floor  float64
@@ -41,7 +43,7 @@ type lossDetector struct {
 func (d *lossDetector) answered(r sample, lossesMeanwhile int64) {
 	d.count(r, 0)
 	if !d.isOn() {
-		if d.share > d.tolerated+lossThreshold && lossesMeanwhile > 0 && d.capacity >= minLimit {
+		if d.share > d.tolerated+lossThreshold && lossesMeanwhile > 0 && d.capacity >= minLimit && r.now.Sub(d.confirmedAt) < lossHold {
 			d.set(d.capacity*lossCut, r)
 			d.began, d.floor, d.growth = r.now, max(d.limit/2, minLimit), 0
 			d.atFloor.outcomes, d.atFloor.losses = 0, 0
@@ -58,8 +60,10 @@ func (d *lossDetector) answered(r sample, lossesMeanwhile int64) {
 	}
 }
 
-func (d *lossDetector) lost(r sample, capacity float64) {
-	d.capacity = capacity
+func (d *lossDetector) lost(r sample, capacity float64, confirmed bool) {
+	if d.capacity = capacity; confirmed {
+		d.confirmedAt = r.now
+	}
 	d.count(r, 1)
 	if d.isOn() && r.number > d.since {
 		d.growth = 0

@@ -73,7 +73,7 @@ func (q *queueDetector) answered(r sample, field string) {
 	switch {
 	case r.number > q.newest.number:
 		q.newest = r.sendRecord
-	case q.newest.number-r.number < burstCalls && q.newest.at.Sub(r.at) < burstTime:
+	case q.isInOrder(r.sendRecord):
 		r.sendRecord = q.newest
 	default:
 		return
@@ -100,6 +100,11 @@ func (q *queueDetector) answered(r sample, field string) {
 		return
 	}
 	q.begin(r)
+}
+
+// isInOrder reports whether no call that was sent after t has been answered.
+func (q *queueDetector) isInOrder(t sendRecord) bool {
+	return q.newest.number-t.number < burstCalls && q.newest.at.Sub(t.at) < burstTime
 }
 
 func (q *queueDetector) begin(r sample) { q.span = span{from: r, minDelay: math.Inf(1)} }

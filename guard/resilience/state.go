@@ -34,8 +34,8 @@ func (g *Guard) Snapshot() []ServiceState {
 		limit := s.shedder.limit()
 		states[i] = ServiceState{
 			Name:          s.name,
-			Core:          ClassState{Breaker: s.core.breaker.state(), InFlight: int(s.shedder.core.Load())},
-			NonCore:       ClassState{Breaker: s.nonCore.breaker.state(), InFlight: int(s.shedder.nonCore.Load())},
+			Core:          ClassState{Breaker: s.core.breakers.state(), InFlight: int(s.shedder.core.Load())},
+			NonCore:       ClassState{Breaker: s.nonCore.breakers.state(), InFlight: int(s.shedder.nonCore.Load())},
 			MaxConcurrent: s.settings.MaxConcurrent,
 			Shedding:      limit > 0,
 			Limit:         limit,

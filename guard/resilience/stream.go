@@ -12,15 +12,16 @@ import (
 // Subscribe opens the stream of a call whose request is a [resolvers.Subscriber].
 // The timeout and the core breaker cover the opening. An open stream holds no slot.
 func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.Events, error) {
-	breaker := g.serviceOf(call.Field).core.breaker
-	began, ok := breaker.acquire()
+	breakers := g.serviceOf(call.Field).core.breakers
+	permit, ok := breakers.acquire(call, time.Now())
 	if !ok {
 		return nil, guard.Rejected(resolvers.CircuitOpen, nil)
 	}
 
 	streaming, stop := context.WithCancel(ctx)
+	call.Retain() // The stream reads the input for as long as it lasts.
 	watchdog := time.AfterFunc(call.Timeout, func() {
-		breaker.release(began, failing)
+		breakers.recordFailure(call, permit, guard.TimedOut(), time.Now())
 		stop()
 	})
 	events, err := subscribe(streaming, call)
@@ -28,11 +29,11 @@ func (g *Guard) Subscribe(ctx context.Context, call *resolvers.Call) (resolvers.
 	case !watchdog.Stop():
 		err = guard.TimedOut()
 	case ctx.Err() != nil:
-		breaker.release(began, unknown)
+		breakers.release(permit)
 	case err != nil && resolvers.AsError(err).IsServiceFault():
-		breaker.release(began, failing)
+		breakers.recordFailure(call, permit, resolvers.AsError(err), time.Now())
 	default:
-		breaker.release(began, healthy)
+		breakers.recordAnswer(call, permit, time.Now())
 	}
 	if err != nil {
 		stop()

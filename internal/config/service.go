@@ -66,7 +66,8 @@ type ClientTLS struct {
 	Key  string `yaml:"key"`
 }
 
-// Breaker opens for OpenFor once FailureRate (0 to 1) of at least MinCalls calls in 10 s have failed.
+// Breaker opens for OpenFor once FailureRate (0 to 1) of at least MinCalls calls in 10 s have failed,
+// in a way that one client's bad input does not explain.
 type Breaker struct {
 	FailureRate float64       `yaml:"failureRate"`
 	MinCalls    int           `yaml:"minCalls"`

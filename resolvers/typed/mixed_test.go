@@ -62,13 +62,14 @@ func TestCallsGoThroughTheServicesPolicies(t *testing.T) {
 	answers(t, s.ask(`{run(arg: "gone")}`), `{"run":"none"}`, "")
 	answers(t, s.ask(`{run(arg: "..")}`), `{"run":null}`, "run BAD_USER_INPUT")
 
-	for tries := 0; s.ask(`{book(id: 1) {author {bio}}}`).Errors() != "book.author.bio CIRCUIT_OPEN"; tries++ {
+	s.reply("/things/a%2F%7Bb%7D", "500")
+	for tries := 0; s.ask(`{run(arg: "a/{b}")}`, "X-Tenant", "t1").Degraded() != "run CIRCUIT_OPEN FALLBACK"; tries++ {
 		if tries == 100 {
 			t.Fatal("the service's breaker never opened")
 		}
 	}
 	s.received()
-	answers(t, s.ask(`{run(arg: "a/{b}")}`), `{"run":"fallback"}`, "run CIRCUIT_OPEN FALLBACK")
+	answers(t, s.ask(`{run(arg: "a/{b}")}`, "X-Tenant", "t1"), `{"run":"fallback"}`, "run CIRCUIT_OPEN FALLBACK")
 	equal(t, s.received(), "")
 }
 
