@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/problem"
 )
 
@@ -146,40 +147,13 @@ func (l *loader) checkClients() {
 	if c.RateLimit != nil {
 		l.positive("rateLimit.requests", int64(c.RateLimit.Requests))
 		l.positive("rateLimit.per", int64(c.RateLimit.Per))
+		l.jq("rateLimit.key", c.RateLimit.Key, expr.Claims|expr.Headers, "Write jq over $claims or $headers, such as $claims.org.")
 	}
 	for i := range c.Documents.Manifests {
 		l.file(item("documents.manifests", i), &c.Documents.Manifests[i])
 	}
 	if c.Documents.Only && len(c.Documents.Manifests) == 0 {
 		l.fail("documents.only", "List the trusted documents under documents.manifests.", "would refuse every operation")
-	}
-}
-
-// minSecret is the shortest HMAC key that RFC 7518 allows, in bytes.
-const minSecret = 32
-
-func (l *loader) checkAuth() {
-	a := l.cfg.Auth
-	if a == nil {
-		return
-	}
-	l.required("auth.issuer", a.Issuer)
-	l.required("auth.audience", a.Audience)
-	algorithms := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
-	switch {
-	case (a.JWKS == "") == (a.Secret == ""):
-		l.fail("auth", "Set jwks to the URL of the issuer's keys, or secret to a shared secret.", "needs exactly one of jwks and secret")
-		return
-	case a.JWKS != "":
-		l.url("auth.jwks", a.JWKS, "https", "http")
-	default:
-		algorithms = []string{"HS256", "HS384", "HS512"}
-		if len(a.Secret) < minSecret {
-			l.fail("auth.secret", "Make one with `openssl rand -hex 32`.", "is shorter than %d bytes, so it can be guessed", minSecret)
-		}
-	}
-	for i := range a.Algorithms {
-		l.oneOf(item("auth.algorithms", i), &a.Algorithms[i], algorithms...)
 	}
 }
 

@@ -52,19 +52,12 @@ type Admin struct {
 	Token  string `yaml:"token"`
 }
 
-// Auth says how callers' JWTs are verified: by JWKS or by Secret.
-type Auth struct {
-	JWKS       string   `yaml:"jwks"`
-	Secret     string   `yaml:"secret"`
-	Issuer     string   `yaml:"issuer"`
-	Audience   string   `yaml:"audience"`
-	Algorithms []string `yaml:"algorithms"`
-}
-
 // Rate allows each caller Requests in every Per.
 type Rate struct {
 	Requests int           `yaml:"requests"`
 	Per      time.Duration `yaml:"per"`
+	// Key is jq that names the caller, or "".
+	Key string `yaml:"key"`
 }
 
 // Documents lists manifests of trusted documents. With Only, nothing else runs.
@@ -86,6 +79,8 @@ type Shutdown struct {
 type Log struct {
 	Level  string `yaml:"level"`
 	Format string `yaml:"format"`
+	// Requests adds a line for each operation.
+	Requests bool `yaml:"requests"`
 }
 
 // Tracing sends a share of traces to an OTLP/HTTP endpoint.

@@ -48,6 +48,8 @@ func newSection(t reflect.Type) reflect.Value {
 		return reflect.ValueOf(DefaultService(""))
 	case reflect.TypeFor[Discovery]():
 		return reflect.ValueOf(&Discovery{Refresh: defaultRefresh})
+	case reflect.TypeFor[AuthLookup]():
+		return reflect.ValueOf(defaultAuthLookup())
 	case reflect.TypeFor[Tracing]():
 		return reflect.ValueOf(&Tracing{Sample: 1})
 	}

@@ -57,7 +57,7 @@ func New(settings *config.Auth, logger *slog.Logger) *Verifier {
 	}
 	return &Verifier{
 		parser: jwt.NewParser(
-			jwt.WithValidMethods(algorithms), jwt.WithIssuer(settings.Issuer), jwt.WithAudience(settings.Audience),
+			jwt.WithValidMethods(algorithms), jwt.WithIssuer(settings.Issuer), jwt.WithAudience(settings.Audience...),
 			jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
 		),
 		keys:     source,

@@ -27,7 +27,7 @@ var secret = []byte(strings.Repeat("s", 32))
 
 func newVerifier(t testing.TB, settings config.Auth) *auth.Verifier {
 	t.Helper()
-	settings.Issuer, settings.Audience = "issuer", "shop"
+	settings.Issuer, settings.Audience = "issuer", []string{"shop"}
 	v := auth.New(&settings, slog.New(slog.DiscardHandler))
 	t.Cleanup(v.Close)
 	return v

@@ -45,8 +45,10 @@ func (s *secrets) with(cfg *config.Config) *secrets {
 	texts.addURL(cfg.Store)
 	texts.addURL(cfg.Redis)
 	if cfg.Auth != nil {
-		texts.add(cfg.Auth.Secret)
-		texts.addURL(cfg.Auth.JWKS)
+		for _, issuer := range cfg.Auth.Issuers() {
+			texts.add(issuer.Secret)
+			texts.addURL(issuer.JWKS)
+		}
 	}
 	if cfg.Tracing != nil {
 		texts.addURL(cfg.Tracing.Endpoint)
