@@ -15,7 +15,7 @@ import (
 	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/admission"
-	"github.com/mainstay/mainstay/server/auth"
+	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 const requestIDHeader = "X-Request-Id"

@@ -11,8 +11,8 @@ import (
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/server/auth"
 	"github.com/mainstay/mainstay/server/documents"
+	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 // operation is a valid request with its caller. Every transport makes one with

@@ -25,9 +25,9 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/admission"
-	"github.com/mainstay/mainstay/server/auth"
 	"github.com/mainstay/mainstay/server/documents"
-	"github.com/mainstay/mainstay/server/ratelimit"
+	"github.com/mainstay/mainstay/server/internal/auth"
+	"github.com/mainstay/mainstay/server/internal/ratelimit"
 )
 
 // Options are the parts of a [Server] that no reload changes. All are optional.

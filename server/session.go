@@ -15,8 +15,8 @@ import (
 	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/server/auth"
 	"github.com/mainstay/mainstay/server/documents"
+	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 // session is one WebSocket and its operations. Each is admitted by the

@@ -11,7 +11,7 @@ import (
 	"github.com/mainstay/mainstay/guard/store/storetest"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
-	"github.com/mainstay/mainstay/server/ratelimit"
+	"github.com/mainstay/mainstay/server/internal/ratelimit"
 )
 
 func newLimiter(t *testing.T, redisURL string) *ratelimit.Limiter {

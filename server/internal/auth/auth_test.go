@@ -20,7 +20,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/server/auth"
+	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 var secret = []byte(strings.Repeat("s", 32))
