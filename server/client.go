@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -95,6 +96,9 @@ func (h *handler) charge(ctx context.Context, c *client, operations int) *reques
 	rate := h.Config.RateLimit
 	return newError(http.StatusTooManyRequests, rateLimited, "More than %d requests in %v (rateLimit).", rate.Requests, rate.Per).after(wait)
 }
+
+// account is [resolvers.Caller.Account].
+func (c *client) account() string { return cmp.Or(c.identity.Subject, c.address) }
 
 // caller returns the client as one operation's resolvers see it.
 func (c *client) caller(req *request, kind ast.Operation) (*resolvers.Caller, *requestError) {

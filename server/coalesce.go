@@ -1,9 +1,6 @@
 package server
 
-import (
-	"context"
-	"net"
-)
+import "net"
 
 // net/http sends a response of more than 4 kB in two writes: its buffer, and then
 // the rest. Each is a system call and wakes the client, so a coalescing
@@ -25,15 +22,6 @@ type coalescingConn struct {
 	// expected is how many bytes are sure to be written, from the next write on.
 	expected int
 	held     []byte
-}
-
-type connKey struct{}
-
-// expectBytes tells a request's connection that at least n bytes are about to be written to it.
-func expectBytes(ctx context.Context, n int) {
-	if conn, ok := ctx.Value(connKey{}).(*coalescingConn); ok {
-		conn.expected = n
-	}
 }
 
 // Write holds one write back when more is sure to follow at once.

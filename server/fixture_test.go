@@ -70,7 +70,7 @@ type shop struct {
 
 func startShop(t *testing.T, settings string, opts ...gateway.Option) *shop {
 	t.Helper()
-	s := &shop{t: t, holding: make(chan struct{}, 100), release: make(chan struct{}), hungUp: make(chan struct{}, 100)}
+	s := &shop{t: t, holding: make(chan struct{}, 10_000), release: make(chan struct{}), hungUp: make(chan struct{}, 10_000)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/header/{name}", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "%q", r.Header.Get(r.PathValue("name")))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
 // exchange is one HTTP request and its response.
@@ -15,16 +16,17 @@ import (
 // each payload a second time and cannot give the statuses and formats that clients expect.
 type exchange struct {
 	*handler
-	w      http.ResponseWriter
-	r      *http.Request
-	accept accept
-	client client
+	w          http.ResponseWriter
+	r          *http.Request
+	accept     accept
+	client     client
+	connection *connection
 	// parts is set when the response is a stream of payloads.
 	parts *stream
 }
 
 func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{handler: h, w: w, r: r, accept: parseAccept(r.Header["Accept"])}
+	x := &exchange{handler: h, w: w, r: r, accept: parseAccept(r.Header["Accept"]), connection: connectionOf(r.Context())}
 	w.Header().Set(requestIDHeader, h.requestID(r))
 	if r.Method == http.MethodGet {
 		// The answer may be personal or degraded, and some CDNs keep whatever does not forbid it.
@@ -45,6 +47,9 @@ func (x *exchange) serve() *requestError {
 	params, err := x.read()
 	if err != nil {
 		return err
+	}
+	if !x.connection.Enter(connlimit.Running, x.client.account()) {
+		return tooManyConnections()
 	}
 	if params.Kind() == value.List {
 		return x.serveBatch(params)

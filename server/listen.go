@@ -8,10 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
 const (
@@ -35,25 +35,24 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
 		// Anyone on the internet can cause these lines, with a bad TLS handshake for one.
-		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelDebug),
-		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			ctx = context.WithValue(ctx, connKey{}, conn)
-			return context.WithValue(ctx, subscriptionsKey{}, new(atomic.Int64))
-		},
+		ErrorLog:    slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelDebug),
+		ConnContext: withConnection,
+		ConnState:   trackState,
 	}
 	defer web.Close()
 
+	limited := connlimit.Listen(coalescingListener{listener}, connlimit.ForProcess(), s.opts.Logger)
 	failed := make(chan error, 1)
 	go func() {
 		if cfg.TLS == nil {
-			failed <- web.Serve(coalescingListener{listener})
+			failed <- web.Serve(limited)
 			return
 		}
 		web.TLSConfig = &tls.Config{
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.current.Load().certificate, nil },
 		}
-		failed <- web.ServeTLS(listener, "", "")
+		failed <- web.ServeTLS(limited, "", "")
 	}()
 	select {
 	case err := <-failed:

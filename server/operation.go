@@ -77,8 +77,13 @@ func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload)
 }
 
 // runSubscription runs a subscription until it ends or its client goes, and returns nil; or
-// until it has to be cut short, and returns why: a panic, an expired token, or a server that is stopping.
+// until it has to be cut short, and returns why: a panic, an expired token, or a server that is full or stopping.
 func (s *Server) runSubscription(ctx context.Context, op operation, identity auth.Identity, send func(event []byte) bool) *requestError {
+	release, ok := connectionOf(ctx).Reserve() // for its connection to the service
+	if !ok {
+		return s.refused(tooManyConnections())
+	}
+	defer release()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var cut atomic.Pointer[requestError]

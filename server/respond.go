@@ -24,7 +24,7 @@ func (x *exchange) respond(status int, body []byte) {
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.w.WriteHeader(status)
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
-		expectBytes(x.r.Context(), len(body))
+		x.connection.expectBytes(len(body))
 	}
 	_ = write(x.w, body) // an error means that the client has gone
 }

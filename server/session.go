@@ -17,6 +17,7 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/documents"
 	"github.com/mainstay/mainstay/server/internal/auth"
+	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
 // session is one WebSocket and its operations. Each is admitted by the
@@ -86,7 +87,7 @@ func (s *session) subscribe(id string, params value.Value) {
 func (s *session) start(id string, op *socketOperation, identity auth.Identity) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closing {
+	if s.closing || op.Kind() == ast.Mutation && !connectionOf(s.handshake.Context()).Enter(connlimit.Running, "") {
 		return
 	}
 	ctx, cancel := context.WithCancel(s.handshake.Context())

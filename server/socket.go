@@ -12,6 +12,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/internal/wait"
+	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
 // protocol is a WebSocket subprotocol, with its names for three types of message.
@@ -131,10 +132,12 @@ func (s *session) initialise(payload value.Value) {
 			s.handshake.Header.Set(name, text)
 		}
 	}
-	if _, err := s.current.Load().admit(s.handshake, ""); err != nil {
+	c, err := s.current.Load().admit(s.handshake, "")
+	if err != nil {
 		s.closeFor(s.refused(err))
 		return
 	}
+	connectionOf(s.handshake.Context()).Enter(connlimit.Streaming, c.account())
 	s.initialised = s.write("connection_ack", "", nil)
 	if s.protocol == legacyProtocol && s.write("ka", "", nil) {
 		go wait.Every(s.handshake.Context(), pingInterval, func() { s.write("ka", "", nil) })

@@ -3,9 +3,9 @@ package server
 import (
 	"context"
 	"net/http"
-	"sync/atomic"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
 // subscribe serves a subscription in one HTTP response.
@@ -14,12 +14,11 @@ func (x *exchange) subscribe(op operation) *requestError {
 	if events == nil {
 		return notAcceptable(mediaEvents, mediaMultipart+";subscriptionSpec=1.0")
 	}
-	if open, ok := x.r.Context().Value(subscriptionsKey{}).(*atomic.Int64); ok {
-		defer open.Add(-1)
-		if open.Add(1) > int64(x.Config.Limits.Subscriptions) {
-			return x.tooManySubscriptions()
-		}
+	defer x.connection.subscriptions.Add(-1)
+	if x.connection.subscriptions.Add(1) > int64(x.Config.Limits.Subscriptions) {
+		return x.tooManySubscriptions()
 	}
+	x.connection.Enter(connlimit.Streaming, "")
 
 	ctx, cancel := context.WithCancel(x.r.Context())
 	defer cancel()
@@ -35,9 +34,6 @@ func (x *exchange) subscribe(op operation) *requestError {
 	}
 	return nil
 }
-
-// subscriptionsKey finds a connection's count of subscriptions, which HTTP/2 lets exceed one.
-type subscriptionsKey struct{}
 
 func (h *handler) tooManySubscriptions() *requestError {
 	return newError(http.StatusTooManyRequests, resolvers.LimitExceeded,

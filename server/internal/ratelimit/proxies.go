@@ -31,16 +31,20 @@ func (p Proxies) Sent(r *http.Request) bool {
 	return slices.ContainsFunc(p.ranges, func(trusted net.IPNet) bool { return trusted.Contains(peer(r).AsSlice()) })
 }
 
-// Client returns the nearest address on the request's way that is not a trusted
-// proxy. For IPv6 it returns the /64, since one subscriber has all of it.
+// Client returns the [Subscriber] of the nearest address on the request's way that is not a trusted proxy.
 func (p Proxies) Client(r *http.Request) string {
 	address := peer(r)
 	if p.Sent(r) {
 		if client, err := netip.ParseAddr(p.forwarded.ClientIP(r.Header, r.RemoteAddr)); err == nil {
-			address = client.Unmap()
+			address = client
 		}
 	}
-	if address.Is6() {
+	return Subscriber(address)
+}
+
+// Subscriber names the holder of an address. For IPv6 that is the /64, since one subscriber has all of it.
+func Subscriber(address netip.Addr) string {
+	if address = address.Unmap(); address.Is6() {
 		network, _ := address.Prefix(64) // it has 128 bits
 		return network.String()
 	}

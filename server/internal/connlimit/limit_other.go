@@ -1,0 +1,8 @@
+//go:build !unix
+
+package connlimit
+
+import "math"
+
+// ForProcess returns how many descriptors clients may hold. This system sets no limit.
+func ForProcess() int { return math.MaxInt }
