@@ -16,7 +16,6 @@ import (
 	"github.com/mainstay/mainstay/guard/writes"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
-	"github.com/mainstay/mainstay/internal/value"
 )
 
 func newOperations() *cobra.Command {
@@ -44,7 +43,7 @@ func newOperationsList(use, short string) *cobra.Command {
 			if filter.Field = strings.TrimPrefix(filter.Field, "Mutation."); filter.Key != "" && filter.Field == "" {
 				return errors.New("--key needs --field, because each mutation has keys of its own")
 			}
-			return withOperations(file, func(ops *writes.Operations) error {
+			return withOperations(file, func(_ *config.Config, ops *writes.Operations) error {
 				list, err := ops.List(cmd.Context(), filter)
 				switch {
 				case err != nil:
@@ -85,46 +84,14 @@ func printOperations(w io.Writer, list []writes.Summary, limit int) error {
 	return table.Flush()
 }
 
-func newOperationsSettle() *cobra.Command {
-	var file, resultJSON string
-	cmd := &cobra.Command{
-		Use:   "settle ID done|failed",
-		Short: "Record what became of an UNKNOWN write",
-		Long: `Settle records what you found at the service. "done" keeps the write's key, and
-retries get --result. "failed" frees the key, so the write can be sent again: be
-sure that it did not happen and no longer can.`,
-		Example: `  mainstay operations settle ID done --result '{"id": "order-1042"}'`,
-		Args:    cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			id, status := args[0], schema.Status(strings.ToUpper(args[1]))
-			var result value.Value
-			if cmd.Flags().Changed("result") {
-				if result, err = value.Parse([]byte(resultJSON)); err != nil {
-					return fmt.Errorf("--result is not JSON: %w", err)
-				}
-			}
-			return withOperations(file, func(ops *writes.Operations) error {
-				if err := ops.Settle(cmd.Context(), id, status, result); err != nil {
-					return err
-				}
-				_, err := fmt.Fprintln(cmd.OutOrStdout(), id, "is", status)
-				return err
-			})
-		},
-	}
-	configFlag(cmd, &file)
-	cmd.Flags().StringVar(&resultJSON, "result", "", "the write's result as `JSON`, as it is after the field's select")
-	return cmd
-}
-
 // withOperations opens a project's store for the length of use.
-func withOperations(file string, use func(*writes.Operations) error) error {
+func withOperations(file string, use func(*config.Config, *writes.Operations) error) error {
 	cfg, err := operatorSettings(file, "store")
 	if err != nil {
 		return err
 	}
 	s := store.New(cfg.Store, nil)
-	return errors.Join(use(writes.New(writes.Options{Store: s})), s.Close())
+	return errors.Join(use(cfg, writes.New(writes.Options{Store: s})), s.Close())
 }
 
 // operatorSettings loads the settings for a command that uses only a few of them:

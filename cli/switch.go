@@ -112,6 +112,9 @@ func printSwitches(w io.Writer, switches []admin.Switch) error {
 		if !s.Until.IsZero() {
 			expiry = fmt.Sprintf("for %v, until %s", time.Until(s.Until).Round(time.Second), s.Until.Local().Format(time.RFC3339))
 		}
+		if s.CoreCalls {
+			expiry += "; its core calls go on"
+		}
 		fmt.Fprintf(table, "%s\toff %s\n", s.Target, expiry)
 	}
 	return table.Flush()

@@ -80,7 +80,11 @@ func (x *execution) share(yield func(Payload) bool) {
 	default:
 		// The errors are written again, since they carry each request's own id. The
 		// losses are not observed again, since neither are the calls.
-		caller.Degraded.Store(slices.ContainsFunc(q.losses, func(l loss) bool { return l.err.Code.IsOutage() }))
+		for _, l := range q.losses {
+			if l.field != nil && l.err.Code.IsOutage() {
+				caller.AddLost(l.field.Def)
+			}
+		}
 		r := x.beginResponse()
 		defer r.release()
 		r.buf, r.losses, r.tally = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), q.losses, q.tally

@@ -4,15 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/vektah/gqlparser/v2/ast"
-
 	"github.com/mainstay/mainstay/guard/switches"
-	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -92,23 +88,5 @@ func TestShedCallerLosesOnlyNonCore(t *testing.T) {
 	run(t, func(r *rig) {
 		expect(r, "non-core", r.admit(&resolvers.Caller{Shed: true}, nonCore), resolvers.Overloaded)
 		expect(r, "core", r.admit(&resolvers.Caller{Shed: true}, core), ok)
-	})
-}
-
-func TestCheckTarget(t *testing.T) {
-	run(t, func(r *rig) {
-		root := newField("Query.product")
-		root.Root = ast.Query
-		s := &schema.Schema{Objects: map[string]*schema.Object{
-			"Query":   {Fields: map[string]*schema.Field{"product": root}},
-			"Product": {Fields: map[string]*schema.Field{"reviews": r.field, "title": {}}},
-		}}
-		expect(r, "service", switches.CheckTarget(r.cfg, s, "shop"), nil)
-		expect(r, "field", switches.CheckTarget(r.cfg, s, "Product.reviews"), nil)
-		for target, want := range map[string]string{"shpo": "(shop)", "Product.x": "neither", "Product.title": "no call", "Query.product": "always core"} {
-			if err := switches.CheckTarget(r.cfg, s, target); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("%s: got %v, want %q", target, err, want)
-			}
-		}
 	})
 }

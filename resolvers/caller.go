@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
@@ -35,11 +34,9 @@ type Caller struct {
 	// Drills are the failures that a developer asked for.
 	Drills []Drill
 
-	// Degraded alone does change: telemetry sets it once the operation has lost data to an outage.
-	Degraded atomic.Bool
-
 	mu       sync.Mutex
 	returned http.Header
+	lost     []*schema.Field
 }
 
 // Drill makes a service or a field fail or stall for one request.
@@ -103,6 +100,25 @@ func (c *Caller) Returned() http.Header {
 	lines := c.returned
 	c.returned = nil
 	return lines
+}
+
+// maxLost bounds the fields that [Caller.Lost] lists.
+const maxLost = 64
+
+// AddLost records that an outage has cost the operation a field's true value.
+func (c *Caller) AddLost(field *schema.Field) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.lost) < maxLost && !slices.ContainsFunc(c.lost, func(f *schema.Field) bool { return f.Coordinate == field.Coordinate }) {
+		c.lost = append(c.lost, field)
+	}
+}
+
+// Lost returns the fields that [Caller.AddLost] has recorded so far, each once.
+func (c *Caller) Lost() []*schema.Field {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clip(c.lost)
 }
 
 // Env returns the variables for an expression that uses the given inputs.

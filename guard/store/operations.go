@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,11 +91,11 @@ func holdsKey(list string) string {
 	return `(key_hash IN ` + list + ` OR normal_key_hash IN ` + list + ` AND key_hash IS NOT NULL)`
 }
 
-// bindList appends hashes to a query's arguments, and returns their placeholders, as in "($2, $3)".
-func bindList(args *[]any, hashes [][]byte) string {
-	placeholders := make([]string, len(hashes))
-	for i, hash := range hashes {
-		*args = append(*args, blob(hash))
+// bindList appends values to a query's arguments, and returns their placeholders, as in "($2, $3)".
+func bindList[T string | []byte](args *[]any, values []T) string {
+	placeholders := make([]string, len(values))
+	for i, v := range values {
+		*args = append(*args, v)
 		placeholders[i] = fmt.Sprint("$", len(*args))
 	}
 	return "(" + strings.Join(placeholders, ", ") + ")"
@@ -120,6 +121,7 @@ type Filter struct {
 	Status    schema.Status
 	Field     string
 	KeyHashes [][]byte
+	IDs       []string
 	// Before is the id of the last operation on the page before.
 	Before string
 	Limit  int
@@ -139,6 +141,13 @@ func (s *Store) List(ctx context.Context, filter Filter) ([]*Operation, error) {
 	where(filter.Before != "", "id <", filter.Before)
 	if filter.KeyHashes != nil {
 		conditions = append(conditions, holdsKey(bindList(&args, filter.KeyHashes)))
+	}
+	if filter.IDs != nil {
+		ids := slices.DeleteFunc(slices.Clone(filter.IDs), func(id string) bool { return !isID(id) })
+		if len(ids) == 0 {
+			return nil, nil
+		}
+		conditions = append(conditions, "id IN "+bindList(&args, ids))
 	}
 	return s.operations(ctx, `WHERE `+strings.Join(conditions, " AND ")+` ORDER BY id DESC LIMIT $1`, args...)
 }

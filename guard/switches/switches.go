@@ -7,13 +7,11 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/guard"
-	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/resolvers"
@@ -50,9 +48,10 @@ type Switches struct {
 	// off is replaced whole, so that calls read it without a lock.
 	off atomic.Pointer[switchSet]
 	// changing orders changes and readings of the store, so that an old reading never undoes a change.
-	changing sync.Mutex
-	stop     context.CancelFunc
-	polling  sync.WaitGroup
+	changing  sync.Mutex
+	storeDown atomic.Bool
+	stop      context.CancelFunc
+	polling   sync.WaitGroup
 }
 
 type switchSet map[string]time.Time
@@ -69,14 +68,14 @@ func New(store Store, log *slog.Logger) *Switches {
 	s.off.Store(&switchSet{})
 	if store != nil {
 		// The first reading comes before the first request, so a restart turns nothing back on.
-		failing := s.read(ctx, false)
-		s.polling.Go(func() { wait.Every(ctx, pollEvery, func() { failing = s.read(ctx, failing) }) })
+		s.read(ctx)
+		s.polling.Go(func() { wait.Every(ctx, pollEvery, func() { s.read(ctx) }) })
 	}
 	return s
 }
 
 // Off turns a target's non-core data off until the given time, or for good when
-// that is zero. See [CheckTarget]. When the store fails, nothing changes.
+// that is zero. See [Targets.Check]. When the store fails, nothing changes.
 func (s *Switches) Off(ctx context.Context, target string, until time.Time) error {
 	return s.change(
 		func() error { return s.store.PutSwitch(ctx, target, until) },
@@ -132,44 +131,25 @@ func (s *Switches) change(save func() error, apply func(switchSet)) error {
 	return nil
 }
 
-// read takes the store's switches, and reports whether that failed. A failure
-// leaves the last ones in force, and is logged only when it begins.
-func (s *Switches) read(ctx context.Context, wasFailing bool) (failing bool) {
+// read takes the store's switches. A failure leaves the last ones in force, and is logged only when it begins.
+func (s *Switches) read(ctx context.Context) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	timed, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	set, err := s.store.Switches(timed)
-	if err == nil {
+	if wasDown := s.storeDown.Swap(err != nil); err == nil {
 		s.off.Store((*switchSet)(&set))
-	} else if !wasFailing && ctx.Err() == nil {
+	} else if !wasDown && ctx.Err() == nil {
 		s.log.Warn("cannot read the switches; keeping the last ones", "error", err)
 	}
-	return err != nil
 }
+
+// IsStoreDown reports whether the last reading of the store failed.
+func (s *Switches) IsStoreDown() bool { return s.storeDown.Load() }
 
 // Close stops following the store.
 func (s *Switches) Close() {
 	s.stop()
 	s.polling.Wait()
-}
-
-// CheckTarget says why a switch on target would do nothing, or returns nil.
-func CheckTarget(cfg *config.Config, s *schema.Schema, target string) error {
-	if cfg.Services[target] != nil {
-		return nil
-	}
-	typeName, fieldName, _ := strings.Cut(target, ".")
-	object := s.Objects[typeName]
-	if object == nil || object.Fields[fieldName] == nil {
-		return fmt.Errorf("%q is neither a Type.field of the schema nor a service (%s)",
-			target, strings.Join(slices.Sorted(maps.Keys(cfg.Services)), ", "))
-	}
-	switch field := object.Fields[fieldName]; {
-	case field.Source == nil:
-		return fmt.Errorf("%s makes no call of its own: switch off the field that fetches its parent", target)
-	case field.Root != "" && field.IsCore():
-		return fmt.Errorf("%s is always core, and only non-core data can be switched off", target)
-	}
-	return nil
 }

@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/guard/store"
+	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-// The errors of [Operations.Settle].
+// The errors of [Operations.Settle] and [Operations.CheckResult].
 var (
 	ErrNotFound   = store.ErrNotFound
 	ErrNotUnknown = errors.New("only an UNKNOWN operation can be settled")
+	ErrWrongShape = errors.New("clients could not read that result")
 )
 
 const defaultLimit, maxLimit = 50, 10_000
@@ -28,6 +30,8 @@ type Filter struct {
 	Field string
 	// Key finds the operation of Field that holds a key or a token. A verified caller's own key needs its Subject too.
 	Key, Subject string
+	// IDs, unless it is nil, holds the only operations that are wanted.
+	IDs []string
 	// Before is the id of the last operation on the page before.
 	Before string
 	// Limit defaults to 50.
@@ -65,7 +69,7 @@ func (o *Operations) List(ctx context.Context, filter Filter) ([]Summary, error)
 		}
 	}
 	found, err := o.store.List(ctx, store.Filter{
-		Status: filter.Status, Field: filter.Field, KeyHashes: keys, Before: filter.Before,
+		Status: filter.Status, Field: filter.Field, KeyHashes: keys, IDs: filter.IDs, Before: filter.Before,
 		Limit: min(cmp.Or(max(filter.Limit, 0), defaultLimit), maxLimit),
 	})
 	summaries := make([]Summary, len(found))
@@ -100,6 +104,18 @@ func (o *Operations) Counts(ctx context.Context) (map[schema.Status]int, error) 
 		counts[status] = n
 	}
 	return counts, nil
+}
+
+// CheckResult returns [ErrWrongShape], with the shape that is wanted, if result does not fit an operation's field.
+func (o *Operations) CheckResult(ctx context.Context, cfg *config.Config, s *schema.Schema, id string, result value.Value) error {
+	op, err := o.store.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := ShapeOf(cfg, s, op.Field).Check(result); err != nil {
+		return fmt.Errorf("%w: %w", ErrWrongShape, err)
+	}
+	return nil
 }
 
 // Settle records what an operator found out about an UNKNOWN operation. DONE keeps its

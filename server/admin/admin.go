@@ -35,11 +35,17 @@ type Project struct {
 	Guard  *resilience.Guard
 }
 
+// project is a [Project] with what is worked out from it once.
+type project struct {
+	Project
+	targets *switches.Targets
+}
+
 // Handler serves the admin port for whichever project was loaded last.
 type Handler struct {
 	Options
 	log     *slog.Logger
-	project atomic.Pointer[Project]
+	project atomic.Pointer[project]
 	routes  *http.ServeMux
 }
 
@@ -52,6 +58,7 @@ func New(opts Options) *Handler {
 		"GET /api/switches":                h.listSwitches,
 		"PUT /api/switches/{target}":       h.switchOff,
 		"DELETE /api/switches/{target}":    h.switchOn,
+		"GET /api/mutations":               h.listMutations,
 		"GET /api/operations":              h.listOperations,
 		"GET /api/operations/counts":       h.countOperations,
 		"POST /api/operations/{id}/done":   h.settleDone,
@@ -66,8 +73,10 @@ func New(opts Options) *Handler {
 	return h
 }
 
-// Load serves project from now on.
-func (h *Handler) Load(project Project) { h.project.Store(&project) }
+// Load serves p from now on.
+func (h *Handler) Load(p Project) {
+	h.project.Store(&project{p, switches.NewTargets(p.Config, p.Schema)})
+}
 
 // ServeHTTP serves the dashboard at /, /api/ and /metrics.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

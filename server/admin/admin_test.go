@@ -124,7 +124,7 @@ func TestSwitches(t *testing.T) {
 	if len(off) != 1 || off[0].Target != "Query.motto" || time.Until(off[0].Until).Round(time.Hour) != time.Hour {
 		t.Errorf("%+v", off)
 	}
-	decode[[]admin.Switch](f, "PUT /api/switches/catalog")
+	decode[[]admin.Switch](f, "PUT /api/switches/flaky")
 	if got := f.Query("{ name motto }"); got.Data() != `{"name":"yes","motto":"none"}` || got.Degraded() != "motto SWITCHED_OFF FALLBACK" {
 		t.Error(got.Body)
 	}
@@ -143,6 +143,7 @@ func TestBadRequestsSayWhyAndChangeNothing(t *testing.T) {
 		{"PUT /api/switches/socail", "", "social"},
 		{"DELETE /api/switches/socail", "", "social"},
 		{"PUT /api/switches/Query.name", "", "core"},
+		{"GET /api/operations?key=1042", "", `needs \"field\"`},
 		{"PUT /api/switches/social?for=10", "", "such as 30s"},
 		{"PUT /api/switches/social?for=-1m", "", "above zero"},
 		{"PUT /api/switches/social?for=", "", "above zero"},

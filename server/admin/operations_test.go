@@ -26,6 +26,11 @@ func TestSettlingUnknownWrites(t *testing.T) {
 	if older := decode[[]writes.Summary](f, "GET /api/operations?limit=1&before="+unknown[0].ID); len(older) != 1 || older[0].ID != unknown[1].ID {
 		t.Error(older)
 	}
+	for _, search := range []string{"field=Mutation.order&key=a-key-that-is-long-enough-a", "id=%00&id=" + unknown[1].ID} {
+		if found := decode[[]writes.Summary](f, "GET /api/operations?"+search); len(found) != 1 || found[0].ID != unknown[1].ID {
+			t.Error(search, found)
+		}
+	}
 	if metrics := f.ask("GET /metrics", "").Body.String(); !strings.Contains(metrics, `mainstay_unfinished_writes{status="UNKNOWN"} 2`) {
 		t.Error(metrics)
 	}
@@ -39,6 +44,9 @@ func TestSettlingUnknownWrites(t *testing.T) {
 		{"GET /api/operations?limit=none", "", 400},
 		{"POST /api/operations/nothing/done", "", 404},
 		{a + "/done", `{"cut`, 400},
+		{a + "/done", `{"id": 7}`, 400},
+		{a + "/done", `null`, 400},
+		{"POST /api/operations/nothing/done", `"by hand"`, 404},
 		{a + "/done", `"by hand"`, 200},
 		{a + "/failed", "", 409},
 		{b + "/failed", "", 200},

@@ -14,23 +14,47 @@ type Switch struct {
 	Target string `json:"target"`
 	// Until is zero, and left out, for a switch that never expires.
 	Until time.Time `json:"until,omitzero"`
+	// CoreCalls is set when the target also has core calls, which go on.
+	CoreCalls bool `json:"coreCalls,omitempty"`
 }
 
-func (h *Handler) switches() []Switch {
+// switchState is what is off at one moment, and what could be.
+type switchState struct {
+	off     []switches.Switch
+	targets *switches.Targets
+	// callers holds the fields that have called each service. Only that tells which services a Go resolver calls.
+	callers map[string][]string
+}
+
+func (h *Handler) switchState() switchState {
+	return switchState{h.Switches.List(), h.project.Load().targets, h.Telemetry.FieldsByService()}
+}
+
+func (s switchState) check(target string) error { return s.targets.Check(target, s.callers[target]) }
+
+func (s switchState) hasCoreCalls(target string) bool {
+	return s.targets.HasCoreCalls(target, s.callers[target])
+}
+
+func (s switchState) isOff(target string) bool {
+	return slices.ContainsFunc(s.off, func(off switches.Switch) bool { return off.Target == target })
+}
+
+func (s switchState) list() []Switch {
 	list := []Switch{}
-	for _, s := range h.Switches.List() {
-		list = append(list, Switch(s))
+	for _, off := range s.off {
+		list = append(list, Switch{off.Target, off.Until, s.hasCoreCalls(off.Target)})
 	}
 	return list
 }
 
 func (h *Handler) listSwitches(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, h.switches())
+	writeJSON(w, http.StatusOK, h.switchState().list())
 }
 
 func (h *Handler) switchOff(w http.ResponseWriter, r *http.Request) {
-	project, target := h.project.Load(), r.PathValue("target")
-	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil {
+	target := r.PathValue("target")
+	if err := h.switchState().check(target); err != nil {
 		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
@@ -57,10 +81,9 @@ func (h *Handler) switchOff(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) switchOn(w http.ResponseWriter, r *http.Request) {
-	project, target := h.project.Load(), r.PathValue("target")
+	state, target := h.switchState(), r.PathValue("target")
 	// A switch can outlive its target, and must still be removable.
-	isOff := slices.ContainsFunc(h.switches(), func(s Switch) bool { return s.Target == target })
-	if err := switches.CheckTarget(project.Config, project.Schema, target); err != nil && !isOff {
+	if err := state.targets.CheckName(target); err != nil && !state.isOff(target) {
 		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/mainstay/mainstay/guard"
@@ -49,13 +50,15 @@ type callEnd struct {
 }
 
 func (t *Telemetry) recordCall(ctx context.Context, call *resolvers.Call, end callEnd) {
-	abandoned := call.Abandoned()
+	isAbandoned := call.Abandoned()
 	result := ok
 	switch {
 	case end.Err != nil:
 		result = outcomeOf(end.Err.Code)
-	case abandoned:
+	case isAbandoned && t.wasTooSlow(call, end.Latency):
 		result = late
+	case isAbandoned:
+		result = abandoned
 	case end.Attempts == 0:
 		result = shared
 	}
@@ -68,11 +71,23 @@ func (t *Telemetry) recordCall(ctx context.Context, call *resolvers.Call, end ca
 	if end.Attempts > 1 {
 		counts.repeats.Add(uint64(end.Attempts - 1))
 	}
-	if end.Err != nil && abandoned {
+	if end.Err != nil && isAbandoned {
 		// The response has been sent already, so Observe will not log this failure.
 		t.logFailure(ctx, failure{caller: call.Input.Caller, field: call.Field, err: end.Err}, counts)
 	}
 	if t.tracing.Load() != nil {
 		endCall(ctx, result, end)
 	}
+}
+
+// wasTooSlow reports whether a call that succeeded after its page had left is to blame for a loss. It is
+// not when the page failed for another reason, or its client left, or other calls used up most of its time.
+func (t *Telemetry) wasTooSlow(call *resolvers.Call, latency time.Duration) bool {
+	if call.Input.Caller == nil || latency < time.Duration(t.deadline.Load())/2 {
+		return false
+	}
+	// One call can fill other fields than its own, as a subgraph's shared fetch does.
+	return slices.ContainsFunc(call.Input.Caller.Lost(), func(lost *schema.Field) bool {
+		return lost.Coordinate == call.Field.Coordinate || lost.Service != "" && lost.Service == call.Field.Service
+	})
 }

@@ -61,12 +61,18 @@ func (e *fieldEntry) find(service string) *fieldCounts {
 // next returns the table for another schema. It shares the entries of the fields that stay.
 func (table *fieldTable) next(s *schema.Schema) *fieldTable {
 	next := fieldTable{}
+	keep := func(field *schema.Field) {
+		if next[field.Coordinate] = (*table)[field.Coordinate]; next[field.Coordinate] == nil {
+			next[field.Coordinate] = &fieldEntry{}
+		}
+	}
 	for _, object := range s.Objects {
 		for _, field := range object.Fields {
-			if next[field.Coordinate] = (*table)[field.Coordinate]; next[field.Coordinate] == nil {
-				next[field.Coordinate] = &fieldEntry{}
-			}
+			keep(field)
 		}
+	}
+	for field := range s.Calls() { // which adds the subgraphs' shared fetches
+		keep(field)
 	}
 	return &next
 }
@@ -99,4 +105,13 @@ func (table *fieldTable) all() iter.Seq[*fieldCounts] {
 			}
 		}
 	}
+}
+
+// FieldsByService returns, for each service, the coordinates of the fields that have been counted under it.
+func (t *Telemetry) FieldsByService() map[string][]string {
+	fields := map[string][]string{}
+	for counts := range t.fields.Load().all() {
+		fields[counts.Service] = append(fields[counts.Service], counts.Field)
+	}
+	return fields
 }

@@ -25,7 +25,7 @@ func (t *Telemetry) Observe(ctx context.Context, loss graph.Loss) {
 	counts := t.fields.Load().counts(loss.Field)
 	counts.losses[served][result].Add(1)
 	if result.isServerFault() {
-		loss.Caller.Degraded.Store(true)
+		loss.Caller.AddLost(loss.Field)
 	}
 	traceLoss(ctx, loss.Field, result, servedNames[served])
 	t.logFailure(ctx, failure{loss.Caller, loss.Field, loss.Err, servedNames[served]}, counts)

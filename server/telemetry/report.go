@@ -3,8 +3,9 @@ package telemetry
 import (
 	"maps"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 const (
@@ -16,8 +17,10 @@ const (
 
 // Report describes recent traffic. It leaves out services and fields that have never had any.
 type Report struct {
-	// Requests counts operations, and the rest count calls.
+	// Requests and ByName count operations, and the rest count calls.
 	Requests Traffic
+	// ByName has an entry for each name with requests in the window, in no order.
+	ByName []NamedTraffic
 	// Calls is the sum of all services.
 	Calls    Traffic
 	Services map[string]Traffic
@@ -42,74 +45,26 @@ type Traffic struct {
 	History []Point `json:"history,omitempty"`
 }
 
+// NamedTraffic describes the requests for the operations of one name.
+type NamedTraffic struct {
+	// Kind and Name are both "" for the sum of the names that have no entry of their own.
+	Kind ast.Operation
+	Name string
+	Traffic
+	// Lost counts the requests that an outage cost each field.
+	Lost map[FieldKey]uint64
+}
+
 // Point counts the calls or requests of one [Step].
 type Point struct {
 	Count    uint64 `json:"count"`
 	Degraded uint64 `json:"degraded"`
 }
 
-// reading is the counters of a field, of a service or of the requests at one moment.
-type reading struct {
-	tally
-	// core is the part of tally that was for core data.
-	core   tally
-	served [len(servedNames)]uint64
-}
-
-func (r reading) plus(other reading) reading {
-	r.tally, r.core = r.tally.plus(other.tally), r.core.plus(other.core)
-	for i, n := range other.served {
-		r.served[i] += n
-	}
-	return r
-}
-
-type snapshot struct {
-	at       time.Time
-	requests reading
-	fields   map[*fieldCounts]reading
-}
-
-func (t *Telemetry) snapshot() snapshot {
-	s := snapshot{at: time.Now(), fields: map[*fieldCounts]reading{}}
-	s.requests.tally = t.refused.read()
-	for i := range t.requests {
-		s.requests.tally = s.requests.tally.plus(t.requests[i].read())
-	}
-	for counts := range t.fields.Load().all() {
-		core := counts.core.read()
-		r := reading{core: core, tally: core.plus(counts.nonCore.read())}
-		for served := range counts.losses {
-			for o := range outcome(outcomes) {
-				if o.isServerFault() {
-					r.served[served] += counts.losses[served][o].Load()
-				}
-			}
-		}
-		s.fields[counts] = r
-	}
-	return s
-}
-
-// history holds the snapshots of the last MaxWindow, oldest first.
-type history struct {
-	mu        sync.Mutex
-	snapshots []snapshot
-}
-
-func (t *Telemetry) sample() {
-	t.history.mu.Lock()
-	defer t.history.mu.Unlock()
-	t.history.snapshots = append(t.history.snapshots, t.snapshot())
-	if len(t.history.snapshots) > int(MaxWindow/Step) {
-		t.history.snapshots = slices.Delete(t.history.snapshots, 0, 1)
-	}
-}
-
 // Report describes the traffic of the last window, to the nearest [Step].
 func (t *Telemetry) Report(window time.Duration) Report {
 	t.history.mu.Lock()
-	line := timeline{snapshots: append(slices.Clone(t.history.snapshots), t.snapshot())}
+	line := timeline{snapshots: append(slices.Clone(t.history.snapshots), t.snapshot((*nameCounts).copyLost))}
 	t.history.mu.Unlock()
 	last := len(line.snapshots) - 1
 	line.start = max(0, last-max(1, int(window/Step)))
@@ -128,6 +83,15 @@ func (t *Telemetry) Report(window time.Duration) Report {
 	for name, fields := range services {
 		report.Services[name] = line.calls(fields...)
 	}
+	for counts := range line.snapshots[last].names {
+		named := line.named(counts)
+		if counts != &t.names.others {
+			named.Kind, named.Name = requestKinds[counts.kind], counts.name
+		}
+		if named.Count > 0 {
+			report.ByName = append(report.ByName, named)
+		}
+	}
 	return report
 }
 
@@ -144,6 +108,24 @@ func (line timeline) calls(fields ...*fieldCounts) Traffic {
 		}
 		return sum
 	})
+}
+
+func (line timeline) named(counts *nameCounts) NamedTraffic {
+	named := NamedTraffic{Lost: map[FieldKey]uint64{}}
+	named.Traffic = line.traffic(func(s snapshot) (r reading) {
+		if known := s.names[counts]; known != nil {
+			r.tally = known.tally
+		}
+		return r
+	})
+	for _, s := range line.snapshots[line.start+1:] {
+		if known := s.names[counts]; known != nil {
+			for field, n := range known.lost {
+				named.Lost[field] += n
+			}
+		}
+	}
+	return named
 }
 
 func (line timeline) traffic(read func(snapshot) reading) Traffic {
@@ -165,7 +147,6 @@ func (line timeline) traffic(read func(snapshot) reading) Traffic {
 	traffic.Degraded = float64(faults) / max(1, float64(count))
 	core := now.core.minus(before.core)
 	_, traffic.CoreFailed = core.totals()
-	traffic.CoreFailed -= core.outcomes[late] // mostly a client that left
 	traffic.P50, traffic.P99 = change.quantile(0.5).Seconds()*1000, change.quantile(0.99).Seconds()*1000
 	for o, n := range change.outcomes {
 		if n > 0 && outcome(o).isServerFault() {

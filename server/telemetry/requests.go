@@ -8,6 +8,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -20,16 +21,22 @@ func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind 
 	if caller.Header["Traceparent"] != nil {
 		ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(caller.Header))
 	}
-	requests, start := &t.requests[slices.Index(requestKinds[:], kind)], time.Now()
+	kindIndex, start := slices.Index(requestKinds[:], kind), time.Now()
 	tracing := t.tracing.Load()
 	if tracing != nil {
 		ctx = tracing.beginRequest(ctx, caller, kind, name)
 	}
 	running := ctx
 	return running, func() {
-		result := requestOutcome(running, caller, kind)
-		if requests.count(result); kind != ast.Subscription && result != clientGone {
-			requests.time(time.Since(start))
+		end, lost := time.Now(), caller.Lost()
+		result, named := requestOutcome(running, lost, kind), t.names.counts(kindIndex, name, caller.Address, end)
+		for _, s := range [...]*series{&t.requests[kindIndex], &named.series} {
+			if s.count(result); kind != ast.Subscription && result != abandoned {
+				s.time(end.Sub(start))
+			}
+		}
+		if len(lost) > 0 {
+			named.countLost(lost)
 		}
 		if tracing != nil {
 			endRequest(running, result)
@@ -37,12 +44,12 @@ func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind 
 	}
 }
 
-func requestOutcome(ctx context.Context, caller *resolvers.Caller, kind ast.Operation) outcome {
+func requestOutcome(ctx context.Context, lost []*schema.Field, kind ast.Operation) outcome {
 	switch {
-	case caller.Degraded.Load():
+	case len(lost) > 0:
 		return degraded
 	case ctx.Err() != nil && kind != ast.Subscription: // a subscription usually ends by cancellation
-		return clientGone
+		return abandoned
 	}
 	return ok
 }

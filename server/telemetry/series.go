@@ -16,18 +16,18 @@ const (
 	ok outcome = iota
 	// shared is a call that the cache, or another request's call, answered.
 	shared
-	// late is a call that succeeded after the response had been sent without it.
+	// late is a call that succeeded, but so slowly that the response was sent without it.
 	late
 	// degraded is a request that went without some data because of an outage.
 	degraded
-	// clientGone is a request whose client went before it had ended.
-	clientGone
+	// abandoned is a request whose client went before it had ended, or a call that succeeded when it was no longer wanted.
+	abandoned
 	// other stands for every code that is not the gateway's own.
 	other
 )
 
 var outcomeNames = [...]resolvers.Code{
-	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", clientGone: "ABANDONED", other: "OTHER",
+	ok: "OK", shared: "SHARED", late: "LATE", degraded: "DEGRADED", abandoned: "ABANDONED", other: "OTHER",
 	resolvers.Timeout, resolvers.Deadline, resolvers.Unavailable, resolvers.UpstreamError,
 	resolvers.BadUpstreamData, resolvers.CircuitOpen, resolvers.Overloaded, resolvers.SwitchedOff,
 	resolvers.Unauthenticated, resolvers.Forbidden, resolvers.NotFound, resolvers.Conflict, resolvers.BadUserInput,

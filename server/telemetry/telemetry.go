@@ -31,7 +31,10 @@ type Telemetry struct {
 	refusals *prometheus.CounterVec
 	// fields is replaced whole by a reload, so that calls read it without a lock.
 	fields  atomic.Pointer[fieldTable]
+	names   *nameTable
 	history history
+	// deadline is the settings' `deadline`, as a [time.Duration].
+	deadline atomic.Int64
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -48,7 +51,7 @@ type Options struct {
 // New returns a Telemetry that knows no fields until [Telemetry.Configure] is called.
 func New(opts Options) *Telemetry {
 	ctx, stop := context.WithCancel(context.Background())
-	t := &Telemetry{stop: stop, refusals: newRefusals()}
+	t := &Telemetry{stop: stop, refusals: newRefusals(), names: newNameTable()}
 	t.secrets.Store(&secrets{})
 	t.fields.Store(&fieldTable{})
 	t.log = slog.New(redacting{next: opts.handler(&t.level), secrets: &t.secrets})
@@ -81,6 +84,7 @@ func (t *Telemetry) Configure(cfg *config.Config, s *schema.Schema) error {
 		return err
 	}
 	t.level.Set(level)
+	t.deadline.Store(int64(cfg.Deadline))
 	t.secrets.Store(t.secrets.Load().with(cfg))
 	t.fields.Store(t.fields.Load().next(s))
 	return nil

@@ -84,12 +84,30 @@ func (gonePage) Retain()         {}
 func (gonePage) Release()        {}
 func (gonePage) Abandoned() bool { return true }
 
+// callOfGonePage returns a call for reviews whose page has left without some fields.
+func callOfGonePage(lost ...*schema.Field) *resolvers.Call {
+	caller := &resolvers.Caller{}
+	for _, field := range lost {
+		caller.AddLost(field)
+	}
+	return &resolvers.Call{Field: reviews, Owner: gonePage{}, Input: resolvers.Input{Caller: caller}}
+}
+
+func TestACallIsNotBlamedForAPageThatOthersCost(t *testing.T) {
+	r := newRig(t, config.Default())
+	r.call(callOfGonePage(&schema.Field{Coordinate: "Product.stock", Service: "inventory"}), sent(time.Second, ""))
+	r.call(callOfGonePage(reviews), sent(200*time.Millisecond, "")) // after core data had used up the deadline
+	if got := r.Report(time.Minute).Calls; got.Count != 2 || got.Degraded != 0 {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestReportTellsOutagesFromRefusals(t *testing.T) {
 	r := newRig(t, config.Default())
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Millisecond, ""))
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Millisecond, resolvers.NotFound))
 	r.call(&resolvers.Call{Field: reviews}, sent(time.Second, resolvers.Timeout))
-	r.call(&resolvers.Call{Field: reviews, Owner: gonePage{}}, sent(time.Second, ""))
+	r.call(callOfGonePage(reviews), sent(time.Second, ""))
 	r.call(&resolvers.Call{Field: seller, Core: true}, sent(time.Millisecond, resolvers.Unavailable))
 
 	report := r.Report(time.Minute)
@@ -284,6 +302,19 @@ func BenchmarkRequest(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		_, ended := r.Started(b.Context(), caller, ast.Query, "Page")
+		ended()
+	}
+}
+
+func BenchmarkRequestWithAnInventedName(b *testing.B) {
+	r := newRig(b, config.Default())
+	caller, names := &resolvers.Caller{}, make([]string, 1<<16)
+	for i := range names {
+		names[i] = fmt.Sprint("Invented", i)
+	}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		_, ended := r.Started(b.Context(), caller, ast.Query, names[i%len(names)])
 		ended()
 	}
 }

@@ -13,14 +13,17 @@
  * @property {Record<string, number>} [served]
  * @property {Point[]} [history]
  * @typedef {{coreBreaker: string, nonCoreBreaker: string, inFlight: number, shedding: boolean}} Protection
- * @typedef {{name: string, traffic: Traffic, switchable: boolean, protection?: Protection}} Activity
- * @typedef {Activity & {role: "core" | "non-core" | "write"}} Field
+ * @typedef {{name: string, traffic: Traffic, switchable: boolean, coreCalls: boolean, switchedOffBy?: string, protection?: Protection}} Activity
+ * @typedef {Activity & {role: "core" | "non-core" | "write" | "shared fetch"}} Field
  * @typedef {Activity & {fields: Field[]}} Service
- * @typedef {{target: string, until?: string}} Switch
- * @typedef {{requests: Traffic, calls: Traffic, services: Service[], switches: Switch[]}} Status
- * @typedef {"QUEUED" | "RUNNING" | "DONE" | "FAILED" | "UNKNOWN"} OperationStatus
- * @typedef {{id: string, field: string, service: string, status: OperationStatus, requestId: string, code?: string, created: string}} Operation
- * @typedef {Partial<Record<OperationStatus, number>>} Counts
+ * @typedef {{field: string, service: string, core: boolean, count: number}} LostField
+ * @typedef {{name: string, type: "query" | "mutation" | "subscription" | "", traffic: Traffic, lost: LostField[]}} NamedTraffic
+ * @typedef {{target: string, until?: string, coreCalls?: boolean}} Switch
+ * @typedef {{requests: Traffic, calls: Traffic, byName: NamedTraffic[], services: Service[], switches: Switch[], storeDown: boolean}} Status
+ * @typedef {"QUEUED" | "RUNNING" | "DONE" | "FAILED" | "UNKNOWN"} WriteStatus
+ * @typedef {{id: string, field: string, service: string, status: WriteStatus, requestId: string, code?: string, created: string}} Write
+ * @typedef {Partial<Record<WriteStatus, number>>} Counts
+ * @typedef {{field: string, result: string}} Mutation
  */
 
 const TOKEN = "mainstay-admin-token";
@@ -36,26 +39,39 @@ export class Refusal extends Error {
 }
 
 /**
- * Keeps the token for as long as this tab is open.
+ * Tries a token, and keeps it for as long as this tab is open if the gateway takes it.
  * @param {string} token
  */
-export const signIn = (token) => sessionStorage.setItem(TOKEN, token);
-
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+export async function signIn(token) {
+  try {
+    await call("GET", "switches", {}, undefined, token);
+  } catch (error) {
+    const odd = token.match(/[^ -~]/u)?.[0];
+    if (!odd && !(error instanceof Refusal)) throw error;
+    throw new Error(`That token was refused.${odd ? ` It has the character ${JSON.stringify(odd)}: was it changed by copying?` : ""}`);
+  }
+  sessionStorage.setItem(TOKEN, token);
+}
 
 /**
  * @template Answer
  * @param {string} method
  * @param {string} path
- * @param {Record<string, string>} [parameters] Empty ones are left out.
+ * @param {Record<string, string | string[]>} [parameters] Empty ones are left out.
  * @param {string} [body]
  * @returns {Promise<Answer>}
  */
-async function call(method, path, parameters = {}, body = undefined) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, text]) => text));
-  const headers = new Headers(hasToken() ? { authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {});
-  const response = await fetch(`api/${path}?${query}`, { method, headers, body, signal: AbortSignal.timeout(TIMEOUT) });
-  const answer = await response.json();
+async function call(method, path, parameters = {}, body = undefined, token = sessionStorage.getItem(TOKEN)) {
+  const query = new URLSearchParams(Object.entries(parameters).flatMap(([name, texts]) => [texts].flat().filter(Boolean).map((text) => [name, text])));
+  // A header is bytes, and the gateway's token is UTF-8.
+  const headers = new Headers(token ? { authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {});
+  let response, answer;
+  try {
+    response = await fetch(`api/${path}?${query}`, { method, headers, body, signal: AbortSignal.timeout(TIMEOUT) });
+    answer = await response.json();
+  } catch (cause) {
+    throw new Error("The gateway is not answering", { cause });
+  }
   if (!response.ok) throw new Refusal(response.status, answer.error);
   return answer;
 }
@@ -69,11 +85,14 @@ export const switchOff = (target, length) => call("PUT", `switches/${encodeURICo
 /** @type {(target: string) => Promise<Switch[]>} */
 export const switchOn = (target) => call("DELETE", `switches/${encodeURIComponent(target)}`);
 
-/** @type {(filter: {status: string, before: string, limit: string}) => Promise<Operation[]>} */
-export const listOperations = (filter) => call("GET", "operations", filter);
+/** @type {() => Promise<Mutation[]>} */
+export const listMutations = () => call("GET", "mutations");
+
+/** @type {(filter: Record<string, string | string[]>) => Promise<Write[]>} */
+export const listWrites = (filter) => call("GET", "operations", filter);
 
 /** @type {() => Promise<Counts>} */
-export const countOperations = () => call("GET", "operations/counts");
+export const countWrites = () => call("GET", "operations/counts");
 
 /**
  * The result travels as typed: parsing it here would round its long numbers.

@@ -1,7 +1,13 @@
-// The parts that both pages are drawn from. All data becomes text nodes, never markup.
+// The parts that the pages are drawn from. All data becomes text nodes, never markup.
+import { keyed, redraw } from "./redraw.js";
 
 /** @typedef {Node | string} Child */
 /** @typedef {"" | "quiet" | "good" | "warn" | "bad"} Tone */
+/**
+ * A table's column. Its class says how dashboard.css lays it out at each width.
+ * @template Row
+ * @typedef {{title: string, className: "name" | "state" | "chart" | "number" | "text" | "reasons" | "action", cell(row: Row): Child[]}} Column
+ */
 
 /** @param {string} tag @param {string} className @param {...Child} children */
 export function el(tag, className, ...children) {
@@ -17,35 +23,36 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const input = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
-/** @param {Tone} tone @param {string} text */
-export const tag = (tone, text) => el("span", `tag ${tone}`, text);
+/** @param {string} id @param {string} text */
+export const write = (id, text) => redraw(byId(id), text ? [new Text(text)] : []);
+
+/** The count is a node of its own, so that its changing leaves the text selected. @param {Tone} tone @param {string} text @param {string} [count] */
+export const tag = (tone, text, count) => keyed(text, el("span", `tag ${tone}`, text, ...(count ? [` ${count}`] : [])));
 
 /** @param {string} title @param {string} figure @param {Tone} tone @param {string} note @param {...Child} rest */
 export const tile = (title, figure, tone, note, ...rest) =>
   el("div", "card tile", el("span", "quiet", title), el("b", tone, figure), el("span", "quiet", note), ...rest);
 
-/**
- * The subject is part of the button's markup, so that a redraw tells it from another row's.
- * @param {string} label @param {string} subject @param {() => void} onclick
- */
-export const button = (label, subject, onclick) => Object.assign(el("button", "", label), { ariaLabel: `${label} ${subject}`, onclick });
+/** @param {string} label @param {string} subject completes the label for a screen reader. @param {() => void} act */
+export function button(label, subject, act) {
+  const element = el("button", "", label);
+  element.ariaLabel = `${label} ${subject}`;
+  // The first click of a double click may have changed what the second lands on.
+  element.onclick = (event) => event.detail > 1 || act();
+  return element;
+}
 
-/**
- * Makes parent's children look like these, and touches only what differs: a page
- * that redraws every second would otherwise lose focus, selections and clicks.
- * @param {Node} parent
- * @param {Node[]} children
- */
-export function redraw(parent, children) {
-  const current = [...parent.childNodes];
-  children.forEach((child, i) => {
-    const old = current[i];
-    if (!old) parent.appendChild(child);
-    else if (old.isEqualNode(child)) return;
-    else if (old.cloneNode().isEqualNode(child.cloneNode())) redraw(old, [...child.childNodes]);
-    else old.replaceWith(child);
+/** @template Row @param {Column<Row>[]} columns */
+export const headRow = (columns) => el("tr", "", ...columns.map(({ title, className }) => el("th", className, title)));
+
+/** @template Row @param {Column<Row>[]} columns @param {Row} row @param {string} key */
+export function tableRow(columns, row, key, className = "") {
+  const cells = columns.map((column) => {
+    const cell = el("td", column.className, ...column.cell(row));
+    cell.dataset.title = column.title; // a phone has no room for the head, and labels each cell instead
+    return cell;
   });
-  for (const extra of current.slice(children.length)) extra.remove();
+  return keyed(key, el("tr", className, ...cells));
 }
 
 /** Asks for fresh data at once. */
@@ -54,21 +61,24 @@ export const refresh = () => void dispatchEvent(new Event("refresh"));
 /**
  * Opens a dialog, which closes when its action has succeeded and otherwise says why not.
  * @param {string} id
- * @param {string} subject
  * @param {() => Promise<unknown>} action
  */
-export function ask(id, subject, action) {
+export function ask(id, action) {
   const dialog = /** @type {HTMLDialogElement} */ (byId(id));
   const form = /** @type {HTMLFormElement} */ (dialog.firstElementChild);
-  /** @param {string} selector @param {string} text */
-  const write = (selector, text) => form.querySelector(selector)?.replaceChildren(text);
+  /** @param {string} text */
+  const complain = (text) => form.querySelector("[role=alert]")?.replaceChildren(text);
+  let isSending = false;
   form.reset();
-  write(".subject", subject);
-  write("[role=alert]", "");
+  complain("");
   form.onreset = () => dialog.close();
-  form.onsubmit = (event) => {
+  form.onsubmit = async (event) => {
     event.preventDefault();
-    action().then(() => dialog.close(), (error) => write("[role=alert]", error.message)).finally(refresh);
+    if (isSending) return;
+    isSending = true;
+    await action().then(() => dialog.close(), (error) => complain(error.message));
+    isSending = false;
+    refresh();
   };
   dialog.showModal();
 }
