@@ -14,7 +14,7 @@ import (
 const (
 	// AliasedKey marks a field that has arguments or an alias, as in _a5_price_inEuros.
 	AliasedKey = "_a"
-	// TypedKey marks a field whose type may differ from that of another with its name, as in _t2_id_Book.
+	// TypedKey marks a field with no arguments that must not merge with another of its name, as in _t2_id_Book.
 	TypedKey = "_t"
 )
 
@@ -33,18 +33,18 @@ func NameInKey(key, mark string) string {
 	return ""
 }
 
-// ReplyKey returns the key under which a subgraph is asked for a field. It does not depend on the client's
-// alias, so any two selections merge. mixed is set beneath an abstract type, where fields of several types meet.
-func ReplyKey(on *supergraph.Type, name, arguments string, mixed bool) string {
-	var typeName string
+// ReplyKey returns the key under which a subgraph is asked for a field. Two fields with one key always merge.
+// mixed is set beneath an abstract type, where fields of several types meet. apart tells apart the selections
+// of one object, since a null that rises through one must not reach the other.
+func ReplyKey(on *supergraph.Type, name, arguments, apart string, mixed bool) string {
 	if f := on.Fields[name]; f != nil && mixed && on.Subgraph.IsAmbiguous(name) {
-		typeName = f.Type.String()
+		apart += ":" + f.Type.String()
 	}
 	switch {
 	case arguments != "":
-		return MarkedKey(AliasedKey, name, Digest(arguments+typeName))
-	case typeName != "":
-		return MarkedKey(TypedKey, name, Digest(typeName))
+		return MarkedKey(AliasedKey, name, Digest(arguments+apart))
+	case apart != "":
+		return MarkedKey(TypedKey, name, Digest(apart))
 	}
 	return name
 }

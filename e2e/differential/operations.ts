@@ -30,6 +30,7 @@ const variables: Record<string, [string, (Json | undefined)[]]> = {
 /** Each field's argument lists. One alias always has the same list, so that fields can merge. */
 const argumentLists: Record<string, string[]> = {
   echo: ["", "(input: $filter, by: $by)", "(list: 5, input: {first: $first, ids: 4})", "(list: [[$first], null, []], by: {ratio: 1})"],
+  scaled: ["", "(by: 2)", "(by: $first)", "(by: null)"],
   shelf: ["", "", "", "(down: true)"],
   boxes: ["", "", "", "(down: true)"],
 };
@@ -40,9 +41,11 @@ export class Generator {
   readonly #weather: Weather;
   readonly #incremental: boolean;
   readonly #fragments: { on: GraphQLCompositeType; text: string }[] = [];
+  readonly #depth: number;
   readonly #firstId: number;
 
-  constructor(schema: GraphQLSchema, seed: string, weather: Weather, incremental: boolean) {
+  constructor(schema: GraphQLSchema, seed: string, weather: Weather, incremental: boolean, depth = 5) {
+    this.#depth = depth;
     this.#random = new Random(seed);
     this.#schema = schema;
     this.#weather = weather;
@@ -53,7 +56,7 @@ export class Generator {
   operation(): Operation {
     const writes = this.#random.chance(20);
     const root = this.#schema.getType(writes ? "Mutation" : "Query") as GraphQLCompositeType;
-    const body = [this.#set(root, 5), ...this.#fragments.map(({ on, text }, i) => `fragment F${i} on ${on.name} ${text}`)].join("\n");
+    const body = [this.#set(root, this.#depth), ...this.#fragments.map(({ on, text }, i) => `fragment F${i} on ${on.name} ${text}`)].join("\n");
     const used = Object.entries(variables).filter(([name]) => body.includes(name));
     const given = used.map(([name, [, values]]) => [name.slice(1), this.#random.pick(values)] as const);
     const declared = used.map(([name, [type]]) => `${name}: ${type}`).join(", ");

@@ -303,7 +303,13 @@ func (r *router) ask(f *route, i int, s supply, o origin) {
 		return
 	}
 	selection.Def, selection.SubgraphType = f.Def.In(s.typ.Subgraph), o.typ
-	selection.ReplyKey = resolvers.ReplyKey(s.typ, f.Name, printArguments(f.Nodes[0].Arguments), s.mixed)
+	var apart string
+	if o.typ != nil && f.isInput {
+		apart = "(hidden)"
+	} else if o.typ != nil && f.Key != f.Name {
+		apart = f.Key
+	}
+	selection.ReplyKey = resolvers.ReplyKey(s.typ, f.Name, printArguments(f.Nodes[0].Arguments), apart, s.mixed)
 	if shape := f.Type.Named().Shape; shape != nil && o.typ != nil {
 		selection.Subfields = subgraphSet{shape, i}
 	}

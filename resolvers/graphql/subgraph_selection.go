@@ -191,7 +191,7 @@ func (b subgraphBuilder) fill(out *set, t *supergraph.Type, depth int, mixed boo
 		if b.steps++; b.steps > maxSteps || !t.Has(name) || f.HasArguments || !mayAsk || of != nil && depth <= 1 {
 			continue
 		}
-		if m := out.member(resolvers.ReplyKey(t, name, "", mixed), name); of != nil {
+		if m := out.member(resolvers.ReplyKey(t, name, "", "", mixed), name); of != nil {
 			b.fill(m.subset(), of, depth-1, mixed)
 		}
 	}
