@@ -37,7 +37,7 @@ func (r *subgraph) build(v variant, planned *resolvers.Selection, passes func(*s
 				b.object(b.root, t, planned)
 			}
 			if v.stored {
-				b.deepest(b.root, func(out *set, depth int) { b.fill(out, t, depth, false) })
+				b.deepest(b.root, func(out *set, depth int) { b.fill(out, t, depth) })
 			}
 		}
 	}
@@ -90,6 +90,9 @@ func (b subgraphBuilder) object(out *set, t *supergraph.Type, f *resolvers.Selec
 	b.added[addition{out, f.Subfields}] = true
 	if !t.InterfaceObject && b.schema.Full.Types[f.Def.Def.Type.Name()].IsAbstractType() {
 		out.member("__typename", "__typename")
+	}
+	if b.stored {
+		b.fill(out, t, 1)
 	}
 	b.fields(out, t, f.Subfields)
 }
@@ -174,13 +177,13 @@ func (b subgraphBuilder) arguments(f *resolvers.Selection) string {
 }
 
 // fill adds the subgraph's fields that take no arguments, to a depth, so that a stored result serves other selections.
-func (b subgraphBuilder) fill(out *set, t *supergraph.Type, depth int, mixed bool) {
+func (b subgraphBuilder) fill(out *set, t *supergraph.Type, depth int) {
 	if !t.InterfaceObject {
 		out.member("__typename", "__typename")
 	}
 	if t.Abstract {
 		for _, possible := range t.Possible {
-			b.fill(out.when(possible.Name), possible, depth, true)
+			b.fill(out.when(possible.Name), possible, depth)
 		}
 		return
 	}
@@ -191,8 +194,8 @@ func (b subgraphBuilder) fill(out *set, t *supergraph.Type, depth int, mixed boo
 		if b.steps++; b.steps > maxSteps || !t.Has(name) || f.HasArguments || !mayAsk || of != nil && depth <= 1 {
 			continue
 		}
-		if m := out.member(resolvers.ReplyKey(t, name, "", "", mixed), name); of != nil {
-			b.fill(m.subset(), of, depth-1, mixed)
+		if m := out.member(resolvers.ReplyKey(t, name, "", "", true), name); of != nil {
+			b.fill(m.subset(), of, depth-1)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (o *object) Member(name, alias string) value.Value {
 		}
 	}
 	// A subgraph's fields are read by their keys. A stored reply has those of one type under their names.
-	if own := resolvers.NameInKey(name, resolvers.TypedKey); own != "" && o.replayed {
+	if own := resolvers.NameInKey(name, resolvers.TypedKey); own != "" && o.replayed && !o.json.Get(name).Exists() {
 		name = own
 	}
 	if v := o.json.Get(name); v.Exists() && (resolvers.NameInKey(name, resolvers.AliasedKey) == "" || o.hasSameArguments()) {
@@ -87,10 +87,10 @@ func (o *object) AppendJSON(dst []byte) []byte {
 	stamped := o.replayed
 	for key, json := range o.json.Members() {
 		v := o.child(key, json)
-		if name := resolvers.NameInKey(key, resolvers.TypedKey); name != "" && o.json.Get(name).Exists() {
-			continue
-		} else if name != "" {
+		if name := resolvers.NameInKey(key, resolvers.TypedKey); name != "" && !o.json.Get(name).Exists() {
 			key = name
+		} else if name != "" && (o.stamp == "" || json.Kind() < value.List) {
+			continue // a stored object keeps its own key too, since it may hold other fields
 		}
 		isAliased := resolvers.NameInKey(key, resolvers.AliasedKey) != ""
 		if o.stamp == "" && isAliased || o.stamp != "" && v.Err() != nil {

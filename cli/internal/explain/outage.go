@@ -67,7 +67,7 @@ func (pg *page) outage(service string, failing []*position) Outage {
 	outage := Outage{Service: service}
 	losses := map[nullPosition]Loss{}
 	var order []nullPosition
-	for _, p := range failing {
+	for _, p := range pg.dependents(failing) {
 		outage.PageDown = outage.PageDown || p.Core && !p.deferred
 		where, loss := propagate(p)
 		first, seen := losses[where]
@@ -84,7 +84,7 @@ func (pg *page) outage(service string, failing []*position) Outage {
 		}
 	}
 	outage.PageDown = outage.PageDown || !slices.ContainsFunc(pg.roots, func(root *position) bool {
-		return losses[nullPosition{at: root}].Served != Null
+		return !root.Hidden && losses[nullPosition{at: root}].Served != Null
 	})
 	return outage
 }

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,8 +29,14 @@ type position struct {
 	*plan.Field
 	parent   *position // nil at the root
 	children []*position
-	path     string
-	inList   bool
+	// needs lists the hidden positions that this one waits for: its fetch, or the fields of its input.
+	needs []*position
+	// holds lists the fields of a fetch.
+	holds      []string
+	siblings   map[*plan.Field]*position
+	knownDepth int // one more than it is, or 0
+	path       string
+	inList     bool
 	// deferred is set when the first response does not wait for the position.
 	deferred   bool
 	start, end time.Duration
@@ -41,7 +48,17 @@ func newPage(p *plan.Plan, variables value.Value) (*page, error) {
 	if pg.size > maxPositions {
 		return nil, fmt.Errorf("the operation has more than %d fields once every possible type is counted; explain it in parts", maxPositions)
 	}
+	pg.listCalls(pg.roots)
 	return pg, nil
+}
+
+func (pg *page) listCalls(positions []*position) {
+	for _, p := range positions {
+		if p.Calls {
+			pg.calls = append(pg.calls, p)
+		}
+		pg.listCalls(p.children)
+	}
 }
 
 // twinKey is equal for the fields of different types that make no call and fare alike.
@@ -57,28 +74,37 @@ func (pg *page) unfold(parent *position, objects []*plan.Object) []*position {
 	var positions []*position
 	seen := map[twinKey]bool{}
 	for _, object := range objects {
-		for _, f := range object.Fields {
-			like := twinKey{f.Key, f.Def.Def.Type.String(), f.Type.Named().Shape, f.Core, f.Def.Fallback.Exists(), slices.Contains(f.Parts, nil)}
-			if f.IsTypename() || f.Def.Source == nil && seen[like] || pg.size > maxPositions {
+		own := map[*plan.Field]*position{}
+		for _, f := range slices.Concat(object.Hidden, object.Fields) {
+			like := twinKey{f.Key, typeName(f), f.Type.Named().Shape, f.Core, f.Def.Fallback.Exists(), slices.Contains(f.Parts, nil)}
+			if f.IsTypename() && !f.Narrows || isPlain(f) && seen[like] || pg.size > maxPositions {
 				continue
 			}
-			seen[like] = seen[like] || f.Def.Source == nil
+			seen[like] = seen[like] || isPlain(f)
 			p := &position{Field: f, parent: parent, path: f.Key, deferred: !like.initial}
 			if parent != nil {
 				p.path = parent.itemPath() + "." + f.Key
 				p.inList = parent.inList || parent.Type.Elem != nil
 				p.deferred = p.deferred || parent.deferred || pg.streamsAll(parent)
 			}
-			if pg.size++; f.Def.Source != nil {
-				pg.calls = append(pg.calls, p)
+			if f.Hidden && f.Key == "" { // a fetch, which fills the object itself
+				p.path = cmp.Or(strings.TrimSuffix(p.path, "."), "(root)")
 			}
-			if f.Type.Tracked {
-				p.children = pg.unfold(p, slices.Collect(like.shape.Possible()))
-			}
-			positions = append(positions, p)
+			pg.size++
+			own[f], positions = p, append(positions, p)
 		}
+		pg.link(object, own)
 	}
 	return positions
+}
+
+func isPlain(f *plan.Field) bool { return !f.Calls && !f.Hidden && f.From == nil && f.Inputs == nil }
+
+func typeName(f *plan.Field) string {
+	if f.Def.Def == nil {
+		return ""
+	}
+	return f.Def.Def.Type.String()
 }
 
 // streamsAll reports whether every item of a list comes after the first response.
@@ -101,13 +127,12 @@ func (pg *page) describeCalls() []Call {
 	for i, p := range pg.calls {
 		calls[i] = Call{
 			Path: p.path, Field: p.Def.Coordinate, Service: p.service(), Request: p.Def.Source.Describe(),
-			Core: p.Core, Deferred: p.deferred, Repeats: p.repeats(),
+			Depth: p.depth(), Core: p.Core, Deferred: p.deferred, Repeats: p.repeats(),
 			Timeout: Duration(p.longest()), Start: Duration(p.start), End: Duration(p.end),
 		}
-		for above := p.parent; above != nil; above = above.parent {
-			if above.Def.Source != nil {
-				calls[i].Depth++
-			}
+		if p.holds != nil {
+			calls[i].Field = strings.Join(p.holds, ", ")
+			calls[i].Request += ": " + calls[i].Field
 		}
 	}
 	return calls
