@@ -67,7 +67,7 @@ func (g *Gateway) fingerprint() uint64 {
 	files := []string{g.file}
 	if cfg, _ := config.Load(g.file, config.WithEnv(g.opts.lookupEnv)); cfg != nil {
 		schemas, _ := cfg.SchemaFiles()
-		files = slices.Concat(files, schemas, cfg.Documents.Manifests)
+		files = slices.Concat(files, schemas, cfg.Documents.Manifests, []string{cfg.Supergraph})
 		for _, name := range slices.Sorted(maps.Keys(cfg.Services)) {
 			files = append(files, cfg.Services[name].Proto...)
 		}

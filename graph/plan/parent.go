@@ -13,8 +13,8 @@ import (
 
 // readParent gives a field that an overlay fills the subgraphs' fields that it reads of its parent.
 func (r *router) readParent(f *route, nesting int) {
-	def, origins := f.Def, r.above.origins.list
-	if def.Source == nil && def.Value == nil || len(origins) == 0 || origins[0].typ == nil {
+	def := f.Def
+	if def.Source == nil && def.Value == nil || len(r.suppliers) == 0 || !r.suppliers[0].isOrigin() || r.suppliers[0].hasAll {
 		return
 	}
 	var set ast.SelectionSet
