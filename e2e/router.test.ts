@@ -115,11 +115,11 @@ test("a switch or a drill takes one field out of a fetch", async (t) => {
 
 test("a @shareable field comes from another subgraph once its own is known to be down", async (t) => {
   const { ask } = await start(t);
-  const query = (id: number) => `{ products(ids: [${id}]) { price rating } }`;
-  await ask(query(0));
+  const query = `{ products(ids: [1]) { price rating } }`;
+  await ask(query);
   shop.faults.prices = () => 500;
   let answer = "";
-  for (let id = 1; id < 300 && !answer.includes(`"rating":5`); id++) answer = await ask(query(id % 2 ? id : 0));
+  for (let i = 0; i < 300 && !answer.includes(`"rating":5`); i++) answer = await ask(query);
   assert.match(answer, /^{"products":\[{"price":null,"rating":5}]} products.0.price:\w+$/);
 });
 

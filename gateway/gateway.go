@@ -19,6 +19,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/guard/drill"
 	"github.com/mainstay/mainstay/guard/resilience"
@@ -222,7 +223,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Limits:        cfg.Limits,
 		Pool:          pool(),
 		Introspection: cfg.Introspection,
-		Routing:       g.routing,
+		Routing:       func() plan.Routing { return g.routing(p) },
 		Forwarded:     cfg.Forwarded(),
 	})
 	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}

@@ -2,13 +2,18 @@ package gateway
 
 import "github.com/mainstay/mainstay/graph/plan"
 
-// routing tells the planner of a supergraph what is switched off.
-func (g *Gateway) routing() (routing plan.Routing) {
-	for _, off := range g.switches.List() {
-		if routing.Apart == nil {
-			routing.Apart, routing.Down = map[string]bool{}, map[string]bool{}
-		}
-		routing.Apart[off.Target], routing.Down[off.Target] = true, true
+// routing tells the planner of a supergraph what is switched off, and which subgraphs are down.
+func (g *Gateway) routing(p *project) plan.Routing {
+	off, down := g.switches.List(), p.resilience.Down()
+	if len(off)+len(down) == 0 {
+		return plan.Routing{}
+	}
+	routing := plan.Routing{Apart: map[string]bool{}, Down: map[string]bool{}}
+	for _, s := range off {
+		routing.Apart[s.Target], routing.Down[s.Target] = true, true
+	}
+	for _, name := range down {
+		routing.Down[name] = true
 	}
 	return routing
 }

@@ -31,11 +31,7 @@ type origins struct {
 func (p *Plan) originsOf(list ...origin) *origins {
 	var key []byte
 	for _, o := range list {
-		key = fmt.Appendf(key, "%p%t%t", o.typ, o.mixed, o.nonCore)
-		for _, selection := range o.provided {
-			key = fmt.Appendf(key, "%p", selection)
-		}
-		key = append(key, ',')
+		key = fmt.Appendf(key, "%p%t%t%s,", o.typ, o.mixed, o.nonCore, printSet(o.provided))
 	}
 	if p.origins[string(key)] == nil {
 		p.origins[string(key)] = &origins{list: list, suppliers: map[*ast.Definition][]*supplier{}}
