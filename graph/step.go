@@ -38,7 +38,8 @@ func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) 
 	if err := st.args.Err(); err != nil {
 		return nil, err
 	}
-	st.states = append(s.memory.stateLists.take(len(states))[:0], states...)
+	st.states = s.memory.stateLists.take(len(states))
+	copy(st.states, states)
 	if f.Inputs != nil {
 		st.nodes, st.parents = s.tree.inputsOf(nodes)
 	} else {

@@ -132,7 +132,7 @@ func (t *tree) loadObject(n *node, object *plan.Object) {
 func (t *tree) open(n *node, object *plan.Object) {
 	slots := object.Slots
 	isCore := n == &t.root || n.field.Core
-	t.allocate((object.CoreSlots+len(object.Defers))*bytesPerNode, isCore)
+	_ = t.allocate((object.CoreSlots+len(object.Defers))*bytesPerNode, isCore) // a refusal also stops all that follows
 	if t.allocate((slots-object.CoreSlots)*bytesPerNode, false) != nil {
 		slots = object.CoreSlots
 	}

@@ -44,7 +44,7 @@ func (r *router) choose(f *route, able []*supplier) []supply {
 		return []supply{{supplier: able[0]}}
 	}
 	without := func(i int) []*supplier { return slices.Delete(slices.Clone(able), i, i+1) }
-	for i := len(able) - 1; i >= 0; i-- {
+	for i := range slices.Backward(able) {
 		if len(able) > 1 && !costOf(false, without(i)...).missing {
 			able = without(i)
 		}

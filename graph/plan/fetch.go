@@ -14,8 +14,11 @@ import (
 // gives the object a hidden field for each fetch, and has the client's fields read From those.
 //
 //	origin.go     which subgraphs have a value, and which can be reached from there
-//	router.go     which of them is asked for each field, and in which fetch
+//	router.go     in which fetch each field travels, and what that fetch waits for
+//	choose.go     which subgraph is asked, when several could be
 //	lookahead.go  whether a choice can serve all that is selected beneath it
+//	selections.go what each subgraph is then sent
+//	parent.go     what an overlay's own fields need of the subgraphs
 //	narrow.go     values of an interface whose subgraph does not know their type
 
 // Routing is what the planner knows of the moment. A plan is kept for each Routing that it has met.
