@@ -110,7 +110,7 @@ func (l *load) offer(ctx context.Context, perSecond float64, length time.Duratio
 func (l *load) capacity(length time.Duration) float64 {
 	var served atomic.Int64
 	start := time.Now()
-	for range 32 {
+	for range 96 {
 		l.running.Go(func() {
 			for time.Since(start) < length {
 				l.ask(int(served.Add(1)), time.Now())

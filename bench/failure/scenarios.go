@@ -49,20 +49,27 @@ func outage() group {
 
 func overload() group {
 	const measured = 10 * time.Second
-	measure := func(times int) scenario {
+	// offer has the service work at half its capacity for warm, and then offers it too much. It returns the pages of each span.
+	offer := func(ctx context.Context, bed *testbed, catalog *workers, times int, warm time.Duration, spans ...time.Duration) (all []pages) {
+		bed.catalog.behave(catalog.take)
+		// Core calls come at half the capacity, so each page makes 2×times calls in all.
+		selection := []byte(`product(id: $id) { id }`)
+		for n := 1; n < 2*times; n++ {
+			selection = fmt.Appendf(selection, " extra%d: extra(id: %d) { id }", n, n)
+		}
+		usual, load := bed.load(`product(id: $id) { id } extra(id: $id) { id }`), bed.load(string(selection))
+		usual.offer(ctx, catalog.perSecond()/4, warm)
+		for _, span := range spans {
+			all = append(all, load.offer(ctx, catalog.perSecond()/2, span))
+		}
+		usual.finish()
+		load.finish()
+		return all
+	}
+	settled := func(times int) scenario {
 		return scenario{fmt.Sprint(times, " times its capacity"), func(ctx context.Context, bed *testbed) ([]figure, error) {
-			catalog := newWorkers(4, 40*time.Millisecond)
-			bed.catalog.behave(catalog.take)
-			// Core calls come at half the capacity, so each page makes 2×times calls in all.
-			selection := []byte(`product(id: $id) { id }`)
-			for n := 1; n < 2*times; n++ {
-				selection = fmt.Appendf(selection, " extra%d: extra(id: %d) { id }", n, n)
-			}
-			load := bed.load(string(selection))
-			load.offer(ctx, catalog.perSecond()/2, settleTime)
-			from := time.Now()
-			settled := load.offer(ctx, catalog.perSecond()/2, measured)
-			load.finish()
+			catalog, from := newWorkers(4, 40*time.Millisecond), time.Now().Add(settleTime)
+			settled := offer(ctx, bed, catalog, times, 0, settleTime, measured)[1]
 			return []figure{
 				share("pages with core data in time", settled.share(hasCoreInTime), 0.999),
 				duration("p99", settled.quantile(0.99), 0),
@@ -70,7 +77,18 @@ func overload() group {
 			}, nil
 		}}
 	}
-	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{measure(4), measure(10)}}
+	sudden := func(count int, work time.Duration, times int) scenario {
+		name := fmt.Sprintf("A service of %d ms, from the first second at %d times", work.Milliseconds(), times)
+		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+			all := offer(ctx, bed, newWorkers(count, work), times, 3*time.Second, measured)[0]
+			return []figure{share("pages with core data in time", all.share(hasCoreInTime), 0.95)}, nil
+		}}
+	}
+	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{
+		settled(4), settled(10),
+		sudden(4, 20*time.Millisecond, 4), sudden(4, 20*time.Millisecond, 10),
+		sudden(40, 400*time.Millisecond, 4), sudden(40, 400*time.Millisecond, 10),
+	}}
 }
 
 // failing answers 500 to a share of calls.
@@ -120,22 +138,35 @@ func volume() group {
 }
 
 func saturation() group {
-	measure := func(name string, times float64) scenario {
-		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
-			load := bed.load(`product(id: $id) { id effort } extra(id: $id) { effort }`)
+	const corePage = `product(id: $id) { id effort }`
+	// atLeast is the part of its best rate of core-only pages that the gateway must keep up.
+	play := func(times, atLeast float64) scenario {
+		return scenario{fmt.Sprint(times, " times its capacity"), func(ctx context.Context, bed *testbed) ([]figure, error) {
+			coreOnly, load := bed.load(corePage), bed.load(corePage+` extra(id: $id) { effort }`)
+			best := coreOnly.capacity(3 * time.Second)
+			coreOnly.finish()
 			perSecond := times * load.capacity(3*time.Second)
 			load.offer(ctx, perSecond, 2*settleTime)
-			settled := load.offer(ctx, perSecond, settleTime)
+			settled := load.offer(ctx, perSecond, 2*settleTime)
 			load.finish()
+			time.Sleep(2 * time.Second)                          // The gateway stops refusing.
+			best = (best + coreOnly.capacity(3*time.Second)) / 2 // A machine's speed drifts.
+			coreOnly.finish()
+			worst := 1.0
+			for second := range slices.Chunk(settled, len(settled)/10+1) {
+				worst = min(worst, second.share(hasCoreInTime))
+			}
 			return []figure{
 				share("whole pages", settled.share(isWhole), 0),
 				share("pages with core data in time", settled.share(hasCoreInTime), 0),
+				share("their rate, to the best for core-only pages", settled.share(hasCoreInTime)*perSecond/best, atLeast),
+				share("the same in the worst second", worst*perSecond/best, 0),
 				share("refused with Retry-After", settled.share(func(p *page) bool { return p.fault == refused }), 0),
 				duration("p99", settled.quantile(0.99), 0),
 			}, nil
 		}}
 	}
 	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{
-		measure("1.7 times its capacity", 1.7), measure("3.5 times its capacity", 3.5), measure("6 times its capacity", 6),
+		play(1.7, 0), play(3.5, 0.8), play(6, 0.8),
 	}}
 }

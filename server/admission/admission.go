@@ -4,6 +4,7 @@ package admission
 import (
 	"context"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -31,22 +32,12 @@ const RetryAfter = time.Second
 
 const (
 	probeEvery = 50 * time.Millisecond
-	// The gateway is saturated once, for saturatedFor on end, work has waited
-	// saturatedWait for a processor behind at least saturatedQueue new requests.
+	// The gateway is saturated once, for saturatedFor on end, work has waited saturatedWait for a
+	// processor behind at least saturatedQueue new requests. It stays so until it has shed nothing for linger.
 	saturatedWait  = 200 * time.Millisecond
 	saturatedQueue = 200
 	saturatedFor   = time.Second
-	// From then on the pressure rises while the wait is above targetWait, and falls
-	// while it is below, until it has been at zero for saturationLinger.
-	targetWait       = 50 * time.Millisecond
-	saturationLinger = 10 * time.Second
-
-	// Pressure up to allShed is the share of requests that lose their non-core data.
-	// What is beyond it is the share that is refused. Pressure passes allShed, up or
-	// down, only after a push of saturatedFor: a verdict shows in the wait late, and
-	// swings around that point would refuse requests that shedding could serve.
-	allShed     = 100
-	maxPressure = 195
+	linger         = 10 * time.Second
 )
 
 // Controller senses that the gateway itself is saturated.
@@ -55,22 +46,21 @@ const (
 // requests that pass before its turn comes. Requests that wait for a slow service
 // are not in that queue, and a few busy clients, or a busy machine, put few new requests in it.
 type Controller struct {
-	pressure atomic.Int32
+	// level holds the bits of the regulator's level.
+	level    atomic.Uint64
 	arrivals atomic.Int64
 
 	log     *slog.Logger
+	now func() time.Time
 	stop    context.CancelFunc
 	probing sync.WaitGroup
 	// waiting is the probe while it is in the queue.
 	waiting atomic.Pointer[probe]
 
-	mu sync.Mutex
-	// pressedAt is zero unless the gateway is saturated.
-	queuedSince, pressedAt time.Time
-	// probedAt is the time of the last reading, and queuedAt that of the last above targetWait.
-	probedAt, queuedAt time.Time
-	// push is how far the pressure has come through allShed, from 0 below to saturatedFor above.
-	push time.Duration
+	mu          sync.Mutex
+	queuedSince time.Time
+	// regulator is nil unless the gateway is saturated.
+	regulator *regulator
 }
 
 type probe struct {
@@ -81,99 +71,71 @@ type probe struct {
 // New starts probing, until [Controller.Close].
 func New(log *slog.Logger) *Controller {
 	ctx, stop := context.WithCancel(context.Background())
-	a := &Controller{log: log, stop: stop}
-	a.probing.Go(func() { wait.Every(ctx, probeEvery, a.probe) })
-	return a
+	c := &Controller{log: log, now: time.Now, stop: stop}
+	c.probing.Go(func() { wait.Every(ctx, probeEvery, c.probe) })
+	return c
 }
 
 // Admit judges one request. Call it before any work on the request.
-func (a *Controller) Admit() Verdict {
-	if arrivals := a.arrivals.Add(1); arrivals%saturatedQueue == 0 {
-		// The longer the queue, the later the probe reports, so do not wait for it.
-		if p := a.waiting.Load(); p != nil && arrivals-p.arrivals >= saturatedQueue && time.Since(p.start) >= saturatedWait {
-			a.adjust(p.start, time.Since(p.start), arrivals-p.arrivals)
-		}
-	}
-	pressure := a.pressure.Load()
-	if pressure == 0 {
+func (c *Controller) Admit() Verdict {
+	arrivals := c.arrivals.Add(1)
+	if c.level.Load() == 0 && arrivals%saturatedQueue != 0 {
 		return Serve
 	}
-	switch lot := rand.Int32N(allShed); {
-	case lot < pressure-allShed:
+	// The longer the queue, the later the probe reports, so do not wait for it.
+	if p, now := c.waiting.Load(), c.now(); p != nil && arrivals-p.arrivals >= saturatedQueue && now.Sub(p.start) >= maxWait {
+		if c.adjust(now, now.Sub(p.start), arrivals-p.arrivals) {
+			return Refuse // This request has waited as long, and refusing the backlog clears it soonest.
+		}
+	}
+	switch level := math.Float64frombits(c.level.Load()); {
+	case level > allShed && rand.Float64() > math.Exp(allShed-level):
 		return Refuse
-	case lot < pressure:
+	case rand.Float64() < level:
 		return Shed
 	}
 	return Serve
 }
 
-func (a *Controller) probe() {
-	p := &probe{start: time.Now(), arrivals: a.arrivals.Load()}
-	a.waiting.Store(p)
+func (c *Controller) probe() {
+	p := &probe{start: time.Now(), arrivals: c.arrivals.Load()}
+	c.waiting.Store(p)
 	runtime.Gosched()
-	a.waiting.Store(nil)
-	a.adjust(p.start, time.Since(p.start), a.arrivals.Load()-p.arrivals)
+	c.waiting.Store(nil)
+	c.adjust(time.Now(), time.Since(p.start), c.arrivals.Load()-p.arrivals)
 }
 
-func (a *Controller) adjust(start time.Time, wait time.Duration, queued int64) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	now := start.Add(wait)
-	if a.pressedAt.IsZero() {
+// adjust takes the finding that work has waited so long, behind so many new requests. It reports whether requests are being refused.
+func (c *Controller) adjust(now time.Time, wait time.Duration, queued int64) (refusing bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.regulator == nil {
 		if wait < saturatedWait || queued < saturatedQueue {
-			a.queuedSince = time.Time{}
-			return
+			c.queuedSince = time.Time{}
+			return false
 		}
-		if a.queuedSince.IsZero() {
-			a.queuedSince = now
+		if c.queuedSince.IsZero() {
+			c.queuedSince = now
 		}
-		if now.Sub(a.queuedSince) < saturatedFor {
-			return
+		if now.Sub(c.queuedSince) < saturatedFor {
+			return false
 		}
-		a.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
-		a.pressedAt, a.queuedSince = now, time.Time{}
+		c.log.Warn("gateway saturated; shedding non-core data, then requests", "wait", wait)
+		c.regulator, c.queuedSince = newRegulator(now), time.Time{}
 	}
 
-	pressure := a.nextPressure(now, wait, queued)
-	a.pressure.Store(pressure)
-	if pressure > 0 {
-		a.pressedAt = now
-	} else if now.Sub(a.pressedAt) > saturationLinger {
-		a.log.Info("gateway no longer saturated")
-		a.pressedAt = time.Time{}
+	// A long wait behind few requests is not one that turning requests away would shorten.
+	level := c.regulator.update(now, min(wait, wait*time.Duration(queued)/(saturatedQueue/4)))
+	c.level.Store(math.Float64bits(level))
+	if now.Sub(c.regulator.shedAt) > linger {
+		c.log.Info("gateway no longer saturated")
+		c.regulator = nil
 	}
-}
-
-// nextPressure rises with the wait. It falls slowly at first, to stay near what
-// the gateway can bear, and faster the longer that nothing has queued.
-func (a *Controller) nextPressure(now time.Time, wait time.Duration, queued int64) int32 {
-	was, push := a.pressure.Load(), now.Sub(a.probedAt)
-	a.probedAt = now
-	next := was
-	if wait > targetWait && queued >= saturatedQueue/4 {
-		next += int32(min(4*wait/targetWait, allShed/2))
-		a.queuedAt = now
-	} else {
-		next -= 1 + int32(min(2*now.Sub(a.queuedAt)/time.Second, allShed))
-		push = -push
-	}
-	switch {
-	case was == allShed:
-		if a.push += push; a.push >= 0 && a.push <= saturatedFor {
-			return allShed
-		}
-	case was < allShed && next >= allShed:
-		a.push = 0
-		return allShed
-	case was > allShed && next <= allShed:
-		a.push = saturatedFor / 2 // so that one burst does not bring the refusals back
-		return allShed
-	}
-	return max(0, min(next, maxPressure))
+	return level > allShed
 }
 
 // Close stops probing.
-func (a *Controller) Close() {
-	a.stop()
-	a.probing.Wait()
+func (c *Controller) Close() {
+	c.stop()
+	c.probing.Wait()
 }
