@@ -27,7 +27,7 @@ var errTimedOut = fmt.Errorf("no answer within the call's timeout: %w", context.
 // TimedOut returns the error for a call that had no answer within its timeout.
 func TimedOut() *resolvers.Error { return resolvers.Wrap(resolvers.Timeout, errTimedOut) }
 
-// Recover, when deferred, turns a panic into an error.
+// Recover turns a panic into an error. It must be deferred.
 func Recover(err *error) {
 	if recovered := recover(); recovered != nil {
 		*err = resolvers.Panicked(recovered)

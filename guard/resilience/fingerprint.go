@@ -26,6 +26,12 @@ const (
 type fingerprint [traitCount]uint64
 
 func fingerprintOf(call *resolvers.Call) (f fingerprint) {
+	// A Go resolver's key runs the program's code, and a timer may be the caller here.
+	defer func() {
+		if recover() != nil {
+			f[byInput] = rand.Uint64()
+		}
+	}()
 	caller := call.Input.Caller
 	f[byField], f[byCredentials] = hash(call.Field.Coordinate), hash(call.Request.Credentials())
 	f[byAccount], f[byConnection] = hash(caller.Account()), hash(caller.Connection)

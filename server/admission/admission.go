@@ -51,7 +51,7 @@ type Controller struct {
 	arrivals atomic.Int64
 
 	log     *slog.Logger
-	now func() time.Time
+	now     func() time.Time
 	stop    context.CancelFunc
 	probing sync.WaitGroup
 	// waiting is the probe while it is in the queue.
