@@ -52,7 +52,7 @@ func (c *Comparison) Run(ctx context.Context, lab *Lab, workloads []Workload) er
 				continue
 			}
 			result := e.result()
-			log.Printf("%-12s %-10s %s µs", w.Name, e.Name, Number(result.cpu))
+			log.Printf("%-15s %-12s %s µs", w.Name, e.Name, Number(result.cpu))
 			row.results = append(row.results, result)
 		}
 		if ctx.Err() != nil {

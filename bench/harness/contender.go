@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"time"
 )
@@ -52,6 +53,31 @@ func Mercurius(script string) Contender {
 	env := []string{"NODE_ENV=production"}
 	return Contender{Name: "Mercurius", Port: 8082, Env: env, compiles: 5 * time.Second, args: func(_ context.Context, lab *Lab) ([]string, error) {
 		return []string{"node", lab.Path(script)}, nil
+	}}
+}
+
+// Grafbase is the router of Grafbase's CLI, which composes the subgraphs that its settings list.
+func Grafbase(config string) Contender {
+	const port = 8084
+	return Contender{Name: "Grafbase", Port: port, Env: []string{"DO_NOT_TRACK=1"}, args: func(_ context.Context, lab *Lab) ([]string, error) {
+		program := lab.Path("bench/peers/routers/node_modules/@grafbase/cli-x86_64-unknown-linux-musl/grafbase")
+		return []string{program, "--home", lab.Temp, "dev", "--config", lab.Path(config), "--listen-address", loopback(port)}, nil
+	}}
+}
+
+// HiveGateway serves a supergraph in one process, with the planner of Hive Router.
+func HiveGateway(config, supergraph string) Contender {
+	env := []string{"NODE_ENV=production"}
+	return Contender{Name: "Hive", Port: 8085, Env: env, compiles: 8 * time.Second, args: func(_ context.Context, lab *Lab) ([]string, error) {
+		// scripts/setup installs this Node.js where the system's is too old.
+		node, err := exec.LookPath(lab.Path(".cache/bench/node/bin/node"))
+		if err != nil {
+			node = "node"
+		}
+		return []string{
+			node, lab.Path("bench/peers/routers/node_modules/.bin/hive-gateway"), "supergraph", supergraph,
+			"--hive-router-runtime", "--config-path", lab.Path(config), "--host", "127.0.0.1", "--fork", "1",
+		}, nil
 	}}
 }
 

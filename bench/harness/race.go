@@ -62,7 +62,7 @@ func (e *participant) checkOne(ctx context.Context) error {
 }
 
 func (e *participant) checkCalls(s sample) error {
-	if w := e.client.workload; w.CallCount != nil && s.calls != float64(w.Calls) {
+	if w := e.client.workload; w.Calls > 0 && s.calls != float64(w.Calls) {
 		return fmt.Errorf("%v upstream calls per request, not %d", s.calls, w.Calls)
 	}
 	return nil

@@ -24,8 +24,8 @@ type Workload struct {
 	// Check says what is wrong with a response's body, if anything. See [Answers].
 	Check func(body []byte) error
 
-	// Calls is the number of upstream calls that a request must make, and CallCount
-	// reads the services' running total. CallCount is nil when there is no service.
+	// Calls is the number of upstream calls that a request must make, or 0 when that is up to each
+	// contender. CallCount reads the services' running total. It is nil when there is no service.
 	Calls     int64
 	CallCount func() (int64, error)
 	// Shared allows concurrent requests to share their calls.

@@ -1,13 +1,10 @@
 package speed
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 
 	"github.com/valyala/fasthttp"
@@ -47,7 +44,7 @@ func listen(ctx context.Context, address string, serve func(net.Listener) error)
 	return nil
 }
 
-// serveGraphQL answers on port 4001. A real server answers each request once, and the answer is kept.
+// serveGraphQL answers on port 4001.
 func serveGraphQL(ctx context.Context, lab *harness.Lab, calls *atomic.Int64) error {
 	origin := mercurius()
 	origin.Port = 4002
@@ -55,32 +52,17 @@ func serveGraphQL(ctx context.Context, lab *harness.Lab, calls *atomic.Int64) er
 	if err != nil {
 		return err
 	}
-	var mu sync.Mutex
-	answers := map[string][]byte{}
-	answer := func(request []byte, authorization string) ([]byte, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if known := answers[string(request)]; known != nil {
-			return known, nil
-		}
-		call, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL(), bytes.NewReader(request))
-		if err != nil {
-			return nil, err
-		}
-		call.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {authorization}}
-		response, err := http.DefaultClient.Do(call)
-		if err != nil {
-			return nil, err
-		}
-		defer response.Body.Close()
-		answers[string(request)], err = io.ReadAll(response.Body)
-		return answers[string(request)], err
-	}
-	return listen(ctx, "127.0.0.1:4001", func(listener net.Listener) error {
+	return serveMemo(ctx, "127.0.0.1:4001", server.URL(), calls)
+}
+
+// serveMemo answers at an address for the GraphQL server at origin. It refuses a call with no Authorization header.
+func serveMemo(ctx context.Context, address, origin string, calls *atomic.Int64) error {
+	memo := harness.NewMemo(origin)
+	return listen(ctx, address, func(listener net.Listener) error {
 		return fasthttp.Serve(listener, func(c *fasthttp.RequestCtx) {
 			calls.Add(1)
 			authorization := string(c.Request.Header.Peek("Authorization"))
-			body, err := answer(c.PostBody(), authorization)
+			body, err := memo.Answer(ctx, c.PostBody(), authorization)
 			if err != nil || authorization == "" {
 				c.SetStatusCode(http.StatusInternalServerError)
 				return

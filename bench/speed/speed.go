@@ -13,7 +13,7 @@ import (
 )
 
 // Command runs the workloads that Mainstay is tuned for.
-var Command = command("speed", "CPU, throughput, latency and memory on the main workloads", restWorkloads, adapterWorkloads, goWorkloads)
+var Command = command("speed", "CPU, throughput, latency and memory on the main workloads", restWorkloads, adapterWorkloads, goWorkloads, federatedWorkloads)
 
 // A suite sets up what its workloads need beyond the blog, and returns them.
 type suite func(context.Context, *fixture) ([]harness.Workload, error)
@@ -49,24 +49,36 @@ func command(name, summary string, suites ...suite) harness.Command {
 
 func newFixture(ctx context.Context, lab *harness.Lab) (*fixture, error) {
 	f := &fixture{lab: lab, data: blog.New()}
-	text, err := json.Marshal(f.data)
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(text, &f.tree); err != nil {
+	var err error
+	if f.tree, err = asTree(f.data); err != nil {
 		return nil, err
 	}
 	f.service, err = blog.Serve(ctx, lab, f.data.Replies())
 	return f, err
 }
 
-// jq returns what a program, which is a constant of this package, makes of the blog's data.
+// asTree returns data as jq reads it.
+func asTree(data any) (tree any, err error) {
+	text, err := json.Marshal(data)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &tree)
+	return tree, err
+}
+
+// jq returns what a program makes of the blog's data.
 func (f *fixture) jq(program string) any {
-	query, err := gojq.Parse(`. as $blog | def author: $blog.users[.userId - 1]; ` + program)
+	return runJQ(`. as $blog | def author: $blog.users[.userId - 1]; `+program, f.tree)
+}
+
+// runJQ returns the result of a program, which is a constant of this package.
+func runJQ(program string, input any) any {
+	query, err := gojq.Parse(program)
 	if err != nil {
 		panic(err)
 	}
-	result, _ := query.Run(f.tree).Next()
+	result, _ := query.Run(input).Next()
 	if err, failed := result.(error); failed {
 		panic(err)
 	}

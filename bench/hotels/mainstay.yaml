@@ -1,0 +1,9 @@
+# Every protection is as it comes.
+supergraph: ${SUPERGRAPH}
+listen: "127.0.0.1:${PORT:-8080}"
+admin: {listen: "127.0.0.1:${ADMIN_PORT:-9090}"}
+services:
+  hotels: {forward: [authorization]}
+  guests: {forward: [authorization]}
+  stays: {forward: [authorization]}
+  pricing: {forward: [authorization]}

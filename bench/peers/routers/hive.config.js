@@ -1,0 +1,7 @@
+export const gatewayConfig = {
+  logging: "error",
+  propagateHeaders: {
+    /** @param {{request: Request}} client */
+    fromClientToSubgraphs: ({ request }) => ({ authorization: request.headers.get("authorization") }),
+  },
+};
