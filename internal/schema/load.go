@@ -105,10 +105,11 @@ func (l *loader) load() (*Schema, problem.List) {
 		}
 	}
 	l.checkSharedStore()
+	lookup := l.buildAuthLookup()
 	if l.problems.Err() != nil {
 		return nil, l.problems.Sorted()
 	}
-	return &Schema{AST: client, Objects: l.objects, Full: l.index, Federation: l.federation}, l.problems.Sorted()
+	return &Schema{AST: client, Objects: l.objects, Full: l.index, Federation: l.federation, AuthLookup: lookup}, l.problems.Sorted()
 }
 
 func (l *loader) parse() *ast.SchemaDocument {

@@ -22,6 +22,8 @@ type Schema struct {
 	Full *ast.Schema
 	// Federation is nil unless the settings name a supergraph.
 	Federation *Federation
+	// AuthLookup is nil unless the settings have one.
+	AuthLookup *AuthLookup
 }
 
 // Object is an object type.
