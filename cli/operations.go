@@ -61,6 +61,7 @@ func newOperationsList(use, short string) *cobra.Command {
 	flags.StringVar(&filter.Field, "field", "", "only the writes of one `mutation`")
 	flags.StringVar(&filter.Key, "key", "", "only the write that holds this idempotency key or token")
 	flags.StringVar(&filter.Subject, "subject", "", "the verified caller who chose --key")
+	flags.StringVar(&filter.Issuer, "issuer", "", "that caller's issuer, if it is one of auth.otherIssuers, or \"lookup\"")
 	flags.StringVar(&filter.Before, "before", "", "only writes older than this `id`")
 	flags.IntVar(&filter.Limit, "limit", 50, "the most writes to list")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")

@@ -31,6 +31,7 @@ import (
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/rest"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
 	"github.com/mainstay/mainstay/server/admin"
@@ -227,7 +228,11 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Forwarded:     cfg.Forwarded(),
 	})
 	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}
-	if err := g.server.Load(server.Project{Config: cfg, Schema: p.schema, Engine: engine, Mounts: mounts}); err != nil {
+	served := server.Project{Config: cfg, Schema: p.schema, Engine: engine, Guard: guard, Mounts: mounts}
+	if lookup := p.schema.AuthLookup; lookup != nil {
+		served.Lookup = rest.New(lookup.Field, services.Get(lookup.Field.Service))
+	}
+	if err := g.server.Load(served); err != nil {
 		return err
 	}
 	g.cache.Resize(cfg.Limits.Cache)

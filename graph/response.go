@@ -202,6 +202,9 @@ func (r *renderer) appendExtensions(degraded []byte, extensions []value.Pair) {
 func (x *execution) observe(losses []loss) {
 	report := x.tree.op.engine.opts.Observe
 	for _, l := range losses {
+		if l.served == "" {
+			x.tree.caller.AddError(l.err.Code)
+		}
 		if report != nil && l.field != nil {
 			report(x.ctx, Loss{Caller: x.tree.caller, Field: l.field.Def, Err: l.err, Served: l.served})
 		}

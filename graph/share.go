@@ -48,6 +48,7 @@ func (x *execution) shareable() bool {
 // appendRequest appends [shareKey.request].
 func appendRequest(text []byte, op *Operation, caller *resolvers.Caller) []byte {
 	text = caller.Claims.AppendJSON(op.variables.AppendJSON(text))
+	text = append(append(text, caller.Issuer...), 0)
 	for _, name := range op.engine.opts.Forwarded {
 		for _, line := range caller.Header[name] {
 			text = append(binary.AppendUvarint(text, uint64(len(line)+1)), line...)
@@ -81,6 +82,9 @@ func (x *execution) share(yield func(Payload) bool) {
 		// The errors are written again, since they carry each request's own id. The
 		// losses are not observed again, since neither are the calls.
 		for _, l := range q.losses {
+			if l.served == "" {
+				caller.AddError(l.err.Code)
+			}
 			if l.field != nil && l.err.Code.IsOutage() {
 				caller.AddLost(l.field.Def)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mainstay/mainstay/internal/expr"
@@ -13,13 +14,15 @@ import (
 	"github.com/mainstay/mainstay/internal/value"
 )
 
-// Caller is the client behind one operation. Its exported fields do not change once the operation runs.
+// Caller is the client behind one operation. Apart from Calls, its exported fields do not change once the operation runs.
 type Caller struct {
 	// Header is the client's request headers.
 	Header http.Header
 	// Claims is a verified token's claims, and null for any other caller.
 	Claims value.Value
-	// Subject and Scopes come from Claims.
+	// Issuer says who vouches for Claims. It is "" for the main issuer, so that adding others changes no stored hash.
+	Issuer string
+	// Subject and Scopes come from Claims. Two issuers may use the same subject: see [Qualify].
 	Subject string
 	Scopes  []string
 	// Address is the client's, as a trusted proxy or the socket gives it, and Connection names the
@@ -33,10 +36,14 @@ type Caller struct {
 	Shed bool
 	// Drills are the failures that a developer asked for.
 	Drills []Drill
+	// Returned takes header lines for the response. It may be nil.
+	Returned *Returned
+	// Calls counts the calls that the operation has needed so far.
+	Calls atomic.Int32
 
-	mu       sync.Mutex
-	returned http.Header
-	lost     []*schema.Field
+	mu         sync.Mutex
+	firstError Code
+	lost       []*schema.Field
 }
 
 // Drill makes a service or a field fail or stall for one request.
@@ -48,7 +55,16 @@ type Drill struct {
 }
 
 // Account returns who the operation's costs are charged to: the verified subject, or else the address.
-func (c *Caller) Account() string { return cmp.Or(c.Subject, c.Address) }
+func (c *Caller) Account() string { return cmp.Or(Qualify(c.Issuer, c.Subject), c.Address) }
+
+// Qualify returns a subject as a text that no other issuer's equals, or "" for none. That text is part of the store's format.
+func Qualify(issuer, subject string) string {
+	const separator = "\x00"
+	if subject == "" || issuer == "" && !strings.Contains(subject, separator) {
+		return subject
+	}
+	return issuer + separator + subject
+}
 
 // Verified reports whether the caller showed a valid token.
 func (c *Caller) Verified() bool { return !c.Claims.IsNull() }
@@ -84,22 +100,20 @@ func (c *Caller) authorize(auth *schema.Auth) *Error {
 func (c *Caller) Passes(auth *schema.Auth) bool { return c.Authorize(auth) == nil }
 
 // Return adds a header line to the response.
-func (c *Caller) Return(name, line string) {
+func (c *Caller) Return(name, line string) { c.Returned.Add(name, line) }
+
+// AddError records that the operation's response has an error.
+func (c *Caller) AddError(code Code) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.returned == nil {
-		c.returned = http.Header{}
-	}
-	c.returned.Add(name, line)
+	c.firstError = cmp.Or(c.firstError, code)
 }
 
-// Returned takes the header lines that [Caller.Return] has added so far.
-func (c *Caller) Returned() http.Header {
+// FirstError returns the first code that [Caller.AddError] has recorded, or "".
+func (c *Caller) FirstError() Code {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	lines := c.returned
-	c.returned = nil
-	return lines
+	return c.firstError
 }
 
 // maxLost bounds the fields that [Caller.Lost] lists.

@@ -47,10 +47,10 @@ func (x *exchange) serveBatch(list value.Value) *requestError {
 	for i, op := range ops {
 		if op.Operation != nil && op.Kind() == ast.Mutation {
 			b.runOne(i, op)
-			x.returnHeaders(op.caller)
 		}
 	}
 	queries.Wait()
+	x.returned.MoveTo(x.w.Header())
 	body := make([]byte, 0, int(b.size.Load())+len(b.answers)+1)
 	for _, answer := range b.answers {
 		body = append(append(body, ','), answer...)
@@ -86,7 +86,7 @@ func (b *batch) prepareAll(list value.Value) []operation {
 	return ops
 }
 
-func (b *batch) reject(i int, err *requestError) { b.answers[i] = b.refused(err).json() }
+func (b *batch) reject(i int, err *requestError) { b.answers[i] = b.refused(&b.client, err).json() }
 
 func (b *batch) runOne(i int, op operation) {
 	err := b.run(b.r.Context(), op, func(payload graph.Payload) bool {

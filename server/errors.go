@@ -23,6 +23,8 @@ type requestError struct {
 	status     int
 	retryAfter time.Duration
 	errors     gqlerror.List
+	// operationName is the refused request's, if it got as far as being read.
+	operationName string
 }
 
 // statusByMediaType is the status for a valid HTTP request that is invalid as GraphQL. It is
@@ -52,8 +54,8 @@ func (r *requestError) withOutcome(outcome resolvers.Outcome) *requestError {
 }
 
 // refused tells the observer of a request that runs nothing, and returns its error.
-func (s *Server) refused(err *requestError) *requestError {
-	s.opts.Observer.Refused(err.code())
+func (s *Server) refused(c *client, err *requestError) *requestError {
+	s.opts.Observer.Refused(c.caller(), err.operationName, err.code())
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 // ExecutableSchema lets gqlgen's handler take the place of the server's transports.
@@ -31,9 +32,11 @@ func (executableSchema) Complexity(context.Context, string, string, int, map[str
 // Exec gives whole responses, since gqlgen's cannot hold the parts of @defer and @stream.
 func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	h := e.server.current.Load()
-	c, op, err := h.prepareGqlgen(ctx, graphql.GetOperationContext(ctx))
+	oc := graphql.GetOperationContext(ctx)
+	c := &client{Request: auth.Request{Header: oc.Headers, RequestID: newRequestID()}}
+	op, err := h.prepareGqlgen(ctx, c, oc)
 	if err != nil {
-		return graphql.OneShot(&graphql.Response{Errors: h.refused(err).errors})
+		return graphql.OneShot(&graphql.Response{Errors: h.refused(c, err).errors})
 	}
 	// A query or a mutation runs on gqlgen's goroutine, and leaves its one response in the buffer.
 	responses := make(chan *graphql.Response, 1)
@@ -49,7 +52,7 @@ func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 		if op.Kind() == ast.Subscription {
 			go func() {
 				defer close(responses)
-				if err := h.runSubscription(ctx, op, c.identity, send); err != nil {
+				if err := h.runSubscription(ctx, op, send); err != nil {
 					send(err.json())
 				}
 			}()
@@ -76,13 +79,16 @@ func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 }
 
 // prepareGqlgen applies the rules that need only a request's headers and parameters, which is all that gqlgen passes on.
-func (h *handler) prepareGqlgen(ctx context.Context, oc *graphql.OperationContext) (c client, op operation, err *requestError) {
-	r := (&http.Request{Header: oc.Headers}).WithContext(ctx)
-	c = client{header: oc.Headers, requestID: newRequestID()}
-	if c.identity, err = h.authenticate(r); err != nil {
-		return c, op, err
+func (h *handler) prepareGqlgen(ctx context.Context, c *client, oc *graphql.OperationContext) (op operation, err *requestError) {
+	// gqlgen's transports may take a form from any site, so a foreign page's cookies sign nobody in, whatever the method.
+	if r := (&http.Request{Header: oc.Headers}); h.origins.isForeign(r) {
+		c.Header = withoutHeaders(r, "Cookie").Header
 	}
-	op, err = h.prepare(&c, value.NewObject(
+	err = h.authenticate(ctx, c)
+	if c.Header = oc.Headers; err != nil {
+		return op, err
+	}
+	op, err = h.prepare(c, value.NewObject(
 		value.Pair{Name: "query", Value: value.NewString(oc.RawQuery)},
 		value.Pair{Name: "operationName", Value: value.NewString(oc.OperationName)},
 		value.Pair{Name: "variables", Value: value.Marshal(oc.Variables)},
@@ -97,7 +103,7 @@ func (h *handler) prepareGqlgen(ctx context.Context, oc *graphql.OperationContex
 	default:
 		op.SetGqlgenContext(oc)
 	}
-	return c, op, err
+	return op, err
 }
 
 func gqlgenResponse(payload []byte) *graphql.Response {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/internal/connlimit"
 )
 
@@ -21,13 +22,17 @@ type exchange struct {
 	accept     accept
 	client     client
 	connection *connection
+	returned   resolvers.Returned
 	// parts is set when the response is a stream of payloads.
 	parts *stream
 }
 
 func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	x := &exchange{handler: h, w: w, r: r, accept: parseAccept(r.Header["Accept"]), connection: connectionOf(r.Context())}
-	w.Header().Set(requestIDHeader, h.requestID(r))
+	if x.client = h.newClient(r); !h.origins.isForeignGet(r) {
+		x.client.returned = &x.returned
+	}
+	w.Header().Set(requestIDHeader, x.client.RequestID)
 	if r.Method == http.MethodGet {
 		// The answer may be personal or degraded, and some CDNs keep whatever does not forbid it.
 		w.Header().Set("Cache-Control", "no-store")
@@ -76,7 +81,7 @@ func (x *exchange) read() (params value.Value, err *requestError) {
 	if x.r.Method != http.MethodPost && x.r.Method != http.MethodGet {
 		return params, x.methodNotAllowed("GET, POST", "Send operations with POST or GET.")
 	}
-	if x.client, err = x.admit(x.r, x.w.Header().Get(requestIDHeader)); err != nil {
+	if err = x.admit(x.r.Context(), &x.client); err != nil {
 		return params, err
 	}
 	return readParams(x.r, &x.Config.Limits)
@@ -102,7 +107,7 @@ func (x *exchange) answer(op operation, parts *framing) {
 	}()
 	err := x.run(x.r.Context(), op, func(payload graph.Payload) bool {
 		if x.parts == nil {
-			x.returnHeaders(op.caller)
+			x.returned.MoveTo(x.w.Header())
 			if payload.Last && x.accept.jsonType != "" {
 				x.respond(http.StatusOK, payload.JSON)
 				return false
@@ -117,7 +122,7 @@ func (x *exchange) answer(op operation, parts *framing) {
 	case x.parts != nil:
 		x.parts.end(parts.closing)
 	case err != nil:
-		x.returnHeaders(op.caller)
+		x.returned.MoveTo(x.w.Header())
 		x.respond(err.status, err.json())
 	}
 }

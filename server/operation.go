@@ -12,13 +12,13 @@ import (
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/documents"
-	"github.com/mainstay/mainstay/server/internal/auth"
 )
 
 // operation is a valid request with its caller. Every transport makes one with
 // [handler.prepare], so none can miss a rule.
 type operation struct {
 	*graph.Operation
+	client *client
 	caller *resolvers.Caller
 	// keyFromHeader is set when its idempotency key came from the header, which can stand for only one mutation.
 	keyFromHeader bool
@@ -29,6 +29,14 @@ func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery
 	if err != nil {
 		return operation{}, err
 	}
+	op, err := h.prepareRequest(c, &req, delivery)
+	if err != nil {
+		err.operationName = req.OperationName
+	}
+	return op, err
+}
+
+func (h *handler) prepareRequest(c *client, req *request, delivery graph.Delivery) (operation, *requestError) {
 	query, unresolved := h.documents.Resolve(req.documentID, req.Query)
 	switch {
 	case unresolved != nil && unresolved.Code == documents.HashMismatch:
@@ -43,11 +51,19 @@ func (h *handler) prepare(c *client, params value.Value, delivery graph.Delivery
 	if len(errs) > 0 {
 		return operation{}, &requestError{status: statusByMediaType, errors: errs}
 	}
-	caller, err := c.caller(&req, op.Kind())
-	if err != nil {
-		return operation{}, err
+	caller := c.caller()
+	switch op.Kind() {
+	case ast.Mutation:
+		var err *requestError
+		if caller.IdempotencyKey, err = idempotencyKey(req, c.Header); err != nil {
+			return operation{}, err
+		}
+	case ast.Subscription:
+		// It would stay degraded long after the load has passed, and its headers leave before it runs.
+		caller.Shed, caller.Returned = false, nil
+	case ast.Query:
 	}
-	return operation{Operation: op, caller: caller, keyFromHeader: caller.IdempotencyKey != "" && req.ownKey().IsNull()}, nil
+	return operation{Operation: op, client: c, caller: caller, keyFromHeader: caller.IdempotencyKey != "" && req.ownKey().IsNull()}, nil
 }
 
 // run executes an operation, and gives its payloads to send for as long as that returns true.
@@ -62,11 +78,16 @@ func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload)
 			s.opts.Logger.Error("an operation panicked", "requestId", op.caller.RequestID, "error", resolvers.Panicked(recovered))
 			err = op.interrupted(http.StatusInternalServerError, resolvers.Internal, "Internal error.")
 		}
+		if err != nil {
+			op.caller.AddError(err.code())
+		}
 	}()
 	answered := op.Kind() == ast.Subscription
 	if ctx.Err() == nil { // or the mutations of a cancelled batch would all start at once
 		op.Run(ctx, op.caller)(func(payload graph.Payload) bool {
-			answered = true
+			if answered = true; op.Kind() == ast.Mutation {
+				op.client.identity.MayHaveSignedIn()
+			}
 			return send(payload)
 		})
 	}
@@ -77,20 +98,20 @@ func (s *Server) run(ctx context.Context, op operation, send func(graph.Payload)
 }
 
 // runSubscription runs a subscription until it ends or its client goes, and returns nil; or
-// until it has to be cut short, and returns why: a panic, an expired token, or a server that is full or stopping.
-func (s *Server) runSubscription(ctx context.Context, op operation, identity auth.Identity, send func(event []byte) bool) *requestError {
+// until it has to be cut short, and returns why: a panic, a credential that no longer holds, or a server that is full or stopping.
+func (h *handler) runSubscription(ctx context.Context, op operation, send func(event []byte) bool) *requestError {
 	release, ok := connectionOf(ctx).Reserve() // for its connection to the service
 	if !ok {
-		return s.refused(tooManyConnections())
+		return h.refused(op.client, tooManyConnections())
 	}
 	defer release()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var cut atomic.Pointer[requestError]
-	defer context.AfterFunc(s.stopping, func() { cut.Store(shuttingDown()); cancel() })()
-	defer identity.OnExpiry(func() { cut.Store(unauthenticated(auth.ErrExpired)); cancel() })()
+	defer context.AfterFunc(h.stopping, func() { cut.Store(shuttingDown()); cancel() })()
+	defer h.authenticator.Watch(op.client.Request, op.client.identity, func(reason error) { cut.Store(unauthenticated(reason)); cancel() })()
 
-	err := s.run(ctx, op, func(payload graph.Payload) bool { return ctx.Err() == nil && send(payload.JSON) })
+	err := h.run(ctx, op, func(payload graph.Payload) bool { return ctx.Err() == nil && send(payload.JSON) })
 	return cmp.Or(err, cut.Load())
 }
 

@@ -46,6 +46,18 @@ func newOrigins(list []string) origins {
 
 func (o origins) lists(r *http.Request) bool { return o.named != nil && o.named.OriginAllowed(r) }
 
+// isForeign reports whether the browser says that a request comes from another origin's page, which is not listed.
+func (o origins) isForeign(r *http.Request) bool {
+	site := headerValue(r.Header, "Sec-Fetch-Site")
+	return (site == "cross-site" || site == "same-site") && !o.lists(r)
+}
+
+// isForeignGet reports whether a request may neither use the visitor's cookies nor set them. Any page can send
+// a GET. It could learn from its timing what the visitor's query found, or have the visitor's session replaced.
+func (o origins) isForeignGet(r *http.Request) bool {
+	return r.Method == http.MethodGet && o.isForeign(r)
+}
+
 // withCORS answers preflights, and marks responses for the origins that may read them.
 func (h *handler) withCORS(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -54,8 +66,7 @@ func (h *handler) withCORS(next http.HandlerFunc) http.HandlerFunc {
 			h.origins.named.ServeHTTP(w, r, next)
 			return
 		}
-		if site := headerValue(r.Header, "Sec-Fetch-Site"); r.Method == http.MethodGet && (site == "cross-site" || site == "same-site") {
-			// Any page can send a GET, and learn from its timing what the visitor's query found.
+		if h.origins.isForeignGet(r) {
 			r = withoutHeaders(r, "Cookie")
 		}
 		switch {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/server/documents"
 )
 
@@ -47,15 +46,8 @@ func write(w http.ResponseWriter, pieces ...[]byte) error {
 	return nil
 }
 
-// returnHeaders passes on the lines that a mutation's returnHeaders named.
-func (x *exchange) returnHeaders(caller *resolvers.Caller) {
-	for name, lines := range caller.Returned() {
-		x.w.Header()[name] = append(x.w.Header()[name], lines...)
-	}
-}
-
 func (x *exchange) writeError(err *requestError) {
-	status := x.refused(err).status
+	status := x.refused(&x.client, err).status
 	if status == statusByMediaType {
 		switch {
 		case x.accept.jsonType == mediaGraphQL && err.code() != documents.NotFound: // after a 400, Apollo iOS does not register the query

@@ -1,9 +1,9 @@
 // Package server serves the gateway's public port. It turns HTTP requests and
 // WebSocket messages into operations for the graph, and their payloads into bytes.
 //
-// A request passes through routes.go, origins.go and http.go, where client.go
-// says who sent it and operation.go what it asks, and leaves through respond.go or
-// stream.go. For a WebSocket, socket.go and session.go take the place of http.go.
+// A request passes through routes.go, origins.go and http.go, where client.go and
+// identify.go say who sent it and operation.go what it asks, and leaves through respond.go
+// or stream.go. For a WebSocket, socket.go and session.go take the place of http.go.
 package server
 
 import (
@@ -48,8 +48,8 @@ type Options struct {
 type Observer interface {
 	// Started returns the context for an operation to run in, and a function to call when it has ended.
 	Started(ctx context.Context, caller *resolvers.Caller, kind ast.Operation, name string) (_ context.Context, ended func())
-	// Refused reports a request that ran nothing.
-	Refused(code resolvers.Code)
+	// Refused reports a request that ran nothing. name is its operationName, if that is known.
+	Refused(caller *resolvers.Caller, name string, code resolvers.Code)
 }
 
 // Project is one loaded pair of settings and schema.
@@ -57,13 +57,16 @@ type Project struct {
 	Config *config.Config
 	Schema *schema.Schema
 	Engine *graph.Engine
+	// Lookup makes the call of auth.lookup, under Guard. It is nil when there is none.
+	Lookup resolvers.Resolver
+	Guard  resolvers.Guard
 	// Mounts are further handlers for the public port, by [http.ServeMux] pattern.
 	Mounts map[string]http.Handler
 }
 
 // Server serves whichever project was loaded last. It outlives reloads, and so do
 // its connections, its registered queries and, unless their settings change, its
-// signing keys and rate counts.
+// signing keys, known callers and rate counts.
 type Server struct {
 	opts       Options
 	current    atomic.Pointer[handler]
@@ -82,13 +85,13 @@ type handler struct {
 	*Server
 	Project
 
-	routes      http.Handler
-	origins     origins
-	proxies     ratelimit.Proxies
-	documents   *documents.Set
-	certificate *tls.Certificate   // nil without tls
-	verifier    *auth.Verifier     // nil without auth
-	limiter     *ratelimit.Limiter // nil without rateLimit
+	routes        http.Handler
+	origins       origins
+	proxies       ratelimit.Proxies
+	documents     *documents.Set
+	certificate   *tls.Certificate    // nil without tls
+	authenticator *auth.Authenticator // nil without auth
+	limiter       *ratelimit.Limiter  // nil without rateLimit
 }
 
 // New returns a server, which needs a first [Server.Load] before it serves.
@@ -134,13 +137,14 @@ func (s *Server) Load(project Project) error {
 		}
 	}
 	if cfg.Auth != nil {
-		if next.verifier = previous.verifier; next.verifier == nil || !reflect.DeepEqual(cfg.Auth, previous.Config.Auth) {
-			next.verifier = auth.New(cfg.Auth, s.opts.Logger)
+		if next.authenticator = previous.authenticator; next.authenticator == nil || !reflect.DeepEqual(cfg.Auth, previous.Config.Auth) {
+			next.authenticator = auth.New(cfg.Auth, s.opts.Logger)
 		}
+		next.authenticator.SetLookupCall(auth.LookupCall{AuthLookup: project.Schema.AuthLookup, Resolver: project.Lookup, Guard: project.Guard})
 	}
 	s.current.Store(next)
-	if previous.verifier != nil && previous.verifier != next.verifier {
-		previous.verifier.Close()
+	if previous.authenticator != nil && previous.authenticator != next.authenticator {
+		previous.authenticator.Close()
 	}
 	return nil
 }
@@ -149,8 +153,8 @@ func (s *Server) Load(project Project) error {
 func (s *Server) Close() {
 	s.draining.Store(true)
 	s.stop()
-	if h := s.current.Load(); h != nil && h.verifier != nil {
-		h.verifier.Close()
+	if h := s.current.Load(); h != nil && h.authenticator != nil {
+		h.authenticator.Close()
 	}
 }
 
@@ -165,7 +169,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 type noObserver struct{}
 
-func (noObserver) Refused(resolvers.Code) {}
+func (noObserver) Refused(*resolvers.Caller, string, resolvers.Code) {}
 
 func (noObserver) Started(ctx context.Context, _ *resolvers.Caller, _ ast.Operation, _ string) (context.Context, func()) {
 	return ctx, func() {}

@@ -30,6 +30,8 @@ type session struct {
 	handshake   *http.Request
 	initTimer   *time.Timer
 	initialised bool
+	// signedIn is set if the client was signed in at connection_init.
+	signedIn bool
 
 	// mu is also held while an operation's message is written. So nothing is sent under an id
 	// that has been freed, and a client that has stopped reading can start nothing more.
@@ -61,30 +63,34 @@ func (s *session) subscribe(id string, params value.Value) {
 		return
 	}
 	h, op := s.current.Load(), &socketOperation{}
-	c, err := h.admit(s.handshake, h.requestID(s.handshake))
+	c := h.newClient(s.handshake)
+	err := h.admit(s.handshake.Context(), &c)
+	if err == nil && s.signedIn && c.identity.Claims.IsNull() {
+		err = unauthenticated(auth.ErrExpired) // The handshake's cookie is old. The browser may have a newer one.
+	}
 	if err == nil {
 		c.budget, c.messageSize = s.budget, params.Retained()
 		op.operation, err = h.prepare(&c, params, graph.Whole)
 	}
 	switch {
 	case err == nil && op.keyFromHeader:
-		s.write("error", id, s.refused(sharedKey()).errorsJSON())
+		s.write("error", id, s.refused(&c, sharedKey()).errorsJSON())
 	case err == nil && open >= h.Config.Limits.Subscriptions:
-		s.write("error", id, s.refused(h.tooManySubscriptions()).errorsJSON())
+		s.write("error", id, s.refused(&c, h.tooManySubscriptions()).errorsJSON())
 	case err == nil:
-		s.start(id, op, c.identity)
+		s.start(h, id, op)
 	case err.status == http.StatusUnauthorized:
-		s.closeWhenAnswered(s.refused(err)) // the client then sends the operation again, with a new token
+		s.closeWhenAnswered(s.refused(&c, err)) // the client then sends the operation again, with a new token
 	case err.code() == documents.NotFound: // clients look for this one in a result
-		s.write(s.protocol.next, id, s.refused(err).json())
+		s.write(s.protocol.next, id, s.refused(&c, err).json())
 		s.write("complete", id, nil)
 	default:
-		s.write("error", id, s.refused(err).errorsJSON())
+		s.write("error", id, s.refused(&c, err).errorsJSON())
 	}
 }
 
 // start ignores an operation while the connection is closing. Its client sends it again on the next one.
-func (s *session) start(id string, op *socketOperation, identity auth.Identity) {
+func (s *session) start(h *handler, id string, op *socketOperation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closing || op.Kind() == ast.Mutation && !connectionOf(s.handshake.Context()).Enter(connlimit.Running, "") {
@@ -102,7 +108,7 @@ func (s *session) start(id string, op *socketOperation, identity auth.Identity) 
 		return
 	}
 	go func() {
-		if err := s.runSubscription(ctx, op.operation, identity, send); err != nil && err.code() != resolvers.Internal {
+		if err := h.runSubscription(ctx, op.operation, send); err != nil && err.code() != resolvers.Internal {
 			s.closeWhenAnswered(err) // after a "complete" or an "error", the client would not subscribe again
 		} else if s.handshake.Context().Err() == nil {
 			s.finish(id, op, err)

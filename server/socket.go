@@ -119,6 +119,8 @@ func (s *session) initialise(payload value.Value) {
 		return
 	}
 	s.initTimer.Stop()
+	h := s.current.Load()
+	c := h.newClient(s.handshake)
 	for _, headers := range [...]value.Value{payload, payload.Get("headers")} {
 		for name, line := range headers.Members() {
 			if name = http.CanonicalHeaderKey(name); line.IsNull() || name != "Authorization" && name != drillHeader {
@@ -126,17 +128,17 @@ func (s *session) initialise(payload value.Value) {
 			}
 			text := strings.TrimSpace(line.Text())
 			if line.Kind() != value.String || len(text) > maxHeaderBytes || !httpguts.ValidHeaderFieldValue(text) {
-				s.closeFor(s.refused(invalidRequest("%s in connection_init is not a valid header line.", name)))
+				s.closeFor(s.refused(&c, invalidRequest("%s in connection_init is not a valid header line.", name)))
 				return
 			}
 			s.handshake.Header.Set(name, text)
 		}
 	}
-	c, err := s.current.Load().admit(s.handshake, "")
-	if err != nil {
-		s.closeFor(s.refused(err))
+	if err := h.admit(s.handshake.Context(), &c); err != nil {
+		s.closeFor(s.refused(&c, err))
 		return
 	}
+	s.signedIn = !c.identity.Claims.IsNull()
 	connectionOf(s.handshake.Context()).Enter(connlimit.Streaming, c.account())
 	s.initialised = s.write("connection_ack", "", nil)
 	if s.protocol == legacyProtocol && s.write("ka", "", nil) {

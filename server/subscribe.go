@@ -25,7 +25,7 @@ func (x *exchange) subscribe(op operation) *requestError {
 	out := x.openStream(events, cancel)
 	defer out.end(events.closing)
 
-	switch cut := x.runSubscription(ctx, op, x.client.identity, out.send); {
+	switch cut := x.runSubscription(ctx, op, out.send); {
 	case cut == nil:
 	case cut.code() == resolvers.Unavailable && events == &serverSentEvents:
 		out.end("") // with no "complete" event, the client connects again by itself

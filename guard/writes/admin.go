@@ -28,8 +28,9 @@ type Filter struct {
 	Status schema.Status
 	// Field is a mutation field's name.
 	Field string
-	// Key finds the operation of Field that holds a key or a token. A verified caller's own key needs its Subject too.
-	Key, Subject string
+	// Key finds the operation of Field that holds a key or a token. A verified caller's own key needs its
+	// Subject too, and its Issuer unless that is the main one.
+	Key, Issuer, Subject string
 	// IDs, unless it is nil, holds the only operations that are wanted.
 	IDs []string
 	// Before is the id of the last operation on the page before.
@@ -62,7 +63,7 @@ func (o *Operations) List(ctx context.Context, filter Filter) ([]Summary, error)
 		keys = [][]byte{
 			keyHash(businessKey, filter.Field, "", filter.Key),
 			keyHash(tokenKey, filter.Field, "", filter.Key),
-			keyHash(clientKey, filter.Field, filter.Subject, filter.Key),
+			keyHash(clientKey, filter.Field, resolvers.Qualify(filter.Issuer, filter.Subject), filter.Key),
 		}
 		if written, err := value.Parse([]byte(filter.Key)); err == nil {
 			keys = append(keys, keyHash(businessKey, filter.Field, "", keyText(normalize(written))))

@@ -143,5 +143,5 @@ func subjectOf(caller *resolvers.Caller) string {
 	if !caller.Verified() {
 		return ""
 	}
-	return caller.Subject
+	return resolvers.Qualify(caller.Issuer, caller.Subject)
 }

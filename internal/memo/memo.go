@@ -17,6 +17,7 @@ type entries interface {
 	GetIfPresent(key string) (any, bool)
 	Set(key string, value any) (any, bool)
 	SetIfAbsent(key string, value any) (any, bool)
+	Invalidate(key string) (any, bool)
 }
 
 // New returns a table whose entries weigh at most capacity in all.
@@ -48,6 +49,9 @@ func (t Table[V]) Add(key string, value V) V {
 	kept, _ := t.entries.SetIfAbsent(key, value)
 	return as[V](kept)
 }
+
+// Delete removes a key, if the table has it.
+func (t Table[V]) Delete(key string) { t.entries.Invalidate(key) }
 
 func as[V any](value any) V {
 	v, _ := value.(V)

@@ -24,7 +24,7 @@ func Claims(ctx context.Context) map[string]any {
 	return claims
 }
 
-// Subject returns the subject of the caller's verified token, or "".
+// Subject returns the subject of the caller's verified token, or "". It is unique only within one issuer.
 func Subject(ctx context.Context) string { return inputOf(ctx).Caller.Subject }
 
 // Callback returns the URL that ends an @async(finish: CALLBACK) mutation, or "".
@@ -32,4 +32,12 @@ func Callback(ctx context.Context) string { return inputOf(ctx).Callback }
 
 // ReturnHeader adds a header line, such as a Set-Cookie, to the response. It has
 // no effect once the response has begun to leave.
-func ReturnHeader(ctx context.Context, name, line string) { inputOf(ctx).Caller.Return(name, line) }
+func ReturnHeader(ctx context.Context, name, line string) {
+	switch in, name := invocationOf(ctx), http.CanonicalHeaderKey(name); {
+	case in == nil:
+	case name == "Set-Cookie" && !in.def.IsWrite():
+		in.input.Caller.Returned.Renew(name, line)
+	default:
+		in.input.Caller.Returned.Add(name, line)
+	}
+}

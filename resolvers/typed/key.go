@@ -41,7 +41,7 @@ func (r *request) Credentials() string {
 	caller := r.input.Caller
 	var credentials []byte
 	if caller.Verified() {
-		credentials = caller.Claims.AppendJSON(credentials)
+		credentials = caller.Claims.AppendJSON(value.AppendString(credentials, caller.Issuer))
 	}
 	if r.identify != nil {
 		return string(credentials) + r.identify(caller.Header)

@@ -17,8 +17,9 @@ type Client struct {
 	resolvers.Classifier
 
 	// keyHeaders and keyReads are what a call takes from its caller, less the tracing headers, which never change a reply.
-	keyHeaders []string
-	keyReads   expr.Dependencies
+	keyHeaders  []string
+	keyReads    expr.Dependencies
+	readsClaims bool
 }
 
 // Client returns the client for a field whose request is made by the given expressions. Some may be nil.
@@ -40,7 +41,7 @@ func (s *Service) Client(request ...*expr.Expr) *Client {
 	for _, read := range expr.DependenciesOf(expr.Headers|expr.Claims, request...) {
 		switch {
 		case read.Input == expr.Claims:
-			c.CallerQuota = true
+			c.CallerQuota, c.readsClaims = true, true
 		case read.Member == "": // any header at all
 			c.CallerCredentials = true
 		case !inKey(read.Member):
@@ -58,6 +59,9 @@ func (c *Client) Credentials(caller *resolvers.Caller) string {
 	c.forwarded(caller, c.keyHeaders, func(name, value string) { text = transport.Header{Name: name, Value: value}.Append(text) })
 	if c.keyReads == nil {
 		return string(text)
+	}
+	if c.readsClaims {
+		text = append(append(text, caller.Issuer...), 0) // another issuer's equal claims are another caller's
 	}
 	header := caller.Header
 	if slices.Contains(c.keyReads, expr.Dependency{Input: expr.Headers}) {

@@ -50,7 +50,8 @@ func (h *Handler) listOperations(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	filter := writes.Filter{
-		Status: status, Field: strings.TrimPrefix(query.Get("field"), "Mutation."), Key: query.Get("key"), Subject: query.Get("subject"),
+		Status: status, Field: strings.TrimPrefix(query.Get("field"), "Mutation."),
+		Key: query.Get("key"), Issuer: query.Get("issuer"), Subject: query.Get("subject"),
 		IDs: query["id"], Before: query.Get("before"), Limit: limit,
 	}
 	if filter.Key != "" && filter.Field == "" {

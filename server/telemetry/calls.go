@@ -31,6 +31,9 @@ func (g watchedGuard) Send(ctx context.Context, call *resolvers.Call) (*resolver
 	if tracing := g.telemetry.tracing.Load(); tracing != nil {
 		ctx = tracing.beginCall(ctx, call)
 	}
+	if caller := call.Input.Caller; caller != nil {
+		caller.Calls.Add(1)
+	}
 	ctx, attempts := guard.WithAttempts(ctx)
 	start := time.Now()
 	reply, err := g.Guard.Send(ctx, call)
@@ -65,6 +68,9 @@ func (t *Telemetry) recordCall(ctx context.Context, call *resolvers.Call, end ca
 	counts := t.fields.Load().counts(call.Field)
 	calls := counts.calls(call.Core)
 	calls.count(result)
+	if end.Err != nil && call.Core && slices.Contains(callFailures, result) {
+		t.coreFailures.WithLabelValues(call.Field.Service).Inc()
+	}
 	if end.Attempts > 0 {
 		calls.time(end.Latency)
 	}

@@ -71,7 +71,7 @@ func (table *fieldTable) next(s *schema.Schema) *fieldTable {
 			keep(field)
 		}
 	}
-	for field := range s.Calls() { // which adds the subgraphs' shared fetches
+	for _, field := range callsOf(s) { // which adds those that belong to no type
 		keep(field)
 	}
 	return &next

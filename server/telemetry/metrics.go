@@ -1,14 +1,17 @@
 package telemetry
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/mainstay/mainstay/internal/schema"
 )
 
-// Collector presents the counters to Prometheus. A series appears once it has
-// counted something. Every label comes from the schema or from a closed set.
+// Collector presents the counters to Prometheus. Apart from those of zeros.go, a series appears
+// once it has counted something. Every label comes from the schema or from a closed set.
 func (t *Telemetry) Collector() prometheus.Collector {
 	describe := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("mainstay_"+name, help, labels, nil)
@@ -24,21 +27,37 @@ func (t *Telemetry) Collector() prometheus.Collector {
 	repeats := describe("call_repeats_total", "Retries and hedges sent.", "service", "field")
 	losses := describe("lost_values_total", "Values that responses went without.", "service", "field", "code", "served")
 
+	// collectField exports zeros too, unless field is nil.
+	collectField := func(out chan<- prometheus.Metric, key FieldKey, counts *fieldCounts, field *schema.Field) {
+		for _, core := range []bool{true, false} {
+			var zeros []outcome
+			if field != nil && field.IsCore() == core {
+				zeros = callFailures
+			}
+			calls.collect(out, counts.calls(core), zeros, key.Service, key.Field, strconv.FormatBool(core))
+		}
+		collectCount(out, repeats, counts.repeats.Load(), false, key.Service, key.Field)
+		for i, served := range servedNames {
+			for o := range outcome(outcomes) {
+				evenZero := mayServe(field, served) && slices.Contains(lossCauses, o)
+				collectCount(out, losses, counts.losses[i][o].Load(), evenZero, key.Service, key.Field, o.String(), served)
+			}
+		}
+	}
+
 	return unchecked(func(out chan<- prometheus.Metric) {
 		t.refusals.Collect(out)
+		t.coreFailures.Collect(out)
 		for i, kind := range requestKinds {
-			requests.collect(out, &t.requests[i], string(kind))
+			requests.collect(out, &t.requests[i], requestOutcomes, string(kind))
 		}
+		unseen, none := maps.Clone(*t.zeroFields.Load()), &fieldCounts{}
 		for counts := range t.fields.Load().all() {
-			for _, core := range []bool{true, false} {
-				calls.collect(out, counts.calls(core), counts.Service, counts.Field, strconv.FormatBool(core))
-			}
-			collectCount(out, repeats, counts.repeats.Load(), counts.Service, counts.Field)
-			for i, served := range servedNames {
-				for o := range outcome(outcomes) {
-					collectCount(out, losses, counts.losses[i][o].Load(), counts.Service, counts.Field, o.String(), served)
-				}
-			}
+			collectField(out, counts.FieldKey, counts, unseen[counts.FieldKey])
+			delete(unseen, counts.FieldKey)
+		}
+		for key, field := range unseen {
+			collectField(out, key, none, field)
 		}
 	})
 }
@@ -57,10 +76,10 @@ func (collect unchecked) Collect(out chan<- prometheus.Metric) { collect(out) }
 
 type seriesMetrics struct{ total, duration *prometheus.Desc }
 
-func (m seriesMetrics) collect(out chan<- prometheus.Metric, s *series, labels ...string) {
+func (m seriesMetrics) collect(out chan<- prometheus.Metric, s *series, zeros []outcome, labels ...string) {
 	t := s.read()
 	for o, n := range t.outcomes {
-		collectCount(out, m.total, n, append(slices.Clip(labels), outcome(o).String())...)
+		collectCount(out, m.total, n, slices.Contains(zeros, outcome(o)), append(slices.Clip(labels), outcome(o).String())...)
 	}
 	var timed uint64
 	cumulative := make(map[float64]uint64, len(bounds))
@@ -73,8 +92,8 @@ func (m seriesMetrics) collect(out chan<- prometheus.Metric, s *series, labels .
 	}
 }
 
-func collectCount(out chan<- prometheus.Metric, desc *prometheus.Desc, n uint64, labels ...string) {
-	if n > 0 {
+func collectCount(out chan<- prometheus.Metric, desc *prometheus.Desc, n uint64, evenZero bool, labels ...string) {
+	if n > 0 || evenZero {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(n), labels...)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 )
 
@@ -20,30 +19,44 @@ func (h redacting) Enabled(ctx context.Context, level slog.Level) bool {
 
 func (h redacting) Handle(ctx context.Context, record slog.Record) error {
 	clean := slog.NewRecord(record.Time, record.Level, h.secrets.Load().hide(record.Message), record.PC)
-	clean.AddAttrs(h.clean(slices.Collect(record.Attrs))...)
+	attrs := make([]slog.Attr, 0, 16)
+	for attr := range record.Attrs {
+		attrs = append(attrs, h.clean(attr))
+	}
+	clean.AddAttrs(attrs...)
 	return h.next.Handle(ctx, clean)
 }
 
 func (h redacting) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return redacting{h.next.WithAttrs(h.clean(attrs)), h.secrets}
+	return redacting{h.next.WithAttrs(h.cleanAll(attrs)), h.secrets}
 }
 
 func (h redacting) WithGroup(name string) slog.Handler {
 	return redacting{h.next.WithGroup(name), h.secrets}
 }
 
-func (h redacting) clean(attrs []slog.Attr) []slog.Attr {
-	clean := slices.Clone(attrs)
+func (h redacting) cleanAll(attrs []slog.Attr) []slog.Attr {
+	clean := make([]slog.Attr, len(attrs))
 	for i, attr := range attrs {
-		v := attr.Value.Resolve()
-		if v.Kind() == slog.KindGroup {
-			clean[i].Value = slog.GroupValue(h.clean(v.Group())...)
-			continue
-		}
-		text := fmt.Sprintf("%+v", v.Any())
-		if hidden := h.secrets.Load().hide(text); hidden != text {
-			clean[i].Value = slog.StringValue(hidden)
-		}
+		clean[i] = h.clean(attr)
 	}
 	return clean
+}
+
+func (h redacting) clean(attr slog.Attr) slog.Attr {
+	var text string
+	switch v := attr.Value.Resolve(); v.Kind() {
+	case slog.KindGroup:
+		return slog.GroupAttrs(attr.Key, h.cleanAll(v.Group())...)
+	case slog.KindString:
+		text = v.String()
+	case slog.KindAny:
+		text = fmt.Sprintf("%+v", v.Any())
+	default:
+		return attr // a number or a time
+	}
+	if hidden := h.secrets.Load().hide(text); hidden != text {
+		attr.Value = slog.StringValue(hidden)
+	}
+	return attr
 }

@@ -38,6 +38,11 @@ func (t *Telemetry) Started(ctx context.Context, caller *resolvers.Caller, kind 
 		if len(lost) > 0 {
 			named.countLost(lost)
 		}
+		if t.requestLog.enabled.Load() {
+			t.requestLog.add(caller, requestLine{
+				end: end, duration: end.Sub(start), kind: kind, name: name, outcome: result.String(), code: caller.FirstError(), lost: lost,
+			})
+		}
 		if tracing != nil {
 			endRequest(running, result)
 		}
@@ -55,7 +60,10 @@ func requestOutcome(ctx context.Context, lost []*schema.Field, kind ast.Operatio
 }
 
 // Refused records a request that ran nothing. The code is one of the server's own.
-func (t *Telemetry) Refused(code resolvers.Code) {
+func (t *Telemetry) Refused(caller *resolvers.Caller, name string, code resolvers.Code) {
 	t.refused.count(outcomeOf(code))
 	t.refusals.WithLabelValues(string(code)).Inc()
+	if t.requestLog.enabled.Load() {
+		t.requestLog.add(caller, requestLine{end: time.Now(), name: name, outcome: "REFUSED", code: code})
+	}
 }

@@ -19,16 +19,20 @@ import (
 
 // Telemetry outlives reloads. It is safe for concurrent use.
 type Telemetry struct {
-	log     *slog.Logger
-	level   slog.LevelVar
-	secrets atomic.Pointer[secrets]
+	log        *slog.Logger
+	level      slog.LevelVar
+	secrets    atomic.Pointer[secrets]
+	requestLog *requestLog
 	// tracing is nil while no traces are exported.
 	tracing atomic.Pointer[tracing]
 
 	requests [len(requestKinds)]series
 	// refused counts refused requests for the dashboard, and refusals by their exact code for Prometheus.
-	refused  series
-	refusals *prometheus.CounterVec
+	refused      series
+	refusals     *prometheus.CounterVec
+	coreFailures *prometheus.CounterVec
+	// zeroFields holds the fields whose failures are exported before they have had any.
+	zeroFields atomic.Pointer[map[FieldKey]*schema.Field]
 	// fields is replaced whole by a reload, so that calls read it without a lock.
 	fields  atomic.Pointer[fieldTable]
 	names   *nameTable
@@ -51,10 +55,13 @@ type Options struct {
 // New returns a Telemetry that knows no fields until [Telemetry.Configure] is called.
 func New(opts Options) *Telemetry {
 	ctx, stop := context.WithCancel(context.Background())
-	t := &Telemetry{stop: stop, refusals: newRefusals(), names: newNameTable()}
+	t := &Telemetry{stop: stop, refusals: newRefusals(), coreFailures: newCoreFailures(), names: newNameTable()}
 	t.secrets.Store(&secrets{})
 	t.fields.Store(&fieldTable{})
 	t.log = slog.New(redacting{next: opts.handler(&t.level), secrets: &t.secrets})
+	t.zeroFields.Store(&map[FieldKey]*schema.Field{})
+	t.requestLog = newRequestLog(opts, &t.secrets)
+	t.background.Go(func() { t.requestLog.run(ctx) })
 	t.sample()
 	t.background.Go(func() { wait.Every(ctx, Step, t.sample) })
 	return t
@@ -87,10 +94,12 @@ func (t *Telemetry) Configure(cfg *config.Config, s *schema.Schema) error {
 	t.deadline.Store(int64(cfg.Deadline))
 	t.secrets.Store(t.secrets.Load().with(cfg))
 	t.fields.Store(t.fields.Load().next(s))
+	t.exportZeros(cfg, s)
+	t.requestLog.enabled.Store(cfg.Log.Requests)
 	return nil
 }
 
-// Close sends the spans that are still waiting, and stops all background work.
+// Close sends the spans and log lines that are still waiting, and stops all background work.
 func (t *Telemetry) Close() {
 	t.stopTracing(t.tracing.Swap(nil))
 	t.stop()

@@ -214,13 +214,8 @@ func TestMadeUpCodesAndNamesAddNoSeries(t *testing.T) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(r.Collector())
 	families, err := registry.Gather()
-	if err != nil || len(families) != 5 {
-		t.Fatal(families, err)
-	}
-	for _, family := range families {
-		if len(family.GetMetric()) != 1 {
-			t.Errorf("want one series: %v", family)
-		}
+	if text := fmt.Sprint(families); err != nil || !strings.Contains(text, "OTHER") || strings.Contains(text, "CODE_") || strings.Contains(text, "Name") {
+		t.Error(text, err)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package auth verifies the bearer tokens (JWTs) that callers send.
+// Package auth finds out who sent a request. It verifies a JWT itself (jwt.go), and asks
+// a service about an opaque token or cookie (lookup.go).
 package auth
 
 import (
@@ -7,141 +8,123 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"time"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/mainstay/mainstay/internal/config"
-	"github.com/mainstay/mainstay/internal/memo"
-	"github.com/mainstay/mainstay/internal/value"
 )
 
-// Reasons for a refusal that the server acts on.
+// ErrExpired is the refusal of a credential that was good once.
+var ErrExpired = errors.New("it has expired")
+
+// These errors leave open who the caller is. Every other one refuses the credential.
 var (
-	ErrExpired = errors.New("it has expired")
-	// ErrNoKeys means that no key has been read from the JWKS, so the token may well be good.
-	ErrNoKeys = errors.New("no signing keys are known")
+	// ErrUnavailable means that no signing key is known, or that the lookup failed.
+	ErrUnavailable = errors.New("credentials cannot be verified just now")
+	// ErrBusy means that too many unknown credentials are waiting for a lookup.
+	ErrBusy = errors.New("too many unknown credentials")
 )
 
-const (
-	// cacheTTL is how long a verified token is not checked again, and so how long it works after its key is gone.
-	cacheTTL = time.Minute
-	// cacheBytes bounds the memory of those tokens.
-	cacheBytes = 32 << 20
-	// clockSkew lets the issuer's clock be ahead of ours. Expiry gets no such grace.
-	clockSkew = time.Minute
-)
-
-// Verifier checks tokens. It is safe for concurrent use.
-type Verifier struct {
-	parser *jwt.Parser
-	keys   keySource
-	// verified caches tokens, so that most requests need no signature check.
-	verified memo.Table[verifiedToken]
+func isRefusal(err error) bool {
+	return err != nil && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrBusy)
 }
 
-type verifiedToken struct {
-	Identity
-	until time.Time
+// Request is what is known of a client before it is identified. The fields are those of resolvers.Caller.
+type Request struct {
+	Header                         http.Header
+	RequestID, Address, Connection string
 }
 
-// New returns a verifier. With a JWKS it waits for a first try at reading it, and starts even if that fails.
-func New(settings *config.Auth, logger *slog.Logger) *Verifier {
-	var source keySource = secret(settings.Secret)
-	if settings.Secret == "" {
-		source = newKeySet(settings.JWKS, logger)
+// Authenticator identifies callers under one version of the `auth` settings. It is safe for concurrent use.
+type Authenticator struct {
+	cookie string
+	jwts   *verifier
+	lookup *lookup // nil without auth.lookup
+}
+
+// New returns an authenticator. It waits for a first try at reading each JWKS, and starts even
+// if that fails. With auth.lookup, it needs [Authenticator.SetLookupCall] before its first use.
+func New(settings *config.Auth, logger *slog.Logger) *Authenticator {
+	a := &Authenticator{cookie: settings.Cookie, jwts: newVerifier(settings, logger)}
+	if settings.Lookup != nil {
+		a.lookup = newLookup(settings, logger)
 	}
-	algorithms := settings.Algorithms
-	if len(algorithms) == 0 {
-		algorithms = source.algorithms()
-	}
-	return &Verifier{
-		parser: jwt.NewParser(
-			jwt.WithValidMethods(algorithms), jwt.WithIssuer(settings.Issuer), jwt.WithAudience(settings.Audience...),
-			jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
-		),
-		keys:     source,
-		verified: memo.New(cacheBytes, func(token string, v verifiedToken) int { return len(token) + v.Claims.Retained() + 256 }),
+	return a
+}
+
+// SetLookupCall says how lookups are made from now on. A reload changes that, and keeps what they have found.
+func (a *Authenticator) SetLookupCall(call LookupCall) {
+	if a.lookup != nil {
+		a.lookup.call.Store(&call)
 	}
 }
 
 // Close stops the refreshing of keys.
-func (v *Verifier) Close() { v.keys.close() }
-
-// Verify returns the identity behind a request's bearer token, which is the zero
-// Identity when it has none. An error's text is safe to send to the client.
-func (v *Verifier) Verify(ctx context.Context, header http.Header) (Identity, error) {
-	lines := header["Authorization"]
-	if len(lines) == 0 {
-		return Identity{}, nil
+func (a *Authenticator) Close() {
+	if a.jwts.close(); a.lookup != nil {
+		a.lookup.closed.Store(true)
 	}
-	if len(lines) > 1 {
+}
+
+// Identify returns who sent a request. An error's text is safe to send to the client.
+//
+// A bad credential in a header is refused, so that an expired session is never hidden. A bad
+// cookie leaves its sender anonymous: a page cannot remove one, and must still be able to sign in.
+func (a *Authenticator) Identify(ctx context.Context, r Request) (Identity, error) {
+	if len(r.Header["Authorization"]) > 1 {
 		// A service that is forwarded them might trust one that was not checked.
 		return Identity{}, errors.New("the request has more than one Authorization header")
 	}
-	scheme, token, _ := strings.Cut(lines[0], " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return Identity{}, nil
-	}
-
-	now := time.Now()
-	known, ok := v.verified.Get(token)
-	if !ok || now.After(known.until) {
-		identity, err := v.check(ctx, token)
-		if err != nil {
-			return Identity{}, err
+	token := bearerToken(r.Header)
+	if token != "" && len(a.jwts.issuers) > 0 {
+		if identity, err := a.jwts.verify(ctx, token); !isForeign(err) || !a.lookup.takesBearerToken() {
+			return identity, err
 		}
-		known = verifiedToken{Identity: identity, until: now.Add(cacheTTL)}
-		v.verified.Set(strings.Clone(token), known)
 	}
-	if !now.Before(known.Expires) {
-		return Identity{}, ErrExpired
+	if a.lookup.takesHeader(r.Header, token) {
+		return a.lookup.identify(ctx, r, token)
 	}
-	return known.Identity, nil
+	identity, err := a.identifyByCookie(ctx, r)
+	if isRefusal(err) {
+		return Identity{forget: identity.forget}, nil
+	}
+	return identity, err
 }
 
-func (v *Verifier) check(ctx context.Context, token string) (Identity, error) {
-	claims := jwt.MapClaims{}
-	_, err := v.parser.ParseWithClaims(token, claims, func(t *jwt.Token) (any, error) {
-		// The claims are validated after this. Amazon Cognito's access tokens have client_id in place of aud.
-		if id, ok := claims["client_id"].(string); ok && claims["aud"] == nil {
-			claims["aud"] = id
+func (a *Authenticator) identifyByCookie(ctx context.Context, r Request) (identity Identity, err error) {
+	token := cookieValue(r.Header, a.cookie)
+	if token != "" && len(a.jwts.issuers) > 0 {
+		if identity, err = a.jwts.verify(ctx, token); !isRefusal(err) {
+			return identity, err
+		} else if !isForeign(err) {
+			token = ""
 		}
-		return v.keys.find(ctx, t)
-	})
-	if err != nil {
-		return Identity{}, reason(err)
 	}
-	// The claims are read again from their text, in which numbers have every digit.
-	text, _ := v.parser.DecodeSegment(strings.Split(token, ".")[1])
-	parsed, err := value.Parse(text)
-	if err != nil {
-		return Identity{}, reason(jwt.ErrTokenMalformed)
+	if a.lookup.takesCookie(r.Header, token) {
+		return a.lookup.identify(ctx, r, token)
 	}
-	expires, _ := claims.GetExpirationTime() // the parser has required it
-	return newIdentity(parsed, expires.Time), nil
+	return identity, err
 }
 
-// reason puts the library's error in words of our own, which hold nothing of the token or the keys.
-func reason(err error) error {
-	switch {
-	case errors.Is(err, ErrNoKeys):
-		return ErrNoKeys
-	case errors.Is(err, jwt.ErrTokenMalformed):
-		return errors.New("it is not a JWT")
-	case errors.Is(err, jwt.ErrTokenUnverifiable):
-		return errors.New("its signing key is unknown")
-	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
-		return errors.New("its signature or its algorithm is wrong")
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return ErrExpired
-	case errors.Is(err, jwt.ErrTokenNotValidYet):
-		return errors.New("it is not valid yet")
-	case errors.Is(err, jwt.ErrTokenInvalidIssuer):
-		return errors.New("it is from another issuer")
-	case errors.Is(err, jwt.ErrTokenInvalidAudience):
-		return errors.New("it is for another audience")
-	default:
-		return errors.New("its exp, iss or aud claim is missing or malformed")
+func bearerToken(header http.Header) string {
+	if lines := header["Authorization"]; len(lines) > 0 {
+		if scheme, token, _ := strings.Cut(lines[0], " "); strings.EqualFold(scheme, "Bearer") {
+			return strings.TrimSpace(token)
+		}
 	}
+	return ""
+}
+
+// cookieValue returns the first cookie of that name, or "". net/http's parser would
+// drop a value that it finds malformed, though a service may have set it.
+func cookieValue(header http.Header, name string) string {
+	if name == "" {
+		return ""
+	}
+	for _, line := range header["Cookie"] {
+		for pair := range strings.SplitSeq(line, ";") {
+			if key, text, _ := strings.Cut(strings.TrimSpace(pair), "="); key == name {
+				return strings.Trim(text, `"`)
+			}
+		}
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package auth_test
 
 import (
+	"context"
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
@@ -25,12 +26,19 @@ import (
 
 var secret = []byte(strings.Repeat("s", 32))
 
-func newVerifier(t testing.TB, settings config.Auth) *auth.Verifier {
+// verifier identifies callers by their headers alone.
+type verifier struct{ *auth.Authenticator }
+
+func (v verifier) Verify(ctx context.Context, header http.Header) (auth.Identity, error) {
+	return v.Identify(ctx, auth.Request{Header: header})
+}
+
+func newVerifier(t testing.TB, settings config.Auth) verifier {
 	t.Helper()
 	settings.Issuer, settings.Audience = "issuer", []string{"shop"}
 	v := auth.New(&settings, slog.New(slog.DiscardHandler))
 	t.Cleanup(v.Close)
-	return v
+	return verifier{v}
 }
 
 // bearer signs a good token, but for the changes. A nil change removes its claim.
@@ -183,8 +191,8 @@ func TestAnIssuerThatIsDown(t *testing.T) {
 	key := issuer.rotate("k")
 	published := issuer.keys.Swap(nil)
 	v := newVerifier(t, config.Auth{JWKS: issuer.URL})
-	if _, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodEdDSA, key, "k", nil)); !errors.Is(err, auth.ErrNoKeys) {
-		t.Fatalf("before any key was read: got %v, want ErrNoKeys", err)
+	if _, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodEdDSA, key, "k", nil)); !errors.Is(err, auth.ErrUnavailable) {
+		t.Fatalf("before any key was read: got %v, want ErrUnavailable", err)
 	}
 
 	issuer.keys.Store(published)

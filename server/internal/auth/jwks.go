@@ -78,7 +78,7 @@ func (s *keySet) find(ctx context.Context, token *jwt.Token) (any, error) {
 	}
 	keys := *s.keys.Load()
 	if len(keys) == 0 {
-		return nil, ErrNoKeys
+		return nil, ErrUnavailable
 	}
 	var found jwt.VerificationKeySet // the parser calls a token unverifiable when this is empty
 	for _, key := range keys {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/internal/redis"
 )
@@ -22,11 +23,20 @@ type Limiter struct {
 	rate   config.Rate
 	local  memo.Table[*rate.Limiter]
 	shared *shared // nil without Redis
+
+	key      *expr.Expr // nil without rateLimit.key
+	logger   *slog.Logger
+	warnings rate.Sometimes
 }
 
 // New returns a limiter, which shares its counts through Redis unless client is nil.
 func New(limit config.Rate, client *redis.Client, logger *slog.Logger) *Limiter {
 	l := &Limiter{rate: limit, local: memo.New(maxAccounts, func(string, *rate.Limiter) int { return 1 })}
+	l.logger, l.warnings.Interval = logger, 10*time.Second
+	if limit.Key != "" {
+		key, _ := expr.Compile(limit.Key, expr.Claims|expr.Headers) // the settings' checks report its mistakes
+		l.key = key.RequireClaims()
+	}
 	if client != nil {
 		l.shared = &shared{client: client, script: redis.NewScript(takeScript), rate: limit, logger: logger}
 	}
