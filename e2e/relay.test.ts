@@ -1,35 +1,18 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { meros } from "meros/browser";
 import relay, { type ConcreteRequest, type FetchFunction, type GraphQLSingularResponse, type ReaderFragment } from "relay-runtime";
-import { binary, root } from "./support/gateway.ts";
+import { compileRelay } from "./support/relay.ts";
 import { startShop } from "./support/shop.ts";
 
 const { Environment, Network, Observable, RecordSource, Store, createOperationDescriptor, getSingularSelector } = relay;
 
-// Compile the page as a project would: against the printed schema, with persisted documents.
 const { dir } = await startShop();
-writeFileSync(join(dir, "printed.graphql"), execFileSync(binary(), ["schema"], { cwd: dir }));
-cpSync(join(root, "e2e", "relay"), join(dir, "src"), { recursive: true });
-writeFileSync(join(dir, "persisted.json"), "{}");
-writeFileSync(
-  join(dir, "relay.config.json"),
-  JSON.stringify({
-    src: "src",
-    schema: "printed.graphql",
-    language: "javascript",
-    eagerEsModules: false,
-    persistConfig: { file: "persisted.json", algorithm: "MD5" },
-  }),
-);
-execFileSync(join(root, "e2e", "node_modules", ".bin", "relay-compiler"), ["--noWatchman"], { cwd: dir });
-const generated = createRequire(join(dir, "src", "__generated__", "index.js"));
-const pageQuery: ConcreteRequest = generated("./pageQuery.graphql.js");
-const pageReviews: ReaderFragment = generated("./pageReviews.graphql.js");
+const artifact = compileRelay(dir, "relay", true);
+const pageQuery = artifact<ConcreteRequest>("pageQuery");
+const pageReviews = artifact<ReaderFragment>("pageReviews");
 
 const shop = await startShop("documents: {manifests: [persisted.json], only: true}", {
   "persisted.json": readFileSync(join(dir, "persisted.json"), "utf8"),

@@ -4,6 +4,7 @@ import (
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/batch"
+	"github.com/mainstay/mainstay/resolvers/connection"
 	"github.com/mainstay/mainstay/resolvers/graphql"
 	"github.com/mainstay/mainstay/resolvers/grpc"
 	"github.com/mainstay/mainstay/resolvers/rest"
@@ -38,6 +39,8 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 		}
 		if field.Batch != nil {
 			resolver = batch.New(field, resolver)
+		} else if field.Connection != nil {
+			resolver = connection.New(field, resolver)
 		}
 		bound[field] = resolver
 	}

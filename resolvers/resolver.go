@@ -23,7 +23,7 @@ type Resolver interface {
 	Traits() Traits
 	// Prepare builds the request for in, and must not block. It may keep in. A nil
 	// request with no error means that there is nothing to ask, and the field is
-	// null; [ErrNoRows] means the same, with a list field empty.
+	// null; [ErrNoRows] means the same, with a list or a connection empty.
 	Prepare(in Input) (Request, error)
 }
 
@@ -40,11 +40,15 @@ func ValueWithoutCall(field *schema.Field, err error) value.Value {
 	switch noRows := errors.Is(err, ErrNoRows); {
 	case noRows && field.Def.Type.Elem != nil:
 		return value.NewList(nil)
+	case noRows && field.Connection != nil:
+		return emptyConnection
 	case noRows || err == nil:
 		return value.Value{}
 	}
 	return value.Fail(err)
 }
+
+var emptyConnection = value.FromJSON([]byte(`{"edges":[],"nodes":[],"totalCount":0,"pageInfo":{"hasNextPage":false,"hasPreviousPage":false}}`))
 
 // Traits tell the executor how to drive a resolver.
 type Traits struct {
@@ -69,6 +73,8 @@ type Input struct {
 	Parents []value.Value
 	// Keys holds the distinct keys of a @batch call, none of them null.
 	Keys []value.Value
+	// Page is $page, which @connection sets for the source beneath it.
+	Page value.Value
 	// Info is nil for a call that is not part of a running operation, such as a queued write.
 	Info ResolveInfo
 	// ParentIndexes holds, for each of Parents, the number by which Info knows it.
@@ -88,7 +94,7 @@ type Input struct {
 // something to build are left null unless uses names them.
 func (in *Input) Env(parent value.Value, uses expr.Inputs) expr.Env {
 	env := in.Caller.Env(in.Args, parent, uses)
-	env.Meter = in.Meter
+	env.Meter, env.Page = in.Meter, in.Page
 	if uses&expr.Keys != 0 {
 		env.Keys = value.NewList(in.Keys)
 	}
@@ -143,6 +149,17 @@ type Events = iter.Seq[value.Value]
 type Follower interface {
 	// Follow returns a read of location with the same credentials. It refuses another origin.
 	Follow(location string) (Request, error)
+}
+
+// LinkPager is a [Follower] that can come back to a linked page in a later call, without the link.
+type LinkPager interface {
+	Follower
+	// Bookmark returns the part of a link in this request's reply that says where the
+	// next page begins, and reports whether that is enough to ask for the page.
+	Bookmark(link string) (bookmark string, ok bool)
+	// Resume returns this request for a bookmarked page. A client may have written
+	// the bookmark, so Resume refuses one that could change anything else.
+	Resume(bookmark string) (_ Request, ok bool)
 }
 
 // Replayer is a write's [Request] whose value depends on the client's selection.

@@ -21,9 +21,9 @@ import (
 )
 
 // Inputs is a set of the things that an expression can read.
-type Inputs uint8
+type Inputs uint16
 
-// The inputs: the seven variables, and Dot for ".".
+// The inputs: the eight variables, and Dot for ".".
 const (
 	Args Inputs = 1 << iota
 	Parent
@@ -32,15 +32,16 @@ const (
 	Keys
 	Callback
 	Response
+	Page
 	Dot
 )
 
 // variables holds the variables' names, in the order of their bits.
-var variables = []string{"$args", "$parent", "$claims", "$headers", "$keys", "$callback", "$response"}
+var variables = []string{"$args", "$parent", "$claims", "$headers", "$keys", "$callback", "$response", "$page"}
 
-const inputCount = 8
+const inputCount = 9
 
-func (in Inputs) index() int { return bits.TrailingZeros8(uint8(in)) }
+func (in Inputs) index() int { return bits.TrailingZeros16(uint16(in)) }
 
 // variables returns the names of those in the set, in the order of their bits.
 func (in Inputs) variables() (names []string) {
@@ -54,7 +55,7 @@ func (in Inputs) variables() (names []string) {
 
 // Env holds the variables. One that is left out is null.
 type Env struct {
-	Args, Parent, Claims, Headers, Keys, Callback, Response value.Value
+	Args, Parent, Claims, Headers, Keys, Callback, Response, Page value.Value
 	// Meter is charged for the time and the results of heavy runs. It may be nil.
 	Meter *budget.Meter
 
@@ -77,6 +78,8 @@ func (env *Env) input(in Inputs, dot value.Value) value.Value {
 		return env.Callback
 	case Response:
 		return env.Response
+	case Page:
+		return env.Page
 	default:
 		return dot
 	}

@@ -8,6 +8,7 @@ package route
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/mainstay/mainstay/internal/expr"
@@ -48,6 +49,16 @@ func (t *Template) Path() string { return t.path }
 
 // Holes returns the template's holes in order.
 func (t *Template) Holes() []*Hole { return t.holes }
+
+// Params returns the names of the query's parameters, unescaped.
+func (t *Template) Params() []string {
+	names := make([]string, len(t.params))
+	for i, param := range t.params {
+		escaped, _, _ := strings.Cut(param.literals[0], "=")
+		names[i], _ = url.QueryUnescape(escaped) // Parse has checked the escapes
+	}
+	return names
+}
 
 // Parse parses a template whose expressions may use the variables in allowed.
 func Parse(source string, allowed expr.Inputs) (*Template, error) {

@@ -26,6 +26,9 @@ func (l *loader) requestVariables(f *Field) expr.Inputs {
 	if on["batch"] != nil {
 		inputs |= expr.Keys
 	}
+	if on["connection"] != nil {
+		inputs |= expr.Page
+	}
 	if u := on["async"]; u != nil && !slices.Contains([]Finish{FinishResponse, FinishPoll}, Finish(u.text("finish"))) {
 		inputs |= expr.Callback
 	}
@@ -85,7 +88,7 @@ func compileHint(err error, args ast.ArgumentDefinitionList, otherwise string) s
 	case !ok:
 		return otherwise
 	case name[0] == '$':
-		return "Check the names. $keys needs @batch, $callback needs @async(finish: CALLBACK or WEBHOOK), and $response exists only once there is a reply."
+		return "Check the names. $keys needs @batch, $page needs @connection, $callback needs @async(finish: CALLBACK or WEBHOOK), and $response exists only once there is a reply."
 	case expr.IsVariable("$" + name):
 		return "Write $" + name + ", with its dollar sign."
 	case args.ForName(name) != nil:

@@ -28,6 +28,9 @@ func (l *loader) buildProtections(f *Field, on uses) {
 	if u := on["batch"]; u != nil && l.needsRead(f, u) {
 		f.Batch = l.buildBatch(f, u)
 	}
+	if u := on["connection"]; u != nil && l.needsRead(f, u) {
+		f.Connection = l.buildConnection(f, u)
+	}
 	if u := on["fallback"]; u != nil {
 		l.buildFallback(f, u)
 	} else if f.Root == ast.Query && !f.IsCore() {

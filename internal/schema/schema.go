@@ -67,9 +67,10 @@ type Field struct {
 	// Fallback is the @fallback value, keyed by field names. It does not Exist when there is none.
 	Fallback value.Value
 	// Hedge is the delay of @hedge, or 0.
-	Hedge time.Duration
-	Batch *Batch
-	Cache *Cache
+	Hedge      time.Duration
+	Batch      *Batch
+	Connection *Connection
+	Cache      *Cache
 	// Auth joins the @auth of the field, of the interface fields it implements, of
 	// a root type that holds it, and of the type it returns. It is nil when there is none.
 	Auth *Auth

@@ -195,9 +195,17 @@ func (e Expressions) All() []*expr.Expr { return slices.Concat(e.Request, e.Repl
 // RequestInputs returns what the expressions that make the field's request read.
 func (f *Field) RequestInputs() expr.Inputs { return expr.Uses(f.Expressions().Request...) }
 
+// ReplyExpressions returns those that read a reply to one parent's request. Some may be nil.
+func (f *Field) ReplyExpressions() []*expr.Expr {
+	if c := f.Connection; c != nil {
+		return append(f.Expressions().Reply(), c.Next, c.Total)
+	}
+	return f.Expressions().Reply()
+}
+
 // Inputs returns what any expression that fills the field reads.
 func (f *Field) Inputs() expr.Inputs {
-	inputs := expr.Uses(f.Expressions().All()...) | f.Value.Uses()
+	inputs := f.RequestInputs() | expr.Uses(f.ReplyExpressions()...) | f.Value.Uses()
 	if b := f.Batch; b != nil {
 		inputs |= expr.Uses(b.Key, b.Match, b.Next)
 	}
@@ -216,7 +224,7 @@ func (f *Field) ParentReads() (all []*expr.Reads) {
 	for _, e := range own {
 		all = append(all, e.Reads(expr.Dot))
 	}
-	for _, e := range append(own, f.Expressions().Reply()...) {
+	for _, e := range append(own, f.ReplyExpressions()...) {
 		all = append(all, e.Reads(expr.Parent))
 	}
 	return slices.DeleteFunc(all, func(reads *expr.Reads) bool { return reads == nil })

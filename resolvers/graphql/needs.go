@@ -41,7 +41,7 @@ func (b *builder) ours(out *set, selected *resolvers.Selection) {
 	for _, e := range requests {
 		b.need(out, f.Parent.Def, e.Reads(expr.Dot), picked)
 	}
-	for _, e := range append(requests, f.Expressions().Reply()...) {
+	for _, e := range append(requests, f.ReplyExpressions()...) {
 		b.need(out, f.Parent.Def, e.Reads(expr.Parent), nil)
 	}
 }

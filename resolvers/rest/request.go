@@ -18,11 +18,13 @@ type request struct {
 	in       resolvers.Input
 	key      string
 	message  upstream.Request
+	// followed is set when a link led to it.
+	followed bool
 }
 
 var _ interface {
 	resolvers.Request
-	resolvers.Follower
+	resolvers.LinkPager
 	resolvers.Sized
 	resolvers.Subscriber
 } = (*request)(nil)
@@ -68,7 +70,7 @@ func (q *request) Follow(location string) (resolvers.Request, error) {
 	if err != nil {
 		return nil, q.withRoute(resolvers.Wrap(resolvers.BadUpstreamData, err))
 	}
-	next := &request{resolver: q.resolver, in: q.in, message: *message}
+	next := &request{resolver: q.resolver, in: q.in, message: *message, followed: true}
 	next.in.ETag = ""
 	m := &next.message
 	m.Method, m.ContentType, m.Body, m.Write = http.MethodGet, "", "", false
