@@ -24,14 +24,21 @@ func (l *loader) checkFailureSettings(path string, s *Service) {
 			l.fail(join(path+".errorCodes", code), "Give a status from 400 to 599, as in SOLD_OUT: 409.", "is not the status of a failure")
 		}
 	}
-	if s.Health != "" {
-		if parsed, err := url.ParseRequestURI(s.Health); err != nil || s.Health[0] != '/' || strings.ContainsAny(s.Health, " #") {
-			l.fail(path+".health", "Start at the root of the service's host, as in /healthz.", "is not a path")
-		} else {
-			s.Health = parsed.RequestURI()
-		}
-	}
+	l.hostPath(path+".health", &s.Health, "/healthz")
+	l.hostPath(path+".subscriptions", &s.Subscriptions, "/graphql/stream")
 	l.checkCredentials(path, s)
+}
+
+// hostPath checks and escapes an optional path from the root of a service's host.
+func (l *loader) hostPath(path string, text *string, example string) {
+	if *text == "" {
+		return
+	}
+	if parsed, err := url.ParseRequestURI(*text); err != nil || (*text)[0] != '/' || strings.ContainsAny(*text, " #") {
+		l.fail(path, "Start at the root of the service's host, as in "+example+".", "is not a path")
+	} else {
+		*text = parsed.RequestURI()
+	}
 }
 
 func (l *loader) checkCredentials(path string, s *Service) {

@@ -28,6 +28,8 @@ type Service struct {
 	Error  string `yaml:"error"`
 	// ErrorCodes gives the HTTP status that each of a GraphQL or gRPC service's own error codes amounts to.
 	ErrorCodes map[string]int `yaml:"errorCodes"`
+	// Subscriptions is a path from the root of the host, for a GraphQL service that does not take them at its url.
+	Subscriptions string `yaml:"subscriptions"`
 	// Proto lists .proto files or descriptor sets. Without any, @grpc uses reflection.
 	Proto []string `yaml:"proto"`
 

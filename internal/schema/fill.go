@@ -57,7 +57,7 @@ func (l *loader) buildSource(f *Field, on uses) {
 	case "value":
 		f.Value = u.expr(f, "jq", fieldInputs)
 		if f.Root == ast.Subscription {
-			u.fail("", "Use @http, @grpc, @result or a Go resolver.", "gives a subscription no events")
+			u.fail("", "Use @http, @graphql, @grpc, @result or a Go resolver.", "gives a subscription no events")
 		}
 	}
 }
@@ -90,9 +90,6 @@ func (l *loader) buildGraphQL(f *Field, u *use) *GraphQL {
 		if source.Field = u.text("field"); !graphQLName.MatchString(source.Field) {
 			u.fail("field", "Name one root field of the service, and give its arguments in `args`.", "is not a field's name")
 		}
-	}
-	if f.Root == ast.Subscription {
-		u.fail("", "Use @http, @grpc or a Go resolver.", "cannot fill a subscription")
 	}
 	return source
 }

@@ -4,11 +4,13 @@
 // the fields that the gateway fills itself and plus what those read of their
 // parents (needs.go). One request asks for it once for each parent (request.go),
 // and the reply is read in place, with its errors at their paths (reply.go, value.go).
+// Each event of a subscription is read as such a reply (subscription.go).
 package graphql
 
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -24,6 +26,8 @@ type Resolver struct {
 	field   *schema.Field
 	source  *schema.GraphQL
 	service *upstream.Client
+	// usesSSE is set while the service has last taken a subscription over SSE, and not over a WebSocket.
+	usesSSE atomic.Bool
 }
 
 // New returns the resolver of a field whose source is a [*schema.GraphQL].

@@ -1,11 +1,14 @@
 package graphql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+
+	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/coerce"
@@ -197,10 +200,7 @@ func (q *request) message(roots []int) *upstream.Request {
 		}
 	}
 	write := q.resolver.field.IsWrite()
-	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.roots[0].selection.text))), "query"...)
-	if write {
-		document = append(document[:0], "mutation"...)
-	}
+	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.roots[0].selection.text))), cmp.Or(q.resolver.field.Root, ast.Query)...)
 	if len(bindings) > 0 {
 		document = append(document, '(')
 		for _, b := range bindings {

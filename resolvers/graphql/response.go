@@ -35,6 +35,11 @@ func (q *request) ask(ctx context.Context, roots []int, results []result) *resol
 	if r.Response, failure = q.resolver.service.Do(ctx, r.message); failure != nil {
 		return failure
 	}
+	return r.read(roots, results)
+}
+
+// read fills in the results of the roots that the response is for, unless it fails as a whole.
+func (r *response) read(roots []int, results []result) *resolvers.Error {
 	body, err := value.Parse(r.Body)
 	data, entries := body.Get("data"), body.Get("errors")
 	if entries.Kind() != value.List && entries.Truthy() {

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -10,10 +9,10 @@ import (
 	"iter"
 	"mime"
 	"slices"
-	"strings"
 
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/internal/eventstream"
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
@@ -49,12 +48,10 @@ func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
 }
 
 func (q *request) event(response transport.Response, data []byte, err error) value.Value {
-	if errors.Is(err, bufio.ErrTooLong) {
-		return value.Fail(transport.TooLarge(q.resolver.service.ReplyLimit))
-	} else if err != nil && !errors.Is(err, errErrorEvent) {
-		return value.Fail(q.withRoute(resolvers.Wrap(resolvers.Unavailable, fmt.Errorf("the stream broke: %w", err))))
+	if err != nil && !errors.Is(err, errErrorEvent) {
+		return value.Fail(q.withRoute(q.resolver.service.StreamBroke(err)))
 	}
-	response.Body = bytes.TrimSuffix(data, []byte("\n")) // which follows the last line of a server-sent event
+	response.Body = data
 	reply, failure := q.toReply(&response, nil)
 	if err != nil && (failure == nil && reply.NullCause == nil || failure != nil && failure.Code == resolvers.BadUpstreamData) {
 		failure = q.errorEvent(&response) // `status` did not say what the error means
@@ -82,7 +79,7 @@ func (q *request) errorEvent(event *transport.Response) *resolvers.Error {
 // jsonLines yields each line that is not blank.
 func jsonLines(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for line, err := range lines(body, limit) {
+		for line, err := range eventstream.Lines(body, limit) {
 			if (err != nil || len(bytes.TrimSpace(line)) > 0) && !yield(bytes.Clone(line), err) {
 				return
 			}
@@ -93,75 +90,22 @@ func jsonLines(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 // heartbeats names the events that only keep a connection open.
 var heartbeats = []string{"ping", "heartbeat", "keepalive", "keep-alive"}
 
-// serverSentEvents yields the data of each event that has any, apart from
-// heartbeats. An event that the stream's end cuts off is dropped, as the HTML standard says.
+// serverSentEvents yields the data of each event that has any, apart from heartbeats.
 func serverSentEvents(body io.Reader, limit int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		var data []byte
-		var kind string
-		for line, err := range lines(body, limit) {
-			if err == nil && len(data)+len(line) > limit {
-				err = bufio.ErrTooLong
-			}
-			name, content, _ := bytes.Cut(line, []byte(":"))
-			switch content = bytes.TrimPrefix(content, []byte(" ")); {
+		for event, err := range eventstream.Events(body, limit) {
+			switch {
 			case err != nil:
-				yield(nil, err)
+			case event.Name == "error":
+				err = errErrorEvent
+			case string(event.Data) == "[DONE]":
 				return
-			case string(name) == "data":
-				data = append(append(data, content...), '\n')
-			case string(name) == "event":
-				kind = strings.ToLower(string(content))
-			case len(line) > 0:
-			case kind == "error":
-				if !yield(data, errErrorEvent) {
-					return
-				}
-				data, kind = nil, ""
-			case string(data) == "[DONE]\n":
-				return
-			case !slices.Contains(heartbeats, kind) && len(bytes.TrimSpace(data)) > 0 && !yield(data, nil):
-				return
-			default:
-				data, kind = nil, ""
+			case slices.Contains(heartbeats, event.Name) || len(bytes.TrimSpace(event.Data)) == 0:
+				continue
 			}
-		}
-	}
-}
-
-// lines yields lines that end in LF, CRLF or CR, each valid until the next. It
-// never waits for the byte after a CR, which may be the next event's first.
-func lines(body io.Reader, limit int) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		scanner := bufio.NewScanner(body)
-		scanner.Buffer(nil, limit)
-		afterCR, searched := false, 0
-		scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-			start := 0
-			if afterCR && len(data) > 0 && data[0] == '\n' {
-				start = 1
-			}
-			from := max(start, searched)
-			if at := bytes.IndexAny(data[from:], "\r\n"); at >= 0 {
-				afterCR, searched = data[from+at] == '\r', 0
-				return from + at + 1, data[start : from+at], nil
-			}
-			if atEOF && len(data) > start {
-				return len(data), data[start:], bufio.ErrFinalToken
-			}
-			searched = len(data)
-			return 0, nil, nil
-		})
-		for prefix := "\uFEFF"; scanner.Scan(); prefix = "" {
-			if scanner.Err() != nil {
-				break // the line was cut off
-			}
-			if !yield(bytes.TrimPrefix(scanner.Bytes(), []byte(prefix)), nil) {
+			if !yield(event.Data, err) {
 				return
 			}
-		}
-		if err := scanner.Err(); err != nil {
-			yield(nil, err)
 		}
 	}
 }

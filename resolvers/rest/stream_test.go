@@ -52,20 +52,3 @@ func TestABrokenStreamYieldsNoHalfLine(t *testing.T) {
 }
 
 // FuzzLines checks the scanner against splitting the whole text, however the bytes arrive.
-func FuzzLines(f *testing.F) {
-	f.Add("a\r\nb\rc\n\n\r\nd")
-	f.Fuzz(func(t *testing.T, text string) {
-		want := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
-		if want[len(want)-1] == "" {
-			want = want[:len(want)-1]
-		}
-		if len(want) > 0 {
-			want[0] = strings.TrimPrefix(want[0], "\uFEFF")
-		}
-		for _, reader := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
-			if got, err := collect(lines(reader, len(text)+2)); err != nil || !slices.Equal(got, want) {
-				t.Fatalf("got %q, %v; want %q", got, err, want)
-			}
-		}
-	})
-}

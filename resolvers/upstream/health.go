@@ -14,7 +14,7 @@ func (s *Service) CheckHealth(ctx context.Context) *resolvers.Error {
 	if s.Settings.Health == "" {
 		return nil
 	}
-	response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Accept: "*/*", rooted: true})
+	response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Accept: "*/*", Rooted: true})
 	if transport.OK(response.Status) {
 		return nil
 	}

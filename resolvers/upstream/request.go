@@ -21,6 +21,8 @@ type Request struct {
 	Method string
 	// Target is the escaped path and query that follow the service's url, or "" for the url itself.
 	Target string
+	// Rooted is set when Target starts at the host and not after the base path.
+	Rooted bool
 	// Headers replace any of the same name that the service would get otherwise.
 	Headers transport.Headers
 	// Accept is application/json when it is "".
@@ -31,8 +33,6 @@ type Request struct {
 	Write, Stream bool
 	Keep          transport.Keep
 
-	// rooted is set when Target starts at the host and not after the base path.
-	rooted bool
 	// pinned is the one instance to ask, when a link named it.
 	pinned *Instance
 }
@@ -70,11 +70,11 @@ func (in *Instance) target(r *Request) string {
 		return in.url.RequestURI()
 	}
 	target := r.Target
-	if !r.rooted {
+	if !r.Rooted {
 		target = in.base + target
 	}
 	switch query := in.url.RawQuery; {
-	case query == "" || r.rooted && strings.Contains(target, query):
+	case query == "" || r.Rooted && strings.Contains(target, query):
 		return target
 	case strings.Contains(target, "?"):
 		return target + "&" + query
@@ -112,7 +112,7 @@ func (s *Service) Follow(r *Request, location string) (*Request, error) {
 	if err != nil {
 		return nil, errors.New("the request's own URL is not valid")
 	}
-	next.Target, next.rooted = strings.ReplaceAll(current.ResolveReference(link).RequestURI(), " ", "%20"), true
+	next.Target, next.Rooted = strings.ReplaceAll(current.ResolveReference(link).RequestURI(), " ", "%20"), true
 	return &next, nil
 }
 
