@@ -1,8 +1,10 @@
 package grpc
 
 import (
-	"fmt"
+	"encoding/base64"
 	"sync"
+	"sync/atomic"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -15,6 +17,8 @@ type registry struct {
 	*dynamicpb.Types
 	// protoNames is set when members take the .proto file's names, and not lowerCamel ones.
 	protoNames bool
+	// unknown is the URL of a type that an Any held and the registry lacks, until that has been logged.
+	unknown atomic.Pointer[string]
 
 	mu    sync.Mutex
 	known map[protoreflect.FullName]*message
@@ -45,14 +49,19 @@ func (t *transcoder) any(m *message, wire []byte, depth int) {
 	if len(url) == 0 && len(content) == 0 {
 		return
 	}
-	held, err := t.types.FindMessageByURL(string(url))
-	if err != nil {
-		t.err = fmt.Errorf("an Any holds the unknown type %.200q", url)
+	if len(url) == 0 || !utf8.Valid(url) {
+		t.err = errMalformed
 		return
 	}
 	t.out.Key([]byte(`"@type"`))
 	t.out.String(url)
-	if inner := t.types.message(held.Descriptor()); inner.wellKnown {
+	held, err := t.types.FindMessageByURL(string(url))
+	if err != nil { // services add types at any time, and the rest of the reply is still good
+		t.out.Key([]byte(`"@base64"`))
+		t.text = base64.StdEncoding.AppendEncode(t.text[:0], content)
+		t.out.String(t.text)
+		t.types.unknown.Store(new(string(url)))
+	} else if inner := t.types.message(held.Descriptor()); inner.wellKnown {
 		t.out.Key([]byte(`"value"`))
 		t.message(inner, content, depth+1)
 	} else {

@@ -199,6 +199,10 @@ func (m *method) encode(body []byte) ([]byte, error) {
 func (q *request) decode(m *method, received []byte) (value.Value, *resolvers.Error) {
 	limit := q.resolver.service.ReplyLimit
 	body, err := m.output.transcode(received, limit, m.types)
+	if url := m.types.unknown.Load(); url != nil && m.types.unknown.CompareAndSwap(url, nil) {
+		q.resolver.service.Warn("an Any holds a type that the descriptors lack, so its members are null; add its file to the service's `proto`",
+			"type", fmt.Sprintf("%.200s", *url))
+	}
 	if err == nil {
 		return body, nil
 	}
