@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
@@ -91,7 +92,27 @@ func (l *loader) buildGraphQL(f *Field, u *use) *GraphQL {
 			u.fail("field", "Name one root field of the service, and give its arguments in `args`.", "is not a field's name")
 		}
 	}
+	if u.has("types") {
+		source.Types = argumentTypes(u)
+	}
 	return source
+}
+
+// argumentTypes reads `types`, which is written like the arguments of a field.
+func argumentTypes(u *use) map[string]string {
+	if !u.has("args") {
+		u.fail("types", "Remove it.", "has no effect without `args`")
+	}
+	doc, err := parser.ParseSchema(&ast.Source{Input: "type T { f(" + u.text("types") + "\n): T }"})
+	if err != nil || len(doc.Definitions) != 1 {
+		u.fail("types", `Write the service's types, as in "filter: JSON!, order: Order".`, "is not a list of arguments")
+		return nil
+	}
+	types := map[string]string{}
+	for _, argument := range doc.Definitions[0].Fields[0].Arguments {
+		types[argument.Name] = argument.Type.String()
+	}
+	return types
 }
 
 var grpcMethod = regexp.MustCompile(`^\w+(\.\w+)*/\w+$`)

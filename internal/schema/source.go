@@ -100,6 +100,8 @@ type GraphQL struct {
 	Field string
 	// Args gives that field's arguments. When it is nil they are this field's own.
 	Args *expr.Expr
+	// Types gives the service's type for some of the arguments, which then always travel as variables.
+	Types map[string]string
 }
 
 // Describe implements [Source].

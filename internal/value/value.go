@@ -84,6 +84,9 @@ func (v Value) IsNull() bool { return v.Kind() == Null }
 // Exists tells a member that is null from one that is absent.
 func (v Value) Exists() bool { return v.node != nil || v.native != nil }
 
+// Is reports, at no cost, whether two values are one position in one document.
+func (v Value) Is(other Value) bool { return v.node != nil && v.node == other.node }
+
 // Get returns an object's member. It is null when there is none or v is not an object.
 func (v Value) Get(name string) Value { return v.Member(name, "") }
 

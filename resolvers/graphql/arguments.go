@@ -1,115 +1,129 @@
 package graphql
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
-	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
-	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
 // binding is a variable with its value, which does not Exist when the client left it out.
 type binding struct {
 	name, typeName string
 	value          value.Value
+	// argument is set in place of typeName when only the service knows the type: see [argumentTypes].
+	argument string
 }
 
 // argumentWriter writes the arguments of the service's root field.
 //
-// What the client gave travels in variables, whose types the schema knows. What an
-// `args` expression made has no known type, and so is written as a literal.
+// A variable needs a type. What the client gave travels in variables, whose types the schema knows,
+// and so does an argument that `types` names. Other values are written as literals, unless they cannot be.
 type argumentWriter struct {
 	resolver *Resolver
 	args     value.Value
-	bindings []binding
+	// bindings holds the variables by the path of their value in the client's arguments, or else by their argument and JSON.
+	bindings map[string]binding
 	// uses lists the bindings that the current parent's arguments name, since a service refuses an unused variable.
 	uses []binding
+	// made counts the bytes of the values that are bound.
+	made int
 }
 
 // own writes the field's own arguments.
 func (w *argumentWriter) own(dst []byte) []byte {
 	for _, def := range w.resolver.field.Def.Arguments {
 		if v := w.args.Get(def.Name); v.Exists() {
-			dst = append(w.variable(append(append(dst, def.Name...), ':'), def.Type, v), ' ')
+			dst = append(w.variable(append(append(dst, def.Name...), ':'), def.Name, clientBinding(def.Type, v)), ' ')
 		}
 	}
 	return dst
 }
 
-// variable writes a variable that holds v. It is declared non-null when it can be, which fits any argument.
-func (w *argumentWriter) variable(dst []byte, t *ast.Type, v value.Value) []byte {
-	typeName := t.String()
+// clientBinding declares a client's value non-null when it can be, which fits any argument.
+func clientBinding(t *ast.Type, v value.Value) binding {
+	b := binding{typeName: t.String(), value: v}
 	if !t.NonNull && !v.IsNull() {
-		typeName += "!"
+		b.typeName += "!"
 	}
-	at := slices.IndexFunc(w.bindings, func(b binding) bool { return b.typeName == typeName && b.value.String() == v.String() })
-	if at < 0 {
-		at = len(w.bindings)
-		w.bindings = append(w.bindings, binding{"a" + strconv.Itoa(at), typeName, v})
-	}
-	w.uses = append(w.uses, w.bindings[at])
-	return append(append(dst, '$'), w.bindings[at].name...)
+	return b
 }
 
-var name = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+// variable writes the variable that is known by key, and binds it to b if it is new.
+func (w *argumentWriter) variable(dst []byte, key string, b binding) []byte {
+	if known, ok := w.bindings[key]; ok {
+		b = known
+	} else {
+		if w.bindings == nil {
+			w.bindings = map[string]binding{}
+		}
+		b.name = "a" + strconv.Itoa(len(w.bindings))
+		if w.bindings[key] = b; b.value.IsLarge() {
+			w.made += len(b.value.String())
+		}
+	}
+	w.uses = append(w.uses, b)
+	return append(append(dst, '$'), b.name...)
+}
 
-// members writes the members of the object at a path in the result of `args`.
-func (w *argumentWriter) members(dst []byte, object value.Value, path []string) (_ []byte, err error) {
-	for key, v := range object.Members() {
-		if !name.MatchString(key) {
-			return nil, fmt.Errorf("%.64q is not a GraphQL name", key)
+var (
+	name       = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	errNotName = errors.New("is not a GraphQL name")
+)
+
+// computed writes the arguments that `args` gave.
+func (w *argumentWriter) computed(dst []byte, arguments value.Value) ([]byte, error) {
+	for argument, v := range arguments.Members() {
+		path := append(make([]string, 0, 8), argument)
+		if !name.MatchString(argument) {
+			return nil, fmt.Errorf("%.64q %w", argument, errNotName)
 		}
-		inner := append(slices.Clip(path), key)
-		t, given := w.origin(inner, v)
-		if t != nil && !given.Exists() {
-			continue // the client left it out, so the service's default applies
+		typeName, declared := w.resolver.source.Types[argument]
+		if !declared {
+			used := len(w.uses)
+			withLiteral, err := w.member(dst, v, path)
+			if err == nil {
+				dst = withLiteral
+				continue
+			} else if !errors.Is(err, errNotName) {
+				return nil, err
+			}
+			w.uses = w.uses[:used]
 		}
-		if dst = append(append(dst, key...), ':'); t != nil {
-			dst = w.variable(dst, t, v)
-		} else if dst, err = w.literal(dst, v, inner); err != nil {
+		if w.origin(path, v).leftOut() {
+			continue
+		}
+		text, err := w.json(nil, v, path)
+		if err != nil {
 			return nil, err
 		}
-		dst = append(dst, ' ')
+		b := binding{typeName: typeName, value: value.FromJSON(text), argument: argument}
+		dst = append(w.variable(append(append(dst, argument...), ':'), argument+"="+string(text), b), ' ')
 	}
 	return dst, nil
 }
 
-// origin returns the client's argument, or the part of one, of which v is a copy. Its type is nil when there is none.
-func (w *argumentWriter) origin(path []string, v value.Value) (*ast.Type, value.Value) {
-	for _, copied := range w.resolver.source.Args.Copies() {
-		if copied.Input != expr.Args || len(copied.At) > len(path) || !slices.Equal(copied.At, path[:len(copied.At)]) {
-			continue
-		}
-		from := slices.Concat(copied.From, path[len(copied.At):])
-		if t, given := w.typeAt(from), upstream.At(w.args, from); t != nil && given.String() == v.String() {
-			return t, given
-		}
+// member writes the member at a path in the result of `args`, with its name.
+func (w *argumentWriter) member(dst []byte, v value.Value, path []string) (_ []byte, err error) {
+	key := path[len(path)-1]
+	if !name.MatchString(key) {
+		return nil, errNotName
 	}
-	return nil, value.Value{}
-}
-
-func (w *argumentWriter) typeAt(path []string) *ast.Type {
-	if len(path) == 0 {
-		return nil // all of $args, which has no type
+	from := w.origin(path, v)
+	if from.leftOut() {
+		return dst, nil
 	}
-	arg := w.resolver.field.Def.Arguments.ForName(path[0])
-	if arg == nil {
-		return nil
+	if dst = append(append(dst, key...), ':'); from.typ != nil {
+		dst = w.variable(dst, strings.Join(from.path, "."), clientBinding(from.typ, v))
+	} else {
+		dst, err = w.literal(dst, v, path)
 	}
-	t := arg.Type
-	for _, step := range path[1:] {
-		field := w.resolver.schema.AST.Types[t.Name()].Fields.ForName(step)
-		if field == nil {
-			return nil
-		}
-		t = field.Type
-	}
-	return t
+	return append(dst, ' '), err
 }
 
 func (w *argumentWriter) literal(dst []byte, v value.Value, path []string) (_ []byte, err error) {
@@ -118,21 +132,69 @@ func (w *argumentWriter) literal(dst []byte, v value.Value, path []string) (_ []
 		// JSON's escapes are GraphQL's too, once surrogate pairs are spelt as characters.
 		return value.AppendString(dst, v.Text()), nil
 	case value.List:
-		dst = append(dst, '[')
+		dst, path = append(dst, '['), append(path, "[]")
 		for _, item := range v.Items() {
-			if dst, err = w.literal(dst, item, append(slices.Clip(path), "[]")); err != nil {
+			if dst, err = w.literal(dst, item, path); err != nil {
 				return nil, err
 			}
 			dst = append(dst, ' ')
 		}
 		return append(dst, ']'), nil
 	case value.Object:
-		if enum := v.Get("$enum"); enum.Kind() == value.String && name.MatchString(enum.Text()) {
+		if enum, ok := w.enum(v); ok {
 			return enum.AppendText(dst), nil
 		}
-		dst, err = w.members(append(dst, '{'), v, path)
-		return append(dst, '}'), err
+		dst, path = append(dst, '{'), append(path, "")
+		for key, member := range v.Members() {
+			path[len(path)-1] = key
+			if dst, err = w.member(dst, member, path); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, '}'), nil
 	default:
 		return v.AppendJSON(dst), v.Err()
 	}
+}
+
+// json writes a variable's value, which means what [argumentWriter.literal] would.
+func (w *argumentWriter) json(dst []byte, v value.Value, path []string) (_ []byte, err error) {
+	if enum, ok := w.enum(v); ok {
+		return enum.AppendJSON(dst), nil
+	}
+	start := len(dst)
+	switch v.Kind() {
+	case value.List:
+		dst, path = append(dst, '['), append(path, "[]")
+		for i, item := range v.Items() {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			if dst, err = w.json(dst, item, path); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, ']'), nil
+	case value.Object:
+		dst, path = append(dst, '{'), append(path, "")
+		for key, member := range v.Members() {
+			if path[len(path)-1] = key; w.origin(path, member).leftOut() {
+				continue
+			} else if len(dst) > start+1 {
+				dst = append(dst, ',')
+			}
+			if dst, err = w.json(append(value.AppendString(dst, key), ':'), member, path); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, '}'), nil
+	default:
+		return v.AppendJSON(dst), v.Err()
+	}
+}
+
+// enum returns the name in {"$enum": NAME}. That is data like any other unless the expression itself spells the key.
+func (w *argumentWriter) enum(v value.Value) (value.Value, bool) {
+	enum := v.Get("$enum")
+	return enum, enum.Kind() == value.String && name.MatchString(enum.Text()) && strings.Contains(w.resolver.source.Args.String(), "$enum")
 }

@@ -26,6 +26,7 @@ type Resolver struct {
 	field   *schema.Field
 	source  *schema.GraphQL
 	service *upstream.Client
+	types   argumentTypes
 	// usesSSE is set while the service has last taken a subscription over SSE, and not over a WebSocket.
 	usesSSE atomic.Bool
 }
@@ -33,7 +34,7 @@ type Resolver struct {
 // New returns the resolver of a field whose source is a [*schema.GraphQL].
 func New(s *schema.Schema, field *schema.Field, service *upstream.Service) *Resolver {
 	source, _ := field.Source.(*schema.GraphQL)
-	return &Resolver{schema: s, field: field, source: source, service: service.Client(source.Args)}
+	return &Resolver{schema: s, field: field, source: source, service: service.Client(source.Args), types: argumentTypes{asking: make(chan struct{}, 1)}}
 }
 
 // Traits implements [resolvers.Resolver].

@@ -24,6 +24,8 @@ const (
 	maxDocument = 256 << 10
 	// maxRounds bounds how often a parent is asked for after another's failure took the whole reply with it.
 	maxRounds = 5
+	// chargeEvery is how many bytes of arguments are made between charges to the request's budget.
+	chargeEvery = 16 << 10
 )
 
 // request asks for the service's root field once for each distinct set of arguments.
@@ -84,7 +86,13 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		at, seen := known[string(text)]
 		if !seen {
 			at, q.roots = len(q.roots), append(q.roots, root{field: r.source.Field, selection: s, arguments: string(text), bindings: slices.Clone(writer.uses)})
-			known[q.roots[at].arguments] = at
+			known[q.roots[at].arguments], writer.made = at, writer.made+len(text)
+		}
+		if writer.made > chargeEvery { // a client's large value may be copied for each parent
+			if err := in.Meter.Memory(writer.made); err != nil {
+				return nil, resolvers.Coded(err)
+			}
+			writer.made = 0
 		}
 		q.parents[i].root = at
 	}
@@ -102,7 +110,7 @@ func (r *Resolver) bind(s *selection, in *resolvers.Input) (bindings []binding, 
 		if err != nil {
 			return nil, resolvers.Errorf(resolvers.BadUserInput, "Invalid argument %v.", err)
 		}
-		bindings = append(bindings, binding{v.name, v.def[0].Type.String(), args.Get(v.def[0].Name)})
+		bindings = append(bindings, binding{name: v.name, typeName: v.def[0].Type.String(), value: args.Get(v.def[0].Name)})
 	}
 	return bindings, nil
 }
@@ -119,7 +127,7 @@ func (r *Resolver) arguments(dst []byte, w *argumentWriter, in *resolvers.Input,
 	if !send {
 		return dst, false, err
 	}
-	if dst, err = w.members(dst, object, nil); err != nil {
+	if dst, err = w.computed(dst, object); err != nil {
 		return dst, false, upstream.BadInput(fmt.Errorf("args: %w", err), e)
 	}
 	return dst, true, nil
@@ -135,12 +143,12 @@ func (q *request) Key() string {
 		return ""
 	}
 	key := append([]byte(q.resolver.service.ID), q.resolver.field.Coordinate...)
-	key = appendBindings(key, q.nested)
+	key = appendBindings(key, q.bindings(q.roots))
 	for i, root := range q.roots {
 		if i == 0 || root.selection != q.roots[i-1].selection {
 			key = append(append(key, root.selection.text...), root.field...)
 		}
-		key = appendBindings(append(key, root.arguments...), root.bindings)
+		key = append(append(key, root.arguments...), '\n')
 	}
 	for _, p := range q.parents {
 		if p.value.Err() != nil {
@@ -173,9 +181,14 @@ func (q *request) stamp() string {
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	results := make([]result, len(q.roots))
-	pending := make([]int, len(q.roots))
-	for i := range pending {
-		pending[i] = i
+	untyped := q.learnTypes(ctx)
+	pending := make([]int, 0, len(q.roots))
+	for i, root := range q.roots {
+		if untyped != nil && q.lacksType(root) {
+			results[i].faults = &fault{err: untyped}
+		} else {
+			pending = append(pending, i)
+		}
 	}
 	size := min(maxRoots, 1+maxDocument/(1+len(q.roots[0].selection.text)))
 	for round := 0; len(pending) > 0 && round < maxRounds; round++ {
@@ -191,20 +204,20 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 
 // message returns the HTTP request that asks for some of the roots, each under the alias r and its number.
 func (q *request) message(roots []int) *upstream.Request {
-	bindings := slices.Clone(q.nested)
-	for _, i := range roots {
-		for _, b := range q.roots[i].bindings {
-			if !slices.ContainsFunc(bindings[len(q.nested):], func(other binding) bool { return other.name == b.name }) {
-				bindings = append(bindings, b)
-			}
+	asked := q.roots
+	if len(roots) < len(asked) {
+		asked = make([]root, len(roots))
+		for at, i := range roots {
+			asked[at] = q.roots[i]
 		}
 	}
+	bindings := q.bindings(asked)
 	write := q.resolver.field.IsWrite()
 	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.roots[0].selection.text))), cmp.Or(q.resolver.field.Root, ast.Query)...)
 	if len(bindings) > 0 {
 		document = append(document, '(')
 		for _, b := range bindings {
-			document = append(document, "$"+b.name+":"+b.typeName+" "...)
+			document = append(document, "$"+b.name+":"+q.typeOf(b)+" "...)
 		}
 		document[len(document)-1] = ')'
 	}
@@ -225,6 +238,19 @@ func (q *request) message(roots []int) *upstream.Request {
 		message.Headers = transport.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
 	}
 	return message
+}
+
+// bindings returns each variable of the selection and of some roots, once.
+func (q *request) bindings(roots []root) []binding {
+	all, seen := slices.Clip(q.nested), map[string]bool{}
+	for _, root := range roots {
+		for _, b := range root.bindings {
+			if !seen[b.name] {
+				all, seen[b.name] = append(all, b), true
+			}
+		}
+	}
+	return all
 }
 
 func rootKey(i int) string { return "r" + strconv.Itoa(i) }

@@ -189,9 +189,9 @@ var errMore = errors.New("one of many errors in the service's reply")
 // excerpt keeps the names in the document, which a service's complaint is likely to be about, and hides the values.
 func (r *response) excerpt(said string) string {
 	values := *r.message
-	text := appendBindings(nil, r.nested)
+	text := appendBindings(nil, r.bindings(r.roots))
 	for _, root := range r.roots {
-		text = appendBindings(append(text, root.arguments...), root.bindings)
+		text = append(text, root.arguments...)
 	}
 	values.Body = string(text)
 	return r.resolver.service.Excerpt(&values, said)

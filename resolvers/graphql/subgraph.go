@@ -113,7 +113,7 @@ func (r *subgraph) askForEntities(q *request, in *resolvers.Input) error {
 		}
 	}
 	for i, l := range lists {
-		sent := binding{"representations", "[_Any!]!", value.NewList(l.representations)}
+		sent := binding{name: "representations", typeName: "[_Any!]!", value: value.NewList(l.representations)}
 		if i > 0 {
 			sent.name += strconv.Itoa(i)
 		}

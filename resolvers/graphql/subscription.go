@@ -25,6 +25,9 @@ var errNoSubscriptions = errors.New("the service takes no subscriptions over gra
 
 // Subscribe implements [resolvers.Subscriber].
 func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
+	if failure := q.learnTypes(ctx); failure != nil {
+		return nil, failure
+	}
 	message := q.message([]int{0})
 	message.Target, message.Rooted, message.Stream = q.resolver.service.Settings.Subscriptions, true, true
 	responses, failure := q.open(ctx, message)
