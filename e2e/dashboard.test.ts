@@ -76,7 +76,7 @@ test("when only inventory is dead, it alone is named, with the page that it hurt
   await page.locator(`tr[data-key=" Product.recommendations"] [data-title=p99]`, { hasText: "s" }).waitFor();
   assert.deepEqual(await page.locator("#troubled li > span").allInnerTexts(), ["inventory 100% degraded"]);
 
-  assert.deepEqual(await page.locator("#by-name .name").allInnerTexts(), ["ProductPage", "Home"]);
+  assert.deepEqual(await page.locator("#by-name .name").allInnerTexts(), ["ProductPage query", "Home query"]);
   assert.deepEqual(await page.locator("#by-name [data-title=Degraded]").allInnerTexts(), ["100%", "0%"]);
   assert.deepEqual(await page.locator("#by-name .reasons .bad").allInnerTexts(), ["Product.stock 4"]);
   for (const title of ["Requests/s", "p99"]) assert.match(await row(page, "Home", "by-name").locator(`[data-title="${title}"]`).innerText(), /\d/);
@@ -188,7 +188,7 @@ test("the dashboard asks for the token, and takes another after any wrong one", 
   const token = "a-long-admin-token-ключ-0123456789";
   const settings = join(gateway.dir, "mainstay.yaml");
   writeFileSync(settings, readFileSync(settings, "utf8").replace("admin: {", `admin: {token: ${token}, `));
-  const outcomes = { wrong: "That token was refused.", "“quoted”": `It has the character "“"`, 鍵: `"鍵"`, "a\u0001b": "u0001", [token]: "Services and fields" };
+  const outcomes = { wrong: "That token was refused.", "“quoted”": "Character 1 is not plain ASCII", "a-鍵": "Character 3", "a\u0001b": "Character 2", [token]: "Services and fields" };
   for (const [typed, outcome] of Object.entries(outcomes)) {
     await page.getByLabel("admin token").fill(typed);
     await page.keyboard.press("Enter");

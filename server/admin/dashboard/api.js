@@ -46,9 +46,9 @@ export async function signIn(token) {
   try {
     await call("GET", "switches", {}, undefined, token);
   } catch (error) {
-    const odd = token.match(/[^ -~]/u)?.[0];
-    if (!odd && !(error instanceof Refusal)) throw error;
-    throw new Error(`That token was refused.${odd ? ` It has the character ${JSON.stringify(odd)}: was it changed by copying?` : ""}`);
+    const odd = [...token].findIndex((character) => /[^ -~]/.test(character));
+    if (odd < 0 && !(error instanceof Refusal)) throw error;
+    throw new Error(`That token was refused.${odd < 0 ? "" : ` Character ${odd + 1} is not plain ASCII: copying may have changed it.`}`);
   }
   sessionStorage.setItem(TOKEN, token);
 }

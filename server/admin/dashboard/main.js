@@ -80,7 +80,10 @@ byId("sign-in").onsubmit = async (event) => {
   write("sign-in-problem", await signIn(input("token").value.trim()).then(() => "", (error) => error.message));
   refresh();
 };
-addEventListener("hashchange", showPage);
+addEventListener("hashchange", () => {
+  showPage();
+  scrollTo(0, 0);
+});
 
 poll(updateStatus, () => INTERVAL);
 poll(updateFromStore, () => (openPage() === "writes" ? INTERVAL : BADGE_INTERVAL));

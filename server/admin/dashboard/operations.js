@@ -13,11 +13,9 @@ const titleOf = ({ name, type }) => name || (type ? "(no name)" : "(other names)
 
 /** @type {import("./view.js").Column<NamedTraffic>[]} */
 const columns = [
-  { title: "Name", className: "name", cell: (operation) => [titleOf(operation)] },
-  { title: "Type", className: "state", cell: ({ type }) => (type ? [el("span", "quiet", type)] : []) },
+  { title: "Name", className: "name", cell: (operation) => [titleOf(operation), " ", el("small", "quiet", operation.type)] },
   ...trafficColumns("Requests/s", (/** @type {NamedTraffic} */ { lost }) => (lost.some(({ core }) => core) ? "bad" : "warn")),
   { title: "Fields lost", className: "reasons", cell: ({ lost }) => lost.map(({ field, core, count }) => tag(core ? "bad" : "warn", field, whole(count))) },
-  { title: "", className: "action", cell: () => [] },
 ];
 
 let showsAll = false;
