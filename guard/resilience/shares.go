@@ -140,10 +140,14 @@ func (ss *shares) take(a *attempt, key holderKey) *holder {
 	w := &waiter{wake: make(chan struct{})}
 	h.waiting = append(h.waiting, w)
 	ss.mu.Unlock()
+	var tooLate <-chan time.Time // Thousands of core reads may wait, and their contexts have a timer already.
+	if deadline, _ := a.ctx.Deadline(); a.sendBy().Before(deadline) {
+		tooLate = time.After(time.Until(a.sendBy()))
+	}
 	select {
 	case <-w.wake:
 	case <-a.ctx.Done():
-	case <-time.After(time.Until(a.sendBy())):
+	case <-tooLate:
 	}
 	ss.mu.Lock()
 	if w.gone = !w.granted; w.gone {
