@@ -20,6 +20,9 @@ func (l *loader) checkService(path string, s *Service) {
 		l.fail(path, "Use letters, digits, - and _.", "is not a valid name for a service")
 	}
 	l.checkInstances(path, s)
+	if s.Proxy != "" {
+		l.url(path+".proxy", s.Proxy, "http", "https")
+	}
 	l.checkForwarding(path, s)
 	l.checkFailureSettings(path, s)
 	if s.Keys != "" {
@@ -72,17 +75,34 @@ func (l *loader) checkInstances(path string, s *Service) {
 	}
 	path += ".discovery"
 	l.positive(path+".refresh", int64(d.Refresh))
-	if d.Eureka != "" {
-		l.url(path+".eureka", d.Eureka, "http", "https")
+	if d.Eureka = splitZones(d.Eureka); d.Eureka != nil {
+		for _, registry := range d.Eureka {
+			l.url(path+".eureka", registry, "http", "https")
+		}
 		l.required(path+".app", d.App)
 	}
-	ways := slices.DeleteFunc([]bool{d.DNS || !l.cfg.Knows(path+".dns"), d.SRV != "", d.Eureka != ""}, func(set bool) bool { return !set })
+	ways := slices.DeleteFunc([]bool{d.DNS || !l.cfg.Knows(path+".dns"), d.SRV != "", d.Eureka != nil}, func(set bool) bool { return !set })
 	switch {
 	case len(ways) != 1:
 		l.fail(path, "Choose one way to find the instances.", "needs exactly one of dns, srv and eureka")
 	case len(s.URL) > 1:
 		l.fail(path, "Keep one url, for the scheme and the base path.", "cannot be combined with a list of instances")
 	}
+}
+
+// nextZone matches a comma that a URL follows. Any other may be part of a password.
+var nextZone = regexp.MustCompile(`(?i),\s*([a-z]+://)`)
+
+// splitZones also takes URLs that are separated by commas, as in Spring's defaultZone.
+func splitZones(written []string) (urls []string) {
+	for _, text := range written {
+		for one := range strings.SplitSeq(nextZone.ReplaceAllString(text, "\n$1"), "\n") {
+			if one = strings.Trim(one, " \t,"); one != "" {
+				urls = append(urls, one)
+			}
+		}
+	}
+	return urls
 }
 
 // transportHeaders describe one connection or one body, so only the gateway knows their right values.

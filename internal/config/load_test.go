@@ -177,3 +177,9 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestEurekaTakesSpringsDefaultZone(t *testing.T) {
+	cfg := mustLoad(t, `services: {a: {url: "http://a", discovery: {app: a, eureka: ["${ZONE}", "http://three/eureka"]}}}`,
+		env("ZONE", "http://u:a,b@one:8761/eureka/, HTTP://two/eureka/,"))
+	golden.Equal(t, "eureka", cfg.Services["a"].Discovery.Eureka, "[http://u:a,b@one:8761/eureka/ HTTP://two/eureka/ http://three/eureka]")
+}

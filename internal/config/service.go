@@ -12,6 +12,10 @@ type Service struct {
 	URL       []string   `yaml:"url"`
 	Discovery *Discovery `yaml:"discovery"`
 	TLS       *ClientTLS `yaml:"tls"`
+	// HTTP2 has REST and GraphQL calls use HTTP/2 only, in the clear too.
+	HTTP2 bool `yaml:"http2"`
+	// Proxy is the URL of an HTTP proxy, or "".
+	Proxy string `yaml:"proxy"`
 
 	// Forward lists the client headers to pass on, in canonical form.
 	Forward        []string `yaml:"forward"`
@@ -55,8 +59,8 @@ type Discovery struct {
 	DNS bool `yaml:"dns"`
 	// SRV is a record name, such as _http._tcp.catalog.internal.
 	SRV string `yaml:"srv"`
-	// Eureka is the registry's base URL, and App the name registered there.
-	Eureka  string        `yaml:"eureka"`
+	// Eureka lists the registries' base URLs, and App is the name registered there.
+	Eureka  []string      `yaml:"eureka"`
 	App     string        `yaml:"app"`
 	Refresh time.Duration `yaml:"refresh"`
 }

@@ -22,7 +22,7 @@ func forEverySource(t *testing.T, test func(r run)) {
 			s := start(t, b)
 			test(run{t, b, gatewaytest.Start(t, map[string]string{
 				"schema.graphqls": s.schema(),
-				"mainstay.yaml":   "deadline: 10s\nservices: {s: {url: '" + s.url + "', forward: [authorization], retries: 0, timeout: 10s}}",
+				"mainstay.yaml":   "deadline: 10s\nservices: {s: {url: '" + s.url + "', forward: [authorization], retries: 0, timeout: 10s" + s.settings + "}}",
 			}, s.options...)})
 		})
 	}

@@ -20,23 +20,55 @@ import (
 	"github.com/mainstay/mainstay/internal/protoserve"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers/conformance/gosource"
+	"github.com/mainstay/mainstay/resolvers/internal/proxytest"
 )
 
 // source is one way to reach the backend.
 type source struct {
-	// url is that of the service "s".
-	url string
+	// url is that of the service "s", and settings continues its flow mapping.
+	url, settings string
 	// one, many and create are the directives that read an item, read a batch, and write. They are "" for Go.
 	one, many, create string
 	options           []gateway.Option
 }
 
-var sources = map[string]func(*testing.T, *backend) source{"REST": rest, "GraphQL": graphQL, "gRPC": gRPC, "Go": goResolvers}
+type startSource func(*testing.T, *backend) source
+
+var sources = map[string]startSource{
+	"REST": rest, "GraphQL": graphQL, "gRPC": gRPC, "Go": goResolvers,
+	"REST over HTTP2": overHTTP2(rest), "GraphQL over HTTP2 through a proxy": throughProxy(overHTTP2(graphQL)),
+	"REST through a proxy": throughProxy(rest), "gRPC through a proxy": throughProxy(gRPC),
+}
+
+func overHTTP2(start startSource) startSource {
+	return func(t *testing.T, b *backend) source {
+		s := start(t, b)
+		s.settings += ", http2: true"
+		return s
+	}
+}
+
+func throughProxy(start startSource) startSource {
+	return func(t *testing.T, b *backend) source {
+		s, proxy := start(t, b), proxytest.Start(t)
+		t.Cleanup(func() {
+			if proxy.Seen() == nil {
+				t.Error("nothing went through the proxy")
+			}
+		})
+		s.settings += ", proxy: '" + proxy.URL + "'"
+		return s
+	}
+}
 
 const batch = ` @batch(key: ".itemId", match: ".id")`
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
 	t.Cleanup(server.Close)
 	return server.URL
 }

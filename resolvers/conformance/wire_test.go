@@ -61,9 +61,23 @@ type wireService struct {
 	arrivals map[string]int
 	// finished is told when a response to a mark that ends in "wait" has been sent in full.
 	finished chan struct{}
+	echoesID bool
 }
 
 var markPattern = regexp.MustCompile(`^\d+-\d+-([a-zA-Z0-9]+)`)
+
+// arrive counts a request, and returns the behaviour that it asks for and the body of its response.
+func (s *wireService) arrive(mark, path string) (name, body string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.arrivals[mark]++
+	// Some records are larger than any buffer on their way.
+	body = fmt.Sprintf(`{"mark": %q, "padding": %q}`, mark, strings.Repeat("x", len(mark)%3*10_000))
+	if path == "/" {
+		body = `{"data": {"r0": ` + body + `}}`
+	}
+	return markPattern.FindStringSubmatch(mark)[1], body
+}
 
 func (s *wireService) serve(conn net.Conn) {
 	defer conn.Close()
@@ -74,21 +88,16 @@ func (s *wireService) serve(conn net.Conn) {
 		}
 		_, _ = io.Copy(io.Discard, request.Body)
 		mark := request.Header.Get("Authorization")
-		s.mu.Lock()
-		s.arrivals[mark]++
-		s.mu.Unlock()
-
-		// Some records are larger than any buffer on their way.
-		body := fmt.Sprintf(`{"mark": %q, "padding": %q}`, mark, strings.Repeat("x", len(mark)%3*10_000))
-		if request.URL.Path == "/" {
-			body = `{"data": {"r0": ` + body + `}}`
+		name, body := s.arrive(mark, request.URL.Path)
+		var echo string
+		if s.echoesID {
+			echo = "X-Request-Id: " + request.Header.Get("X-Request-Id") + "\r\n"
 		}
-		name := markPattern.FindStringSubmatch(mark)[1]
 		behave := answering[name]
 		if behave == nil {
 			behave = failingOnTheWire[name]
 		}
-		open = behave(conn, fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(body), body))
+		open = behave(conn, fmt.Sprintf("HTTP/1.1 200 OK\r\n%sContent-Length: %d\r\n\r\n%s", echo, len(body), body))
 		if strings.HasSuffix(mark, "wait") {
 			s.finished <- struct{}{}
 		}
@@ -114,36 +123,47 @@ type wireRun struct {
 	*testing.T
 	service *wireService
 	gateway *gatewaytest.Gateway
+	wire
 }
 
-func startWireRun(t *testing.T, secure bool) wireRun {
+// wire is how the gateway reaches the service.
+type wire struct{ secure, http2, echoesID bool }
+
+func startWireRun(t *testing.T, w wire) wireRun {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	files, settings := map[string]string{"schema.graphqls": wireSchema}, "url: 'http://"+listener.Addr().String()+"'"
-	if secure {
+	serve := (*wireService).serve
+	if w.http2 {
+		serve, settings = (*wireService).serveHTTP2, settings+", http2: true"
+	}
+	if w.secure {
 		keys := httptest.NewTLSServer(nil)
 		keys.Close()
+		keys.TLS.NextProtos = []string{"h2", "http/1.1"}
 		listener, settings = tls.NewListener(listener, keys.TLS), strings.Replace(settings, "http", "https", 1)+", tls: {ca: ca.pem}"
 		files["ca.pem"] = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: keys.Certificate().Raw}))
 	}
-	service := &wireService{arrivals: map[string]int{}, finished: make(chan struct{}, 4)}
+	service := &wireService{arrivals: map[string]int{}, finished: make(chan struct{}, 4), echoesID: w.echoesID}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go service.serve(conn)
+			go serve(service, conn)
 		}
 	}()
 	files["mainstay.yaml"] = "services: {s: {" + settings + ", forward: [authorization], retries: 0, breaker: {minCalls: 100000}}}"
-	return wireRun{t, service, gatewaytest.Start(t, files)}
+	return wireRun{t, service, gatewaytest.Start(t, files), w}
 }
 
 // call makes one request, whose mark is also its credential, and checks all that must hold of it.
 func (r wireRun) call(operation, mark string) {
 	got := r.gateway.Query(operation, "Authorization", mark)
 	record, isWrite := got.JSON.Get("data").Get("r"), strings.HasPrefix(operation, "mutation")
-	switch mustAnswer := !isWrite && answering[markPattern.FindStringSubmatch(mark)[1]] != nil; {
+	// Under HTTP/2, what the service does to one call's connection may fail the others on it.
+	name := markPattern.FindStringSubmatch(mark)[1]
+	switch mustAnswer := !isWrite && !r.http2 && answering[name] != nil; {
 	case !record.IsNull() && record.Get("mark").Text() != mark:
 		r.Errorf("%s got the record of %s", mark, record.Get("mark"))
 	case record.IsNull() && (mustAnswer || got.Errors() == ""):
@@ -153,6 +173,8 @@ func (r wireRun) call(operation, mark string) {
 	defer r.service.mu.Unlock()
 	if arrivals := r.service.arrivals[mark]; isWrite && arrivals > 1 {
 		r.Errorf("the write of %s arrived %d times", mark, arrivals)
+	} else if arrivals > 0 && strings.Contains(got.Body, `"outcome":"FAILED"`) && name != "refused" && name != "neverTaken" {
+		r.Errorf("the write of %s arrived, but got %s", mark, got.Body)
 	}
 }
 
@@ -160,6 +182,9 @@ func (r wireRun) call(operation, mark string) {
 func (r wireRun) drive(seed uint64, except ...string) {
 	const callers, callsEach = 12, 15
 	names := slices.Concat(slices.Sorted(maps.Keys(answering)), slices.Sorted(maps.Keys(failingOnTheWire)))
+	if r.http2 {
+		names = slices.Sorted(maps.Keys(frameBehaviours))
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(except, name) })
 	var all sync.WaitGroup
 	for caller := range uint64(callers) {
@@ -184,18 +209,25 @@ func TestNoCallerGetsAnothersRecord(t *testing.T) {
 	for seed := range uint64(4) {
 		secure := seed%2 == 1
 		t.Run(fmt.Sprintf("seed=%d,tls=%t", seed, secure), func(t *testing.T) {
-			r := startWireRun(t, secure)
+			r := startWireRun(t, wire{secure: secure})
 			r.drive(10*seed, "twice", "twiceApart") // while connections are still used again
 			r.drive(10*seed+1, "twiceApart")
 
 			// HTTP/1.1 cannot tell a service's very first late copy from the response to a request that has just
 			// been sent, so that one meets an idle connection. After it, they may come at any moment.
-			r = startWireRun(t, secure)
+			r = startWireRun(t, wire{secure: secure})
 			operation := wireOperations[(seed+seed/2)%4]
 			r.call(operation, "0-0-twiceApart-wait")
 			<-r.service.finished
 			r.call(operation, "1-0-plain-next")
 			r.drive(10*seed + 2)
 		})
+	}
+}
+
+func TestAnEchoedRequestIDCatchesEvenTheFirstLateCopy(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(4) {
+		startWireRun(t, wire{secure: seed%2 == 1, echoesID: true}).drive(seed)
 	}
 }

@@ -67,7 +67,7 @@ func stockServer(t *testing.T, hungUp chan<- struct{}) *grpc.Server {
 			case "2":
 				_, timed := ctx.Deadline()
 				md, _ := metadata.FromIncomingContext(ctx)
-				return send(fmt.Sprintf(`{"note": "%v %v %v %v"}`, timed, md["authorization"], md["x-api-key"], md["x-other"]))
+				return send(fmt.Sprintf(`{"note": "%v %v %v %v"}`, timed && len(md["x-request-id"]) == 1, md["authorization"], md["x-api-key"], md["x-other"]))
 			case "4":
 				return send(fmt.Sprintf(`{"note": "%x %x"}`, metadata.ValueFromIncomingContext(ctx, "x-user-bin"), metadata.ValueFromIncomingContext(ctx, "x-key-bin")))
 			case "3":

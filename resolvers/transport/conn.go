@@ -25,6 +25,8 @@ type conn struct {
 	expired bool
 	// lastWrite is when its last write was answered.
 	lastWrite time.Time
+	// echoed is the id of its last request if the response repeated that, and otherwise "".
+	echoed string
 }
 
 // newConn makes the connection's functions once, so that calls allocate none.

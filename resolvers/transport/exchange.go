@@ -124,6 +124,21 @@ func (x *exchange) leftover(c *conn) (text []byte, silent bool) {
 	return c.unsolicited(x.parser, -time.Second)
 }
 
+// answersEarlierRequest reports whether the response echoes the request id of the connection's previous
+// exchange in place of its own, and notes the id for the next. A cache in front of the service can do that
+// too, and so it costs only this connection: a read goes again on a new one, which has had no other request.
+func (x *exchange) answersEarlierRequest(c *conn, r *Request) bool {
+	echo, previous := x.response.Header.Peek(RequestID), c.echoed
+	if c.echoed = ""; len(echo) == 0 {
+		return false
+	}
+	if id := r.Headers.Get(RequestID); string(echo) == id {
+		c.echoed = id
+		return false
+	}
+	return string(echo) == previous
+}
+
 // allowsReuse reports whether, after a run that succeeded, HTTP lets the connection carry another request.
 func (x *exchange) allowsReuse() bool {
 	return x.sentWhole && !x.response.ConnectionClose() &&
@@ -142,17 +157,8 @@ func (x *exchange) result(r *Request, failure *resolvers.Error) (Response, *reso
 	if failure != nil {
 		return response, failure
 	}
-	body := x.response.Body()
-	if coding := head.ContentEncoding(); len(coding) == 0 || len(body) == 0 || string(coding) == "identity" {
-		body = value.Copy(body)
-	} else {
-		var err error
-		if body, err = x.response.BodyUncompressedWithLimit(r.Limit); err != nil {
-			return response, unreadable(err, r.Limit)
-		}
-	}
 	head.SetNoDefaultContentType(true)
-	response.Body, failure = toUTF8(body, head.ContentType(), r.Limit)
+	response.Body, failure = decode(value.Copy(x.response.Body()), head.ContentEncoding(), head.ContentType(), r.Limit)
 	return response, failure
 }
 

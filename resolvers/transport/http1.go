@@ -94,6 +94,11 @@ func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, 
 	}
 	leftover, silent := x.leftover(c)
 	doubled := t.noteUnsolicited(leftover)
+	if x.answersEarlierRequest(c, r) {
+		c.discard()
+		x.status = 0
+		return resolvers.Wrap(resolvers.BadUpstreamData, errUnsolicited)
+	}
 	if open && silent && x.allowsReuse() && !t.singleUse.Load() {
 		if r.Write {
 			c.lastWrite = time.Now()
@@ -141,9 +146,14 @@ func (t *HTTP1) noteUnsolicited(text []byte) bool {
 
 // connError returns the error of a connection, which is TIMEOUT when the end of ctx caused it.
 func connError(ctx context.Context, delivery resolvers.DeliveryState, cause error) *resolvers.Error {
-	// A dial gives up at the deadline, which may be a moment before ctx notices.
-	if deadline, ok := ctx.Deadline(); ctx.Err() != nil || ok && time.Until(deadline) <= 0 {
+	if outOfTime(ctx) {
 		return &resolvers.Error{Code: resolvers.Timeout, Delivery: delivery, Cause: fmt.Errorf("out of time: %w", cause)}
 	}
 	return &resolvers.Error{Code: resolvers.Unavailable, Delivery: delivery, Cause: cause}
+}
+
+// outOfTime reports whether ctx has ended. A dial gives up at the deadline, which may be a moment before ctx notices.
+func outOfTime(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && time.Until(deadline) <= 0
 }

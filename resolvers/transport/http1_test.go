@@ -21,10 +21,11 @@ import (
 // script is a client, and a server whose every byte the test writes itself.
 type script struct {
 	*testing.T
-	client   *HTTP1
-	write    bool
-	dials    atomic.Int32
-	requests chan arrival
+	client    *HTTP1
+	write     bool
+	requestID string
+	dials     atomic.Int32
+	requests  chan arrival
 }
 
 // arrival is a request that has reached the server.
@@ -116,7 +117,7 @@ func (s *script) call(answer func(arrival)) (body string, err *resolvers.Error) 
 		ctx, cancel := context.WithTimeout(s.Context(), 20*time.Second)
 		defer cancel()
 		var got Response
-		got, err = s.client.RoundTrip(ctx, Request{Method: "GET", Target: "/", Write: s.write, Limit: 1 << 20})
+		got, err = s.client.RoundTrip(ctx, Request{Method: "GET", Target: "/", Headers: Headers{{RequestID, s.requestID}}, Write: s.write, Limit: 1 << 20})
 		body = string(got.Body)
 	}()
 	for {
@@ -210,6 +211,32 @@ func TestALateCopyAheadOfTheResponseIsNotServed(t *testing.T) {
 		})
 		if s.write && (err == nil || err.Delivery != resolvers.Unclear || arrivals != 1) || !s.write && got != "second" {
 			s.Errorf("got %q, %v after %d arrivals", got, err, arrivals)
+		}
+	})
+}
+
+func TestAResponseWithThePreviousRequestsIDIsNotServed(t *testing.T) {
+	echoing := func(id string) string {
+		return strings.Replace(response("for "+id), "\r\n", "\r\nx-request-id: "+id+"\r\n", 1)
+	}
+	forEveryKind(t, func(s *script) {
+		s.requestID = "ann"
+		_, _ = s.call(func(a arrival) { a.send(echoing("ann")); go s.nextRequest(a) })
+		arrivals := 0
+		s.requestID = "bob"
+		got, err := s.call(func(a arrival) {
+			arrivals++
+			a.send(echoing([]string{"ann", "bob"}[arrivals-1]))
+			go s.nextRequest(a)
+		})
+		if s.write && (err == nil || err.Delivery != resolvers.Unclear || arrivals != 1) || !s.write && got != "for bob" {
+			s.Errorf("got %q, %v after %d arrivals", got, err, arrivals)
+		}
+		// A service that answers with ids of its own, or a cache with old ones, keeps its connection.
+		for _, s.requestID = range []string{"cy", "di"} {
+			if got, err = s.call(func(a arrival) { a.send(echoing("old")); go s.nextRequest(a) }); got != "for old" || s.dials.Load() != 2 {
+				s.Errorf("got %q, %v after %d connections", got, err, s.dials.Load())
+			}
 		}
 	})
 }

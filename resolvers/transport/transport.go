@@ -1,5 +1,6 @@
-// Package transport carries HTTP requests to one instance of a service. It knows
-// nothing of settings, callers or instances; package upstream chooses those.
+// Package transport carries HTTP requests to one instance of a service: over HTTP/1.1, HTTP/2
+// or a WebSocket, and through a proxy. It knows nothing of settings, callers or instances;
+// package upstream chooses those.
 package transport
 
 import (
@@ -49,7 +50,7 @@ type Keep struct {
 // Response is a service's response, whatever its status.
 type Response struct {
 	Status int
-	// Header is set when the request asked for it, or the status is not 2xx.
+	// Header is set at least when the request asked for it, or the status is not 2xx.
 	Header http.Header
 	ETag   string
 	// Body is decompressed, converted to UTF-8 from any other charset that it declares, and has no byte order mark.
@@ -60,6 +61,9 @@ type Response struct {
 
 // OK reports whether a status is 2xx.
 func OK(status int) bool { return status/100 == 2 }
+
+// RequestID is the header that ties a call to the client's request.
+const RequestID = "X-Request-Id"
 
 // Header is one header line. Its name is in canonical form.
 type Header struct{ Name, Value string }

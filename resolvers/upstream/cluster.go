@@ -17,6 +17,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
 const (
@@ -27,12 +28,23 @@ const (
 
 // cluster is the instances of one service.
 type cluster struct {
-	id        string
-	logger    *slog.Logger
-	dialer    *net.Dialer
-	tls       *tls.Config
-	urls      []*url.URL
+	id     string
+	logger *slog.Logger
+	dialer *net.Dialer
+	tls    *tls.Config
+	// ca is the PEM text of the service's private CA, or "".
+	ca    string
+	urls  []*url.URL
+	http2 bool
+	// proxy and proxyURL are nil when there is none.
+	proxy    *transport.Proxy
+	proxyURL *url.URL
+	// hostIsAddress is set when a request's Host header also says where to connect.
+	hostIsAddress bool
+
 	discovery *config.Discovery
+	// registry is the index of the Eureka registry that last answered. Only watch uses it.
+	registry int
 
 	users  int // guarded by the pool's lock
 	cancel context.CancelFunc
@@ -55,10 +67,17 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 		return nil, err
 	}
 	c := &cluster{
-		logger: p.logger.With("service", settings.Name), dialer: p.dialer, tls: secure,
-		discovery: settings.Discovery, discovered: make(chan struct{}),
+		logger: p.logger.With("service", settings.Name), dialer: p.dialer, tls: secure, ca: pems[0],
+		http2: settings.HTTP2, discovery: settings.Discovery, discovered: make(chan struct{}),
+		hostIsAddress: settings.Discovery == nil && !setsHeader(settings, "Host"),
 	}
-	c.id = Fingerprint(settings.Name, settings.URL, *cmp.Or(c.discovery, &config.Discovery{}), pems)
+	c.id = Fingerprint(settings.Name, settings.URL, *cmp.Or(c.discovery, &config.Discovery{}), pems, c.http2, settings.Proxy, c.hostIsAddress)
+	if settings.Proxy != "" {
+		if c.proxyURL, err = url.Parse(settings.Proxy); err != nil {
+			return nil, errors.New("proxy is not a URL")
+		}
+	}
+	c.proxy = c.newProxy(c.proxyURL)
 	for _, text := range settings.URL {
 		parsed, err := url.Parse(text)
 		if err != nil {

@@ -199,8 +199,9 @@ func TestEureka(t *testing.T) {
 			says(`{"application":{"name":"CATALOG","instance":`+instances+`}}`)(w, r)
 		}
 	})
+	empty := serve(t, says(`{"application":{"instance":[]}}`)) // a peer that has just started
 	s := load(t, New(Options{}), &config.Service{URL: []string{"http://catalog"}, Discovery: &config.Discovery{
-		Eureka: strings.Replace(registry.URL, "//", "//user:pass@", 1) + "/eureka/", App: "catalog", Refresh: soon,
+		Eureka: []string{nowhere(), empty.URL, strings.Replace(registry.URL, "//", "//user:pass@", 1) + "/eureka/"}, App: "catalog", Refresh: soon,
 	}}).Get("s")
 	if got := get(t, s); got != "UNAVAILABLE" {
 		t.Fatal(got)

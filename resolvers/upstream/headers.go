@@ -40,12 +40,16 @@ func (s *Service) Header(own transport.Headers, name string) string {
 }
 
 // EachHeader calls add for the settings' headers, those forwarded from the
-// caller, and the trace context.
+// caller, the request's id, and the trace context.
 func (s *Service) EachHeader(ctx context.Context, caller *resolvers.Caller, add func(name, value string)) {
 	for _, h := range s.static {
 		add(h.Name, h.Value)
 	}
 	s.forwarded(caller, s.forward, add)
+	if caller != nil && caller.RequestID != "" && s.sendsRequestID &&
+		(caller.Header[transport.RequestID] == nil || !slices.Contains(s.forward, transport.RequestID)) {
+		add(transport.RequestID, caller.RequestID)
+	}
 	if trace.SpanContextFromContext(ctx).IsValid() {
 		carrier := propagation.MapCarrier{}
 		propagation.TraceContext{}.Inject(ctx, carrier)

@@ -2,24 +2,13 @@ package upstream
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"net"
 	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/mainstay/mainstay/resolvers/transport"
-)
-
-const (
-	// dialTimeout bounds a connection attempt that has no earlier deadline.
-	dialTimeout = 10 * time.Second
-	// maxAge is how long a connection is used. The next one looks its host up
-	// again, which is how traffic follows a DNS record.
-	maxAge = 45 * time.Second
 )
 
 // endpoint is where an instance listens.
@@ -48,7 +37,7 @@ type Instance struct {
 
 func newInstance(c *cluster, base *url.URL, at endpoint) *Instance {
 	in := &Instance{endpoint: at, cluster: c, url: base, base: strings.TrimSuffix(base.EscapedPath(), "/"), basicAuth: basicAuth(base.User)}
-	in.transport = &transport.HTTP1{Dial: in.dial, MaxAge: maxAge, Logger: c.logger.With("instance", at.address)}
+	in.transport = in.newTransport()
 	return in
 }
 
@@ -63,36 +52,6 @@ func address(u *url.URL) string {
 
 // Host returns the host that requests to the instance name.
 func (in *Instance) Host() string { return in.url.Host }
-
-// TLS returns the settings of a connection to the instance, or nil when it is in the clear.
-func (in *Instance) TLS() *tls.Config {
-	if in.url.Scheme != "https" {
-		return nil
-	}
-	settings := in.cluster.tls.Clone()
-	settings.ServerName = in.url.Hostname()
-	return settings
-}
-
-// DialTCP opens a connection without TLS.
-func (in *Instance) DialTCP(ctx context.Context) (net.Conn, error) {
-	return in.cluster.dialer.DialContext(ctx, "tcp", in.address)
-}
-
-// dial opens a connection, with TLS if the url says so.
-func (in *Instance) dial(ctx context.Context) (net.Conn, error) {
-	timeout := dialTimeout
-	if deadline, ok := ctx.Deadline(); ok && len(in.cluster.all()) > 1 {
-		// A host that is gone answers nothing, so keep time for the next one.
-		timeout = min(timeout, time.Until(deadline)/2)
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if settings := in.TLS(); settings != nil {
-		return (&tls.Dialer{NetDialer: in.cluster.dialer, Config: settings}).DialContext(ctx, "tcp", in.address)
-	}
-	return in.DialTCP(ctx)
-}
 
 // close closes the instance's connections as they fall idle.
 func (in *Instance) close() {

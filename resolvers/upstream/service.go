@@ -25,16 +25,18 @@ type Service struct {
 	ErrorExpr *expr.Expr
 
 	*cluster
-	static   transport.Headers
-	forward  []string
-	cookies  []string
-	warnings rate.Sometimes
+	static  transport.Headers
+	forward []string
+	cookies []string
+	// sendsRequestID is set unless the settings give that header a value of their own, or an empty one.
+	sendsRequestID bool
+	warnings       rate.Sometimes
 }
 
 func newService(settings *config.Service, c *cluster, limits *config.Limits) *Service {
 	s := &Service{
 		Settings: settings, RequestLimit: int(limits.Request), ReplyLimit: int(limits.Reply),
-		cluster: c, warnings: rate.Sometimes{Interval: 10 * time.Second},
+		cluster: c, sendsRequestID: !setsHeader(settings, transport.RequestID), warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	// An empty header is left out, so that "${KEY:-}" is an optional credential.
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
@@ -57,6 +59,15 @@ func newService(settings *config.Service, c *cluster, limits *config.Limits) *Se
 	}
 	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.ErrorCodes, settings.Keys)
 	return s
+}
+
+func setsHeader(settings *config.Service, canonical string) bool {
+	for name := range settings.Headers {
+		if http.CanonicalHeaderKey(name) == canonical {
+			return true
+		}
+	}
+	return false
 }
 
 // Warn logs something that the service did and that no client is told of. It drops all but one line in 10 s.

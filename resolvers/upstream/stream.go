@@ -17,7 +17,7 @@ import (
 func (s *Service) OpenWebSocket(ctx context.Context, r *Request, subprotocol string) (socket transport.WebSocket, sent transport.Headers, _ *resolvers.Error) {
 	err := s.Try(ctx, func(in *Instance) (failed bool, err *resolvers.Error) {
 		sent = s.appendHeaders(ctx, nil, r, in)
-		socket, err = transport.OpenWebSocket(ctx, in.dial, transport.Request{Target: in.target(r), Headers: sent, Limit: s.ReplyLimit}, subprotocol)
+		socket, err = transport.OpenWebSocket(ctx, in.dialHTTP1, transport.Request{Target: in.target(r), Headers: sent, Limit: s.ReplyLimit}, subprotocol)
 		return unreachable(err), err
 	})
 	return socket, sent, err

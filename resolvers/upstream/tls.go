@@ -39,3 +39,16 @@ func loadTLS(files *config.ClientTLS) (_ *tls.Config, pems [3]string, err error)
 	}
 	return settings, pems, nil
 }
+
+// withSystemRoots returns the settings for a host that may be inside or outside a service's private network. ca may be "".
+func withSystemRoots(service *tls.Config, ca string) *tls.Config {
+	if ca == "" {
+		return service
+	}
+	settings := service.Clone()
+	settings.ClientSessionCache = nil
+	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM([]byte(ca)) {
+		settings.RootCAs = roots
+	}
+	return settings
+}

@@ -19,6 +19,7 @@ import (
 func TestPrivateCAAndClientCertificate(t *testing.T) {
 	server := httptest.NewUnstartedServer(says("ok"))
 	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.TLS.NextProtos, server.EnableHTTP2 = []string{"h2", "http/1.1"}, true
 	server.StartTLS()
 	defer server.Close()
 	// The server's own certificate serves as the client's too. The files are saved as Notepad would.
@@ -38,13 +39,15 @@ func TestPrivateCAAndClientCertificate(t *testing.T) {
 	for files, want := range map[config.ClientTLS]string{
 		{CA: cert, Cert: cert, Key: key}: "ok", {CA: cert}: "UNAVAILABLE", {Cert: cert, Key: key}: "UNAVAILABLE",
 	} {
-		s := load(t, New(Options{}), &config.Service{URL: []string{server.URL}, TLS: &files}).Get("s")
-		if got := get(t, s); got != want {
-			t.Errorf("%+v: got %s", files, got)
-		}
-		for range 20 {
-			if _, err := do(t, s, write); (err == nil) != (want == "ok") || err != nil && err.Delivery != resolvers.Unsent {
-				t.Errorf("%+v: a write got %v", files, err)
+		for _, http2 := range []bool{false, true} {
+			s := load(t, New(Options{}), &config.Service{URL: []string{server.URL}, TLS: &files, HTTP2: http2}).Get("s")
+			if got := get(t, s); got != want {
+				t.Errorf("%+v: got %s", files, got)
+			}
+			for range 20 {
+				if _, err := do(t, s, write); (err == nil) != (want == "ok") || err != nil && err.Delivery != resolvers.Unsent {
+					t.Errorf("%+v: a write got %v", files, err)
+				}
 			}
 		}
 	}

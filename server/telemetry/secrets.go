@@ -65,8 +65,11 @@ func (s *secrets) with(cfg *config.Config) *secrets {
 			texts.addNamed(name, text)
 		}
 		if service.Discovery != nil {
-			texts.addURL(service.Discovery.Eureka)
+			for _, registry := range service.Discovery.Eureka {
+				texts.addURL(registry)
+			}
 		}
+		texts.addURL(service.Proxy)
 		if service.Webhook != nil {
 			texts.add(service.Webhook.Verify.Secret)
 		}

@@ -4,12 +4,27 @@ import (
 	"bytes"
 	"mime"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/mainstay/mainstay/resolvers"
 )
+
+// decode decompresses a body by its Content-Encoding, and returns it as UTF-8. The result may be part of body.
+func decode(body, coding, contentType []byte, limit int) ([]byte, *resolvers.Error) {
+	if len(coding) > 0 && len(body) > 0 && string(coding) != "identity" {
+		var compressed fasthttp.Response
+		compressed.Header.SetContentEncodingBytes(coding)
+		compressed.SetBodyRaw(body)
+		var err error
+		if body, err = compressed.BodyUncompressedWithLimit(limit); err != nil {
+			return nil, unreadable(err, limit)
+		}
+	}
+	return toUTF8(body, contentType, limit)
+}
 
 // toUTF8 converts a body from the charset that its Content-Type declares, and drops any byte order mark.
 func toUTF8(body, contentType []byte, limit int) ([]byte, *resolvers.Error) {
