@@ -99,9 +99,6 @@ func (c *Caller) authorize(auth *schema.Auth) *Error {
 // Passes reports whether the caller meets an @auth rule.
 func (c *Caller) Passes(auth *schema.Auth) bool { return c.Authorize(auth) == nil }
 
-// Return adds a header line to the response.
-func (c *Caller) Return(name, line string) { c.Returned.Add(name, line) }
-
 // AddError records that the operation's response has an error.
 func (c *Caller) AddError(code Code) {
 	c.mu.Lock()

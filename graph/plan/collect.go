@@ -87,13 +87,13 @@ func (c *collector) collect(set ast.SelectionSet, part *Defer) {
 			}
 		case *ast.InlineFragment:
 			if c.plan.included(s.Directives) && c.applies(s.TypeCondition) {
-				c.collect(s.SelectionSet, c.partOf(s.Directives, part))
+				c.collect(s.SelectionSet, c.partOf(s, s.Directives, part))
 			}
 		case *ast.FragmentSpread:
 			if !c.plan.included(s.Directives) || !c.applies(s.Definition.TypeCondition) {
 				continue
 			}
-			if v := (visit{s.Name, c.partOf(s.Directives, part)}); !c.visited[v] {
+			if v := (visit{s.Name, c.partOf(s, s.Directives, part)}); !c.visited[v] {
 				c.visited[v] = true
 				c.collect(s.Definition.SelectionSet, v.part)
 			}
@@ -118,9 +118,9 @@ func (c *collector) add(node *ast.Field, part *Defer) {
 }
 
 // partOf returns the part that a fragment's fields belong to: a new one when it is deferred.
-func (c *collector) partOf(directives ast.DirectiveList, outer *Defer) *Defer {
+func (c *collector) partOf(fragment ast.Selection, directives ast.DirectiveList, outer *Defer) *Defer {
 	d := c.plan.active(directives, "defer")
-	if d == nil || !c.mayDefer {
+	if d == nil || !c.mayDefer || c.plan.returnsHeaders(fragment) {
 		return outer
 	}
 	part := &Defer{Label: labelOf(d), Parent: outer}

@@ -38,6 +38,8 @@ type Plan struct {
 	shapes map[shapeKey]*Shape
 	ids    int
 	size   atomic.Int64
+	// returning holds the answers of [Plan.returnsHeaders].
+	returning map[ast.Selection]bool
 	// These serve a plan over a supergraph.
 	origins map[string]*origins
 	costs   map[costKey]cost

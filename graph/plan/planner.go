@@ -23,6 +23,8 @@ type Planner struct {
 	objects         map[string]*schema.Object // with the introspection types
 	leaves          map[string]*coerce.Serializer
 	resolvers       map[*schema.Field]resolvers.Resolver
+	// returningHeaders names the reads that have returnHeaders.
+	returningHeaders map[fieldName]bool
 }
 
 // NewPlanner returns a planner. bound may be nil when the plans will only be looked at.
@@ -34,6 +36,8 @@ func NewPlanner(s *schema.Schema, bound map[*schema.Field]resolvers.Resolver) *P
 		objects:    maps.Clone(s.Objects),
 		leaves:     map[string]*coerce.Serializer{},
 		resolvers:  bound,
+
+		returningHeaders: readsReturningHeaders(s),
 	}
 	for name, def := range s.Full.Types {
 		if def.IsLeafType() {
@@ -170,7 +174,7 @@ func (p *Plan) newField(parent *schema.Object, g *group, above ancestry) *Field 
 		f.Auth = def.Auth
 	}
 	// A list that two parts deliver would arrive twice, so it is not streamed.
-	if d := p.active(node.Directives, "stream"); d != nil && p.incremental && len(f.Parts) == 1 {
+	if d := p.active(node.Directives, "stream"); d != nil && p.incremental && len(f.Parts) == 1 && !p.itemsReturnHeaders(g) {
 		f.Stream = &Stream{Label: labelOf(d), directive: d}
 	}
 	p.bind(f, above)

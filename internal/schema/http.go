@@ -143,8 +143,14 @@ func (l *loader) argumentType(f *Field, e *expr.Expr) (t *ast.Type, nullable boo
 
 func returnedHeaders(f *Field, u *use) []string {
 	names := u.texts("returnHeaders")
-	if len(names) > 0 && !f.IsWrite() {
-		u.fail("returnHeaders", "Remove it.", "is for mutations only: a read's reply may be shared between callers")
+	switch on := u.l.onField[f.Def]; {
+	case len(names) == 0 || f.IsWrite():
+	case f.Root == ast.Subscription:
+		u.fail("returnHeaders", "Remove it.", "does not apply to a subscription, whose headers leave before its first event")
+	case on["cache"] != nil, on["batch"] != nil && on["batch"].has("window") && on["batch"].duration("window") > 0:
+		u.fail("returnHeaders", "Keep one of them.", "cannot be used with @cache or a batch's window: the reply is for one request alone")
+	case on["hedge"] != nil:
+		u.fail("returnHeaders", "Keep one of them.", "cannot be used with @hedge: the copy that loses might replace the session that the winner returns")
 	}
 	for i, name := range names {
 		names[i] = http.CanonicalHeaderKey(name)

@@ -30,7 +30,7 @@ var _ interface {
 } = (*request)(nil)
 
 func (q *request) Key() string {
-	if q.message.Write {
+	if q.message.Write || q.resolver.source.ReturnHeaders != nil {
 		return ""
 	}
 	return q.key
@@ -44,11 +44,11 @@ func (q *request) Credentials() string {
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	response, failure := q.resolver.service.Do(ctx, &q.message)
-	if q.message.Write {
-		for _, name := range q.resolver.source.ReturnHeaders {
-			for _, line := range response.Header.Values(name) {
-				q.in.Caller.Return(name, line)
-			}
+	for _, name := range q.resolver.source.ReturnHeaders {
+		if q.message.Write {
+			q.in.Caller.Returned.Add(name, response.Header.Values(name)...)
+		} else if !q.resolver.field.IsWrite() { // a write's polls return nothing
+			q.in.Caller.Returned.Renew(name, response.Header.Values(name)...)
 		}
 	}
 	reply, failure := q.toReply(&response, failure)
