@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
+	"strconv"
 	"sync"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 // callers is the number of signed-in users. Each comes back with the same token, as real ones do.
 const callers = 1000
 
-// observed runs the page three times: as it comes, which is with metrics; with an
-// RS256 JWT verified; and with that and a trace of every request.
+// observed runs the page as it comes, which is with metrics, and then with what production adds: an RS256 JWT
+// verified, that and a trace of every request, an opaque token looked up, or a line in the log for every request.
 func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -43,11 +44,16 @@ func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 		return w
 	}
 
-	// One server gives the public key, and takes traces and drops them.
+	lookedUp := f.workload("page-lookup", 4, PageQuery, pageAnswer, harness.Mainstay("bench/speed/mainstay/lookup.yaml"))
+	lookedUp.Caller = func(n int64) string { return "Bearer opaque-" + strconv.FormatInt(n%callers, 10) }
+
+	// One server gives the public key, says whose a token is, and takes traces and drops them.
 	keys := fmt.Sprintf(`{"keys": [{"kty": "RSA", "kid": "1", "alg": "RS256", "e": "AQAB", "n": %q}]}`, base64.RawURLEncoding.EncodeToString(key.N.Bytes()))
 	err = listen(ctx, "127.0.0.1:4004", func(listener net.Listener) error {
 		return fasthttp.Serve(listener, func(c *fasthttp.RequestCtx) {
-			if c.IsGet() {
+			if string(c.Path()) == "/me" {
+				c.SuccessString("application/json", fmt.Sprintf(`{"login": %q}`, c.Request.Header.Peek("Authorization")))
+			} else if c.IsGet() {
 				c.SuccessString("application/json", keys)
 			}
 		})
@@ -56,5 +62,7 @@ func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 		f.workload("page", 4, PageQuery, pageAnswer, mainstay("blog.graphqls")),
 		signedIn("page-jwt", "jwt.yaml"),
 		signedIn("page-jwt-traced", "traced.yaml"),
+		lookedUp,
+		f.workload("page-logged", 4, PageQuery, pageAnswer, harness.Mainstay("bench/speed/mainstay/logged.yaml")),
 	}, err
 }

@@ -1,0 +1,5 @@
+schema: [types.graphqls, blog.graphqls]
+listen: "127.0.0.1:${PORT:-8080}"
+log: { format: json, requests: true }
+services:
+  blog: { url: "http://127.0.0.1:4000", forward: [authorization] }
