@@ -1,11 +1,10 @@
 package grpc
 
 import (
-	"strings"
-
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/mainstay/mainstay/internal/protofile"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -43,22 +42,11 @@ func (m *message) numbered(number protowire.Number) *field {
 	return m.byNumber[number]
 }
 
-// isWellKnown reports whether a message has a JSON form of its own, as Timestamp does.
-func isWellKnown(m protoreflect.MessageDescriptor) bool {
-	switch name := m.Name(); {
-	case m.FullName().Parent() != "google.protobuf":
-		return false
-	default:
-		return name == "Any" || name == "Duration" || name == "FieldMask" || name == "Struct" || name == "Timestamp" ||
-			m.ParentFile().Path() != "google/protobuf/descriptor.proto" && strings.HasSuffix(string(name), "Value") && name != "EnumValue"
-	}
-}
-
 func newMessage(descriptor protoreflect.MessageDescriptor, protoNames bool, known map[protoreflect.FullName]*message) *message {
 	if m := known[descriptor.FullName()]; m != nil {
 		return m
 	}
-	m := &message{descriptor: descriptor, byNumber: map[protowire.Number]*field{}, wellKnown: isWellKnown(descriptor)}
+	m := &message{descriptor: descriptor, byNumber: map[protowire.Number]*field{}, wellKnown: protofile.IsWellKnown(descriptor)}
 	m.wrapper = m.wellKnown && descriptor.Fields().Len() == 1 && descriptor.Fields().Get(0).Name() == "value"
 	known[descriptor.FullName()] = m
 	for i := range descriptor.Fields().Len() {

@@ -15,7 +15,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/mainstay/mainstay/internal/protofile"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
 // maxFiles bounds the files that describe one service.
@@ -44,28 +47,59 @@ func (q *request) method(ctx context.Context) (*method, *resolvers.Error) {
 	return m, nil
 }
 
-func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
+// ErrNoReflection means that a service answers, but does not describe itself.
+var ErrNoReflection = errors.New("it has no gRPC reflection")
+
+// Reflect asks a service for the names of its gRPC services, and for the files that describe them.
+func Reflect(ctx context.Context, service *upstream.Service) (names []string, _ *descriptorpb.FileDescriptorSet, _ error) {
+	q := &request{resolver: &Resolver{service: service.Client(), source: &schema.GRPC{Method: "reflection"}}}
+	set := &descriptorpb.FileDescriptorSet{}
+	failure, implemented := q.withReflection(ctx, func(c *call) error {
+		response, err := c.roundTrip(&reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_ListServices{}})
+		for _, listed := range response.GetListServicesResponse().GetService() {
+			// A server may list a service, such as reflection itself, that it cannot describe.
+			if err := c.describe(set, listed.GetName()); err == nil {
+				names = append(names, listed.GetName())
+			} else if !errors.Is(err, errNotDescribed) {
+				return err
+			}
+		}
+		return err
+	})
+	if !implemented {
+		return nil, nil, ErrNoReflection
+	} else if failure != nil {
+		return nil, nil, failure.Cause
+	}
+	return names, set, nil
+}
+
+// withReflection hands use a reflection stream.
+func (q *request) withReflection(ctx context.Context, use func(*call) error) (failure *resolvers.Error, implemented bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	symbol, _, _ := strings.Cut(q.resolver.source.Method, "/")
-	set := &descriptorpb.FileDescriptorSet{}
-	var failure *resolvers.Error
 	// The two versions have the same messages, and many servers have only the older.
 	for _, version := range [...]string{"v1", "v1alpha"} {
 		var err error
 		failure = q.try(ctx, "/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", bothWays, func(c *call) *resolvers.Error {
 			defer c.release()
-			err = c.describe(set, symbol)
+			err = use(c)
 			return q.failure(err)
 		})
 		if status.Code(err) != codes.Unimplemented {
-			break
+			return failure, true
 		}
 	}
-	if failure != nil {
+	return failure, false
+}
+
+func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
+	symbol, _, _ := strings.Cut(q.resolver.source.Method, "/")
+	set := &descriptorpb.FileDescriptorSet{}
+	if failure, _ := q.withReflection(ctx, func(c *call) error { return c.describe(set, symbol) }); failure != nil {
 		return nil, failure
 	}
-	files, err := link(set)
+	files, err := protofile.Link(set)
 	if err != nil {
 		return nil, resolvers.Wrap(resolvers.BadUpstreamData, err)
 	}
@@ -76,6 +110,8 @@ func (q *request) reflect(ctx context.Context) (*method, *resolvers.Error) {
 	return m, nil
 }
 
+var errNotDescribed = errors.New("is not described")
+
 // describe adds to set the file that holds a symbol, and all that it imports.
 func (c *call) describe(set *descriptorpb.FileDescriptorSet, symbol string) error {
 	request := &reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_FileContainingSymbol{FileContainingSymbol: symbol}}
@@ -85,18 +121,18 @@ func (c *call) describe(set *descriptorpb.FileDescriptorSet, symbol string) erro
 			return err
 		}
 		if notFound := response.GetErrorResponse(); notFound != nil && asked == nil {
-			return fmt.Errorf("%s: %s", symbol, notFound.GetErrorMessage())
+			return fmt.Errorf("%s %w: %s", symbol, errNotDescribed, notFound.GetErrorMessage())
 		}
 		for _, encoded := range response.GetFileDescriptorResponse().GetFileDescriptorProto() {
 			file := &descriptorpb.FileDescriptorProto{}
 			if err := proto.Unmarshal(encoded, file); err != nil {
 				return err
 			}
-			if !has(set, file.GetName()) {
+			if !protofile.Has(set, file.GetName()) {
 				set.File = append(set.File, file)
 			}
 		}
-		wanted := slices.DeleteFunc(missing(set), func(name string) bool { return slices.Contains(asked, name) })
+		wanted := slices.DeleteFunc(protofile.Missing(set), func(name string) bool { return slices.Contains(asked, name) })
 		if len(wanted) == 0 {
 			return nil
 		}
