@@ -19,6 +19,8 @@ var (
 	ErrSegment = errors.New(`makes an empty, "." or ".." path segment`)
 	// ErrKind means that a value has no form in a URL.
 	ErrKind = errors.New("must be a string, a number or a boolean")
+	// ErrTooLong means that a nested value would make a URL of more than a megabyte.
+	ErrTooLong = errors.New("is too large for a URL")
 )
 
 // Error is a hole that could not be filled. It never holds the hole's value.
@@ -82,6 +84,9 @@ func (p *piece) fillSegment(dst []byte, dot value.Value, env *expr.Env) ([]byte,
 
 // fillParam appends the parameter with a "&" before it, unless it is left out.
 func (p *piece) fillParam(dst []byte, dot value.Value, env *expr.Env) ([]byte, *Error) {
+	if len(p.holes) == 1 && p.holes[0].Nests {
+		return p.fillNested(dst, dot, env)
+	}
 	start := len(dst)
 	dst = append(append(dst, '&'), p.literals[0]...)
 	for i, hole := range p.holes {

@@ -32,6 +32,8 @@ type Hole struct {
 	Optional bool
 	// Spans is set for {+…}, whose value may hold several segments.
 	Spans bool
+	// Nests is set for {*…}, whose lists and objects become parameters such as a[b][0].
+	Nests bool
 }
 
 // piece is a path segment, or a parameter with its name: holes between escaped
@@ -135,8 +137,12 @@ func (p *parser) piece(prefix, ends string, model Hole) (piece, error) {
 		if hole.Spans = p.take("+"); hole.Spans && hole.Param != "" {
 			return result, errors.New("{+…} belongs in the path, not in the query")
 		}
+		hole.Nests = p.take("*")
 		if hole.Expr, err = p.expression(); err != nil {
 			return result, err
+		}
+		if hole.Nests && (hole.Param == "" || prefix+literal != hole.Param+"=" || p.rest != "" && p.rest[0] != '&') {
+			return result, errors.New("{*…} must be the whole value of a query parameter")
 		}
 		// In name?={$claims.x} the question mark says what a missing claim means.
 		if _, _, plain := hole.Expr.Path(); !plain || !hole.Optional {

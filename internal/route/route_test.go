@@ -48,6 +48,11 @@ func TestFill(t *testing.T) {
 		{"/?a={.}", `[]`, "", route.ErrEmpty},
 		{"/?a?={.}", `[null]`, "", route.ErrEmpty},
 		{"/?id=eq.{.}!&flag", `[1,null,"&"]`, "/?id=eq.1!&id=eq.%26!&flag", nil},
+		{"/?f={*.}&b=1", `{"a&":[1,null,{"c":"="}]}`, "/?f%5Ba%26%5D%5B0%5D=1&f%5Ba%26%5D%5B2%5D%5Bc%5D=%3D&b=1", nil},
+		{"/?f={*.}", `5`, "/?f=5", nil},
+		{"/?f?={*.}", `{"a":[]}`, "/", nil},
+		{"/?f={*.}", `{"a":null}`, "", route.ErrNull},
+		{"/?f={*.}", `{"` + strings.Repeat("k", 2000) + `":[` + strings.Repeat("1,", 2000) + `1]}`, "", route.ErrTooLong},
 		{"/?r={.[0]}-{.[1]}", `[1,2]`, "/?r=1-2", nil},
 		{`/?q={{a: "}&"}.a}`, `null`, "/?q=%7D%26", nil},
 		{"/café bar?filter[a]=%2F", `null`, "/caf%C3%A9%20bar?filter%5Ba%5D=%2F", nil},
@@ -64,6 +69,7 @@ func TestParseNamesTheMistake(t *testing.T) {
 		"items": "starts with", "//host/a": "starts with", "http://host/a": "starts with", "/a/{.id": `no "}"`, "/a}": `no "{"`,
 		"/{}": "empty", "/{.a |}": "in {.a |}", "/{$keys}": "$keys", "/a#b": "fragment", "/100%": "hex", "/a/%2e./b": "segment",
 		"/?{.a}=1": "name", "/?=1": "no name", "/?a?=1": "optional", "/?a={+.b}": "path",
+		"/{*.a}": "whole value", "/?a=x{*.b}": "whole value", "/?a={*.b}x": "whole value",
 	} {
 		if _, err := route.Parse(source, expr.Args); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)

@@ -109,7 +109,7 @@ func (l *loader) buildURL(f *Field, u *use, method string, allowed expr.Inputs) 
 		t, nullable := l.argumentType(f, hole.Expr)
 		switch {
 		case t == nil:
-		case l.typeOf(t).Kind == ast.InputObject:
+		case l.typeOf(t).Kind == ast.InputObject && !hole.Nests:
 			u.fail(method, "Name its fields one by one.", "puts %s in the URL, but %s is an input object", hole.Expr, t.Name())
 		case nullable && hole.Param != "" && !hole.Optional:
 			u.fail(method, "Write `"+hole.Param+"?=` to leave the parameter out when it is null, or make the argument non-null.",

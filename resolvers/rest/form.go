@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/textproto"
-	"strconv"
 	"strings"
 
 	"github.com/mainstay/mainstay/internal/route"
@@ -60,31 +59,12 @@ func appendForm(dst []byte, form value.Value, limit int) ([]byte, error) {
 	return dst, nil
 }
 
-// walkForm visits each scalar but null with its escaped name, which nests as a[b][0] and is valid only during the visit.
+// walkForm is [route.Nest] for each field.
 func walkForm(fields []value.Pair, visit func(name []byte, scalar value.Value)) {
-	const open, shut = "%5B", "%5D"
 	var name []byte
-	var walk func(v value.Value)
-	walk = func(v value.Value) {
-		switch outer := len(name); v.Kind() {
-		case value.Null:
-		case value.Object:
-			for key, member := range v.Members() {
-				name = append(route.AppendEscaped(append(name[:outer], open...), key), shut...)
-				walk(member)
-			}
-		case value.List:
-			for i, item := range v.Items() {
-				name = append(strconv.AppendInt(append(name[:outer], open...), int64(i), 10), shut...)
-				walk(item)
-			}
-		default:
-			visit(name, v)
-		}
-	}
 	for _, field := range fields {
 		name = route.AppendEscaped(name[:0], field.Name)
-		walk(field.Value)
+		route.Nest(name, field.Value, visit)
 	}
 }
 

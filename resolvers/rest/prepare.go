@@ -89,7 +89,7 @@ func (r *Resolver) urlError(err *route.Error) error {
 	}
 	failure := upstream.BadInput(err, err.Hole.Expr)
 	if names, _ := err.Hole.Expr.Members(expr.Args); len(names) == 1 && errors.Is(failure.Cause, err) && failure.Code == resolvers.BadUserInput {
-		for _, reason := range []error{route.ErrNull, route.ErrEmpty, route.ErrSegment, route.ErrKind} {
+		for _, reason := range []error{route.ErrNull, route.ErrEmpty, route.ErrSegment, route.ErrKind, route.ErrTooLong} {
 			if errors.Is(err, reason) {
 				failure.Message = fmt.Sprintf("Argument %q %v.", names[0], reason)
 			}
