@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/mainstay/mainstay/cli/internal/live"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/resolvers/grpc"
 	"github.com/mainstay/mainstay/server/documents"
@@ -14,12 +15,13 @@ import (
 
 func newCheck() *cobra.Command {
 	var p project
-	var strict bool
+	var strict, isLive bool
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Report every mistake in the settings and the schema",
 		Long: `Check reports every mistake in the settings and the schema, each with its file,
-line and a hint, and exits with 1 if there is any. It calls no service.`,
+line and a hint, and exits with 1 if there is any. It calls no service, unless
+--live has it ask each GraphQL and gRPC service to describe itself.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, s, problems := p.inspect()
@@ -31,18 +33,25 @@ line and a hint, and exits with 1 if there is any. It calls no service.`,
 			if cfg != nil && !p.allowUnset {
 				problems = append(problems, cfg.MissingKeyFiles()...)
 			}
+			compared := ""
+			if isLive && problems.Err() == nil {
+				fields, differences := live.Check(cmd.Context(), cfg, s)
+				problems, compared = append(problems, differences...), ", "+english.Plural(fields, "field", "")+" compared with a running service"
+			}
 			if problems.Err() != nil || strict && len(problems) > 0 {
 				return problems
 			}
 			if len(problems) > 0 {
 				printProblems(cmd.ErrOrStderr(), problems)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "%s is sound: %s, %s\n", problem.ShortPath(cfg.File),
-				english.Plural(len(s.Objects), "object type", ""), english.Plural(len(cfg.Services), "service", ""))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s is sound: %s, %s%s\n", problem.ShortPath(cfg.File),
+				english.Plural(len(s.Objects), "object type", ""), english.Plural(len(cfg.Services), "service", ""), compared)
 			return nil
 		},
 	}
 	p.addFlags(cmd)
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	cmd.Flags().BoolVar(&isLive, "live", false, "compare each @graphql and @grpc field with its running service")
+	cmd.MarkFlagsMutuallyExclusive("live", "allow-unset")
 	return cmd
 }

@@ -42,6 +42,18 @@ func findCopies(q *gojq.Query, at []string) []Copy {
 	return nil
 }
 
+// Keys reports whether the expression is an object whose keys are all written out, and returns them.
+func (e *Expr) Keys() (keys []string, ok bool) {
+	q, err := gojq.Parse(e.source)
+	if err != nil || q.Term == nil || q.Term.Object == nil || q.Term.SuffixList != nil {
+		return nil, false
+	}
+	for _, member := range q.Term.Object.KeyVals {
+		keys = append(keys, memberName(member))
+	}
+	return keys, !slices.Contains(keys, "")
+}
+
 // Path reports whether the expression is nothing but member names after one
 // input, as $args.filter.owner is, and returns them.
 func (e *Expr) Path() (input Inputs, names []string, ok bool) {

@@ -1,14 +1,12 @@
 package schema
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/parser"
 	"github.com/vektah/gqlparser/v2/validator"
 
@@ -101,7 +99,7 @@ func (l *loader) load() (*Schema, problem.List) {
 		// gqlparser checks the spec's rarer rules.
 		var err error
 		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
-			l.problems = append(l.problems, l.parserProblem(err))
+			l.problems = append(l.problems, problem.OfParser(l.cfg.File, err))
 		}
 	}
 	l.checkSharedStore()
@@ -124,12 +122,7 @@ func (l *loader) parse() *ast.SchemaDocument {
 		}
 		doc, err := parser.ParseSchema(&ast.Source{Name: file, Input: text})
 		if err != nil {
-			p := l.parserProblem(err)
-			p.Hint = `Check the syntax here and just before. Inside a string, write " as \" and \ as \\.`
-			if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) {
-				p.Hint = problem.OddCharacter(lines[p.Line-1], p.Hint)
-			}
-			l.problems = append(l.problems, p)
+			l.problems = append(l.problems, problem.OfSyntax(file, text, err))
 			continue
 		}
 		if strings.HasPrefix(text, GeneratedMark) {
@@ -151,16 +144,6 @@ func (l *loader) warn(at *ast.Position, hint, format string, args ...any) {
 	p := problem.At(at, fmt.Sprintf(format, args...), hint)
 	p.Warning = true
 	l.problems = append(l.problems, p)
-}
-
-// parserProblem converts an error of gqlparser's.
-func (l *loader) parserProblem(err error) problem.Problem {
-	p := problem.Problem{File: l.cfg.File, Message: err.Error()}
-	if located, ok := errors.AsType[*gqlerror.Error](err); ok && len(located.Locations) > 0 {
-		p.File, _ = located.Extensions["file"].(string)
-		p.Line, p.Column, p.Message = located.Locations[0].Line, located.Locations[0].Column, located.Message
-	}
-	return p
 }
 
 // where names a position for a message about another one.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -19,12 +20,38 @@ import (
 // The file is in UTF-8, or in UTF-16 with a mark. An error does not repeat the path.
 func Read(path string) (string, error) {
 	raw, err := os.ReadFile(path)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", failed.Err
-	} else if err != nil {
-		return "", err
+	if err != nil {
+		return "", withoutPath(err)
 	}
 	return Decode(raw)
+}
+
+// ReadUpTo is [Read] for a file of at most limit bytes.
+func ReadUpTo(path string, limit int) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", withoutPath(err)
+	}
+	defer file.Close()
+	return DecodeUpTo(file, limit)
+}
+
+// DecodeUpTo is [ReadUpTo] for a reader.
+func DecodeUpTo(r io.Reader, limit int) (string, error) {
+	raw, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if err != nil {
+		return "", withoutPath(err)
+	} else if len(raw) > limit {
+		return "", fmt.Errorf("it is larger than %d MiB", limit>>20)
+	}
+	return Decode(raw)
+}
+
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // Decode is [Read] for bytes that are already at hand.
