@@ -5,6 +5,7 @@ package failure
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -21,12 +22,16 @@ const deadline = 1500 * time.Millisecond
 // Command is `scripts/bench failure`.
 var Command = harness.Command{
 	Name:    "failure",
-	Summary: "pages under outages, overload and 10,000 waiting requests",
+	Summary: "pages under outages, overload, 10,000 waiting requests and a greedy client",
 	Flags: func(flags *flag.FlagSet) harness.Run {
-		groups := flags.String("scenarios", "outage,overload,volume,waiting,saturation", "the groups of scenarios to run")
+		groups := flags.String("scenarios", "outage,overload,volume,waiting,saturation,greedy,greedy-variants", "the groups of scenarios to run")
 		names := flags.String("contenders", "mainstay,tailcall,mercurius", "the gateways to run them on")
+		inputs := flags.String("inputs", "", "runs only these rows of the greedy tables: "+strings.Join(inputNames(), ", "))
 		return func(ctx context.Context, lab *harness.Lab) error {
-			return run(ctx, lab, strings.Split(*groups, ","), strings.Split(strings.ToLower(*names), ","))
+			if *inputs != "" {
+				return run(ctx, lab, []string{"greedy", "greedy-variants"}, nil, strings.Split(*inputs, ","))
+			}
+			return run(ctx, lab, strings.Split(*groups, ","), strings.Split(strings.ToLower(*names), ","), inputNames())
 		}
 	},
 }
@@ -58,7 +63,7 @@ type testbed struct {
 	catalog, social *service
 }
 
-func run(ctx context.Context, lab *harness.Lab, groups, names []string) error {
+func run(ctx context.Context, lab *harness.Lab, groups, names, inputs []string) error {
 	contenders := slices.DeleteFunc([]harness.Contender{
 		harness.Mainstay("bench/failure/mainstay/mainstay.yaml"),
 		harness.Tailcall("bench/peers/tailcall/shop.graphql"),
@@ -66,8 +71,10 @@ func run(ctx context.Context, lab *harness.Lab, groups, names []string) error {
 	}, func(c harness.Contender) bool { return !slices.Contains(names, strings.ToLower(c.Name)) })
 	chosen := slices.DeleteFunc([]group{outage(), overload(), volume(), waiting(), saturation()},
 		func(g group) bool { return !slices.Contains(groups, g.name) })
-	if len(contenders) != len(names) || len(chosen) != len(groups) {
-		return fmt.Errorf("unknown name among %v or %v; -h lists them", groups, names)
+	tables := slices.DeleteFunc(greedyTables(), func(t greedyTable) bool { return !slices.Contains(groups, t.name) })
+	isUnknown := func(input string) bool { return !slices.Contains(inputNames(), input) }
+	if len(contenders) != len(names) || len(chosen)+len(tables) != len(groups) || slices.ContainsFunc(inputs, isUnknown) {
+		return errors.New("a scenario, a contender or an input is unknown; -h lists them")
 	}
 	if err := lab.PinSelf(); err != nil {
 		return err
@@ -75,6 +82,13 @@ func run(ctx context.Context, lab *harness.Lab, groups, names []string) error {
 	var missed []string
 	for _, g := range chosen {
 		misses, err := g.report(ctx, lab, contenders)
+		if err != nil {
+			return err
+		}
+		missed = append(missed, misses...)
+	}
+	for _, t := range tables {
+		misses, err := t.report(ctx, lab, inputs)
 		if err != nil {
 			return err
 		}
@@ -158,10 +172,11 @@ func ratio(name string, got, atMost float64) figure {
 
 // duration is a figure that should be at most the given time, or has no target when that is 0.
 func duration(name string, got, atMost time.Duration) figure {
-	text := func(d time.Duration) string { return harness.Number(d.Seconds()*1000) + " ms" }
-	f := figure{name: name, text: text(got), met: got <= atMost}
+	f := figure{name: name, text: milliseconds(got), met: got <= atMost}
 	if atMost > 0 {
-		f.target = "≤ " + text(atMost)
+		f.target = "≤ " + milliseconds(atMost)
 	}
 	return f
 }
+
+func milliseconds(d time.Duration) string { return harness.Number(d.Seconds()*1000) + " ms" }

@@ -80,7 +80,11 @@ type load struct {
 }
 
 func (bed *testbed) load(selection string) *load {
-	request := harness.Request("query Page($id: Int!) {" + selection + "}")
+	return bed.loadOf("query Page($id: Int!) {" + selection + "}")
+}
+
+func (bed *testbed) loadOf(operation string) *load {
+	request := harness.Request(operation)
 	return &load{
 		url:    bed.gateway.URL(),
 		query:  string(bytes.TrimSuffix(request, []byte("}"))),

@@ -20,8 +20,9 @@ func steady(latency time.Duration) behaviour {
 	return func() (time.Duration, int) { return latency, http.StatusOK }
 }
 
-// service answers GET /anything/ID with {"id": ID}.
+// service answers GET /anything/ID with {"id": ID}, unless it has been given another route for that.
 type service struct {
+	http.ServeMux
 	server    *http.Server
 	behaviour atomic.Pointer[behaviour]
 	calls     atomic.Int64
@@ -34,6 +35,7 @@ func startService(address string) (*service, error) {
 	}
 	s := &service{}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
+	s.HandleFunc("/", s.answer)
 	s.behave(steady(usualLatency))
 	go func() { _ = s.server.Serve(listener) }() // It ends with stop.
 	return s, nil
@@ -44,7 +46,7 @@ func (s *service) behave(c behaviour) { s.behaviour.Store(&c) }
 // stop drops every connection, and refuses new ones.
 func (s *service) stop() { _ = s.server.Close() }
 
-func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *service) answer(w http.ResponseWriter, r *http.Request) {
 	s.calls.Add(1)
 	latency, status := (*s.behaviour.Load())()
 	select {
