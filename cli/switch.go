@@ -99,7 +99,7 @@ func adminClient(file, address string) (admin.Client, error) {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return admin.Client{URL: "http://" + net.JoinHostPort(host, port), Token: cmp.Or(token, cfg.Admin.Token)}, nil
+	return admin.Client{URL: "http://" + net.JoinHostPort(host, port), Token: cmp.Or(token, cfg.Admin.Token.Value())}, nil
 }
 
 func printSwitches(w io.Writer, switches []admin.Switch) error {

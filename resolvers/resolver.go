@@ -121,8 +121,8 @@ type Request interface {
 	// forwarded headers and cookies, or "" when there is nothing. It holds secrets.
 	Credentials() string
 	// Send makes one attempt and returns by ctx's deadline. A read may be sent
-	// several times, even at once; a write is put on the wire at most once per Send.
-	// The error is an [*Error].
+	// several times, even at once; a write is put on the wire at most once per Send,
+	// and again only if the service refused the gateway's access token. The error is an [*Error].
 	Send(ctx context.Context) (*Reply, error)
 	// Read picks this field's value out of a reply without Items, which may have
 	// come from another request with the same Key. It returns a failed value when it cannot.

@@ -21,7 +21,8 @@ import (
 const callers = 1000
 
 // observed runs the page as it comes, which is with metrics, and then with what production adds: an RS256 JWT
-// verified, that and a trace of every request, an opaque token looked up, or a line in the log for every request.
+// verified, that and a trace of every request, an opaque token looked up, a line in the log for every request,
+// or an access token of the gateway's own on every call.
 func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
@@ -47,12 +48,14 @@ func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 	lookedUp := f.workload("page-lookup", 4, PageQuery, pageAnswer, harness.Mainstay("bench/speed/mainstay/lookup.yaml"))
 	lookedUp.Caller = func(n int64) string { return "Bearer opaque-" + strconv.FormatInt(n%callers, 10) }
 
-	// One server gives the public key, says whose a token is, and takes traces and drops them.
+	// One server gives the public key, says whose a token is, issues access tokens, and takes traces and drops them.
 	keys := fmt.Sprintf(`{"keys": [{"kty": "RSA", "kid": "1", "alg": "RS256", "e": "AQAB", "n": %q}]}`, base64.RawURLEncoding.EncodeToString(key.N.Bytes()))
 	err = listen(ctx, "127.0.0.1:4004", func(listener net.Listener) error {
 		return fasthttp.Serve(listener, func(c *fasthttp.RequestCtx) {
 			if string(c.Path()) == "/me" {
 				c.SuccessString("application/json", fmt.Sprintf(`{"login": %q}`, c.Request.Header.Peek("Authorization")))
+			} else if string(c.Path()) == "/token" {
+				c.SuccessString("application/json", fmt.Sprintf(`{"access_token": %q, "token_type": "Bearer", "expires_in": 10}`, tokens()[0][len("Bearer "):]))
 			} else if c.IsGet() {
 				c.SuccessString("application/json", keys)
 			}
@@ -64,5 +67,6 @@ func observed(ctx context.Context, f *fixture) ([]harness.Workload, error) {
 		signedIn("page-jwt-traced", "traced.yaml"),
 		lookedUp,
 		f.workload("page-logged", 4, PageQuery, pageAnswer, harness.Mainstay("bench/speed/mainstay/logged.yaml")),
+		f.workload("page-oauth2", 4, PageQuery, pageAnswer, harness.Mainstay("bench/speed/mainstay/oauth2.yaml")),
 	}, err
 }

@@ -23,8 +23,8 @@ const signatureTolerance = 5 * time.Minute
 func isSigned(v config.WebhookVerify, header http.Header, body []byte) bool {
 	switch v.Scheme {
 	case config.SchemeToken:
-		given := header.Get(v.Header)
-		return same(given, v.Secret) || same(given, "Bearer "+v.Secret)
+		given, secret := header.Get(v.Header), v.Secret.Value()
+		return same(given, secret) || same(given, "Bearer "+secret)
 	case config.SchemeStripe:
 		return isSignedByStripe(v, header, body)
 	case config.SchemeStandard:

@@ -54,7 +54,7 @@ func TestSignatures(t *testing.T) {
 			if c.scheme == config.SchemeStandard {
 				secret = "whsec_" + b64([]byte(secret))
 			}
-			return config.WebhookVerify{Scheme: c.scheme, Algorithm: c.algorithm, Secret: secret, Header: "x-sig"}
+			return config.WebhookVerify{Scheme: c.scheme, Algorithm: c.algorithm, Secret: config.NewSecret(secret), Header: "x-sig"}
 		}
 		header := http.Header{}
 		for i := 0; i < len(c.header); i += 2 {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -17,7 +18,7 @@ import (
 type Auth struct {
 	// These describe the main issuer. All are empty when there is none.
 	JWKS       string   `yaml:"jwks"`
-	Secret     string   `yaml:"secret"`
+	Secret     Secret   `yaml:"secret"`
 	Issuer     string   `yaml:"issuer"`
 	Audience   []string `yaml:"audience"`
 	Algorithms []string `yaml:"algorithms"`
@@ -33,7 +34,7 @@ type Auth struct {
 // Issuer says how one issuer's JWTs are verified: by JWKS or by Secret.
 type Issuer struct {
 	JWKS       string   `yaml:"jwks"`
-	Secret     string   `yaml:"secret"`
+	Secret     Secret   `yaml:"secret"`
 	Issuer     string   `yaml:"issuer"`
 	Audience   []string `yaml:"audience"`
 	Algorithms []string `yaml:"algorithms"`
@@ -67,7 +68,7 @@ const LookupIssuer = "lookup"
 // Issuers returns the main issuer, if there is one, and then the others, each with the Scopes that apply to it.
 func (a *Auth) Issuers() []Issuer {
 	all := slices.Clone(a.OtherIssuers)
-	if a.JWKS != "" || a.Secret != "" {
+	if a.JWKS != "" || a.Secret.Value() != "" {
 		all = slices.Insert(all, 0, a.mainIssuer())
 	}
 	for i := range all {
@@ -121,20 +122,27 @@ func (l *loader) checkIssuer(path string, issuer Issuer) {
 	l.jq(path+".scopes", issuer.Scopes, expr.Claims, scopesHint)
 	algorithms := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 	switch {
-	case (issuer.JWKS == "") == (issuer.Secret == ""):
+	case (issuer.JWKS == "") == (issuer.Secret.Value() == ""):
 		l.fail(path, "Set jwks to the URL of the issuer's keys, or secret to a shared secret.", "needs exactly one of jwks and secret")
 		return
 	case issuer.JWKS != "":
 		l.url(path+".jwks", issuer.JWKS, "https", "http")
 	default:
 		algorithms = []string{"HS256", "HS384", "HS512"}
-		if len(issuer.Secret) < minSecret {
+		if issuer.Secret.require(checkSecretLength); checkSecretLength(issuer.Secret.Value()) != nil {
 			l.fail(path+".secret", "Make one with `openssl rand -hex 32`.", "is shorter than %d bytes, so it can be guessed", minSecret)
 		}
 	}
 	for i := range issuer.Algorithms {
 		l.oneOf(item(path+".algorithms", i), &issuer.Algorithms[i], algorithms...)
 	}
+}
+
+func checkSecretLength(secret string) error {
+	if len(secret) < minSecret {
+		return fmt.Errorf("it is shorter than %d bytes, so it can be guessed", minSecret)
+	}
+	return nil
 }
 
 func (l *loader) checkAuthLookup(lookup *AuthLookup) {

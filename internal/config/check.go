@@ -49,7 +49,9 @@ func (l *loader) check() {
 	l.oneOf("log.format", &c.Log.Format, "text", "json")
 	if t := c.Tracing; t != nil {
 		l.url("tracing.endpoint", t.Endpoint, "http", "https")
-		l.headers("tracing.headers", t.Headers)
+		for name, line := range t.Headers {
+			l.header("tracing.headers", name, NewSecret(line))
+		}
 		if t.Sample < 0 || t.Sample > 1 {
 			l.fail("tracing.sample", "Write 0.1 to keep one trace in ten.", "must be from 0 to 1")
 		}
@@ -83,7 +85,7 @@ func (l *loader) checkListeners() {
 	adminHost, adminPort, ok := l.address("admin.listen", c.Admin.Listen)
 	switch {
 	case !ok:
-	case !IsLoopback(adminHost) && c.Admin.Token == "":
+	case !IsLoopback(adminHost) && c.Admin.Token.Value() == "":
 		l.fail("admin.listen", `Add admin.token: "${ADMIN_TOKEN}", or listen on 127.0.0.1.`,
 			"can be reached from other machines, and has no token")
 	case adminPort == port && port != "0" && adminHost == host:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -25,6 +26,9 @@ func (l *loader) checkService(path string, s *Service) {
 	}
 	l.checkForwarding(path, s)
 	l.checkFailureSettings(path, s)
+	if s.OAuth2 != nil {
+		l.checkOAuth2(path, s)
+	}
 	if s.Keys != "" {
 		l.oneOf(path+".keys", &s.Keys, "snake_case")
 	}
@@ -130,7 +134,9 @@ var neverForwarded = map[string]string{
 }
 
 func (l *loader) checkForwarding(path string, s *Service) {
-	l.headers(path+".headers", s.Headers)
+	for name, line := range s.Headers {
+		l.header(path+".headers", name, line)
+	}
 	for i, name := range s.Forward {
 		at := item(path+".forward", i)
 		name = http.CanonicalHeaderKey(name)
@@ -151,23 +157,33 @@ func (l *loader) checkForwarding(path string, s *Service) {
 	}
 }
 
-func (l *loader) headers(path string, headers map[string]string) {
-	for name, line := range headers {
-		switch at := join(path, name); {
-		case !httpguts.ValidHeaderFieldName(name):
-			l.fail(at, "Write `name: value`, with a space after the colon.", "is not a header's name")
-		case IsTransportHeader(name):
-			l.fail(at, "Remove it.", "is a header that the gateway owns")
-		case !httpguts.ValidHeaderFieldValue(line):
-			l.fail(at, "Look for a line break at the end of the value.", "holds a character that a header cannot carry")
-		}
+func (l *loader) header(path, name string, line Secret) {
+	switch at := join(path, name); {
+	case !httpguts.ValidHeaderFieldName(name):
+		l.fail(at, "Write `name: value`, with a space after the colon.", "is not a header's name")
+	case IsTransportHeader(name):
+		l.fail(at, "Remove it.", "is a header that the gateway owns")
+	case checkHeaderValue(line.Value()) != nil:
+		l.fail(at, "Look for a line break in the value, or at its end.", "holds a character that a header cannot carry")
 	}
+	line.require(checkHeaderValue)
+}
+
+func checkHeaderValue(line string) error {
+	if !httpguts.ValidHeaderFieldValue(line) {
+		return errors.New("it holds a line break, or another character that a header cannot carry")
+	}
+	return nil
 }
 
 func (l *loader) checkWebhook(path string, w *Webhook) {
+	w.Verify.Secret.require(func(secret string) error {
+		_, err := WebhookVerify{Scheme: w.Verify.Scheme, Secret: NewSecret(secret)}.Key()
+		return err
+	})
 	known := *w
 	if !l.cfg.Knows(path + ".verify.secret") {
-		known.Verify.Secret = "none" // fits every scheme, so that the rest is still checked
+		known.Verify.Secret = NewSecret("none") // fits every scheme, so that the rest is still checked
 	}
 	if err := known.Check(); err != nil {
 		l.fail(path, "", "is not complete: %v", err)

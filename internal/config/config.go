@@ -2,7 +2,10 @@
 // in and its paths made absolute, and never changes.
 package config
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // Config is a project's settings.
 type Config struct {
@@ -37,7 +40,8 @@ type Config struct {
 	// IgnoreDirectives names the schema's own directives that are only annotations, so that nothing has to run them.
 	IgnoreDirectives []string `yaml:"ignoreDirectives"`
 
-	places map[string]*place
+	places         map[string]*place
+	secretObserver *atomic.Pointer[func(SecretChange)]
 }
 
 // ListenerTLS names the PEM files that the listener serves with.
@@ -49,7 +53,7 @@ type ListenerTLS struct {
 // Admin is the port of the dashboard, the switches and the metrics.
 type Admin struct {
 	Listen string `yaml:"listen"`
-	Token  string `yaml:"token"`
+	Token  Secret `yaml:"token"`
 }
 
 // Rate allows each caller Requests in every Per.
@@ -93,16 +97,17 @@ type Tracing struct {
 // Default returns the settings of a project that sets nothing.
 func Default() *Config {
 	return &Config{
-		Schema:        []string{"schema.graphqls"},
-		Listen:        "127.0.0.1:8080",
-		Admin:         Admin{Listen: "127.0.0.1:9090"},
-		Deadline:      1500 * time.Millisecond,
-		CoreDeadline:  15 * time.Second,
-		Store:         "sqlite:mainstay.db",
-		Limits:        DefaultLimits(),
-		Introspection: true,
-		GraphiQL:      true,
-		Shutdown:      Shutdown{Delay: 5 * time.Second, Timeout: 20 * time.Second},
-		Log:           Log{Level: "info", Format: "text"},
+		Schema:         []string{"schema.graphqls"},
+		Listen:         "127.0.0.1:8080",
+		Admin:          Admin{Listen: "127.0.0.1:9090"},
+		Deadline:       1500 * time.Millisecond,
+		CoreDeadline:   15 * time.Second,
+		Store:          "sqlite:mainstay.db",
+		Limits:         DefaultLimits(),
+		secretObserver: new(atomic.Pointer[func(SecretChange)]),
+		Introspection:  true,
+		GraphiQL:       true,
+		Shutdown:       Shutdown{Delay: 5 * time.Second, Timeout: 20 * time.Second},
+		Log:            Log{Level: "info", Format: "text"},
 	}
 }

@@ -31,7 +31,11 @@ func (l *loader) decode(path string, node *yaml.Node, into reflect.Value) {
 		}
 		l.decode(path, node, into.Elem())
 	case reflect.Struct:
-		l.decodeStruct(path, node, into)
+		if into.Type() == reflect.TypeFor[Secret]() {
+			l.decodeScalar(path, node, into)
+		} else {
+			l.decodeStruct(path, node, into)
+		}
 	case reflect.Map:
 		l.decodeMap(path, node, into)
 	case reflect.Slice:

@@ -27,7 +27,7 @@ func WithEnv(lookup func(name string) (string, bool)) Option {
 	return func(l *loader) { l.lookup = lookup }
 }
 
-// AllowUnset leaves a setting unchecked when it reads a variable that is not set.
+// AllowUnset leaves a setting unchecked when it reads a variable that is not set, or a file that it cannot use.
 // The result describes the project, but cannot run it.
 func AllowUnset() Option {
 	return func(l *loader) { l.allowUnset = true }
@@ -36,6 +36,7 @@ func AllowUnset() Option {
 // loader holds the state of one [Load].
 type loader struct {
 	lookup     func(string) (string, bool)
+	readFile   func(path string) (string, error)
 	allowUnset bool
 
 	cfg      *Config
@@ -56,7 +57,7 @@ func Load(file string, opts ...Option) (*Config, problem.List) {
 	if problems != nil {
 		return nil, problems
 	}
-	l := &loader{lookup: os.LookupEnv, cfg: Default(), budget: maxNodes}
+	l := &loader{lookup: os.LookupEnv, readFile: readSecretFile, cfg: Default(), budget: maxNodes}
 	for _, opt := range opts {
 		opt(l)
 	}

@@ -90,12 +90,16 @@ services:
 	a, b := cfg.Services["a"], cfg.Services["b"]
 	golden.Equal(t, "deadline", cfg.Deadline, "2s")
 	golden.Equal(t, "limits", []any{cfg.Limits.Reply, cfg.Limits.Body, cfg.Limits.Tokens, cfg.Limits.Depth}, "[1048576 1000 10000 32]")
-	golden.Equal(t, "admin", []any{cfg.Admin.Listen, cfg.Admin.Token}, "[127.0.0.1:9091 a:b#c]")
+	golden.Equal(t, "admin", []any{cfg.Admin.Listen, cfg.Admin.Token.Value()}, "[127.0.0.1:9091 a:b#c]")
 	golden.Equal(t, "tracing", []any{cfg.Tracing.Endpoint, cfg.Tracing.Sample}, "[http://127.0.0.1:4318/v1 1]")
 	golden.Equal(t, "log.level", cfg.Log.Level, "warn")
 	golden.Equal(t, "a", []any{a.Name, a.URL, a.Forward, a.Retries, a.Select}, "[a [http://127.0.0.1:1/v1] [Authorization] 0 .data | .items]")
 	golden.Equal(t, "a.breaker", a.Breaker, fmt.Sprint(config.Breaker{FailureRate: 0.5, MinCalls: 5, OpenFor: 5 * time.Second}))
-	golden.Equal(t, "a.headers", a.Headers, "map[x-empty:unset x-flag:true x-pin:007 x-raw:${NOT_READ} $5 x-tag:1 x-version:1.10]")
+	headers := map[string]string{}
+	for name, line := range a.Headers {
+		headers[name] = line.Value()
+	}
+	golden.Equal(t, "a.headers", headers, "map[x-empty:unset x-flag:true x-pin:007 x-raw:${NOT_READ} $5 x-tag:1 x-version:1.10]")
 	golden.Equal(t, "b", []any{b.Name, len(b.URL), b.Retries, b.Breaker.MinCalls}, "[b 2 3 5]")
 }
 
@@ -110,8 +114,8 @@ func TestVariablesStayText(t *testing.T) {
 			token.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		cfg, problems := config.Load(file, env("TOKEN", token.String()))
-		if len(problems) > 0 || cfg.Admin.Token != token.String() {
-			t.Fatalf("%q came out as %q: %v", token.String(), cfg.Admin.Token, problems)
+		if len(problems) > 0 || cfg.Admin.Token.Value() != token.String() {
+			t.Fatalf("%q came out as %q: %v", token.String(), cfg.Admin.Token.Value(), problems)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"math"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +22,12 @@ func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) 
 		l.fail(path, "Put text that starts with { or [ in quotes.", "must be a single value")
 		return
 	}
-	text, ok := l.expand(path, written)
+	pieces, ok := l.expand(path, written)
+	text := joinPieces(pieces)
+	if secret, isSecret := into.Addr().Interface().(*Secret); isSecret {
+		*secret = l.newSecret(path, pieces)
+		return
+	}
 	if into.Kind() == reflect.String {
 		into.SetString(text)
 		return
@@ -66,43 +70,4 @@ func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) 
 	default:
 		panic("config: no decoder for a setting of type " + into.Type().String())
 	}
-}
-
-// reference matches "$${", a whole ${NAME} or ${NAME:-default}, or else a stray "${".
-var reference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-(?:[^{}$]|\$[^{}])*\$?)?\})?`)
-
-// expand replaces references to the environment. It works on a parsed value, so
-// whatever a variable holds stays text. It reports false when the result is incomplete.
-func (l *loader) expand(path, text string) (string, bool) {
-	var unset []string
-	malformed := false
-	text = reference.ReplaceAllStringFunc(text, func(match string) string {
-		parts := reference.FindStringSubmatch(match)
-		name := parts[1]
-		if name == "" {
-			malformed = malformed || match == "${"
-			return "${"
-		}
-		v, set := l.lookup(name)
-		if fallback, has := strings.CutPrefix(parts[2], ":-"); has && v == "" {
-			return fallback
-		}
-		if !set {
-			unset = append(unset, name)
-			return match
-		}
-		return v
-	})
-	switch {
-	case malformed:
-		l.fail(path, "Write ${NAME} or ${NAME:-default}, or $${ for the characters themselves.", "has a ${ that names no variable")
-	case unset == nil:
-		return text, true
-	case l.allowUnset:
-		l.markUnknown(path)
-	default:
-		l.fail(path, "Set it, or give a default: ${"+unset[0]+":-value}. To do without it, `mainstay check` takes --allow-unset.",
-			"reads %s, which the environment does not set", strings.Join(unset, " and "))
-	}
-	return text, false
 }

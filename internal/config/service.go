@@ -22,7 +22,8 @@ type Service struct {
 	ForwardCookies []string `yaml:"forwardCookies"`
 	// Credentials names the headers that prove who the caller is, beyond the well-known ones.
 	Credentials []string          `yaml:"credentials"`
-	Headers     map[string]string `yaml:"headers"`
+	Headers     map[string]Secret `yaml:"headers"`
+	OAuth2      *OAuth2           `yaml:"oauth2"`
 	Redirects   bool              `yaml:"redirects"`
 	// Keys is "" or "snake_case".
 	Keys string `yaml:"keys"`

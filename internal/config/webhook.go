@@ -22,7 +22,7 @@ type Webhook struct {
 type WebhookVerify struct {
 	// Scheme is one of the Scheme constants. It defaults to [SchemeHMAC].
 	Scheme string `yaml:"scheme"`
-	Secret string `yaml:"secret"`
+	Secret Secret `yaml:"secret"`
 	// Header holds the signature. Only [SchemeHMAC] and [SchemeToken] need it.
 	Header string `yaml:"header"`
 	// Algorithm is the hash of [SchemeHMAC]: "sha256" (the default), "sha1" or "sha512".
@@ -70,9 +70,9 @@ func (w *Webhook) Compile() (match, id *expr.Expr, err error) {
 // Key returns the bytes that signatures are made with.
 func (v WebhookVerify) Key() ([]byte, error) {
 	if v.Scheme != SchemeStandard {
-		return []byte(v.Secret), nil
+		return []byte(v.Secret.Value()), nil
 	}
-	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(v.Secret, "whsec_"))
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(v.Secret.Value(), "whsec_"))
 	if err != nil || len(key) == 0 {
 		return nil, errors.New("verify.secret is not base64, as the standard scheme needs: copy it whole, with its whsec_")
 	}
@@ -80,7 +80,7 @@ func (v WebhookVerify) Key() ([]byte, error) {
 }
 
 func (v WebhookVerify) check() error {
-	if v.Secret == "" {
+	if v.Secret.Value() == "" {
 		return errors.New("verify.secret is missing: without it anyone could finish a write")
 	}
 	switch v.Scheme {

@@ -20,10 +20,14 @@ const (
 	refusing
 	// hanging answers only when the test ends.
 	hanging
+	// These refuse the access token: always, or for one call.
+	revoking
+	revokingOnce
 )
 
 var (
 	errFailing  = errors.New("private detail")
+	errRevoked  = errors.New("revoked")
 	errRefusing = typed.Errorf(typed.Forbidden, "No.")
 )
 
@@ -43,6 +47,9 @@ func (b *backend) enter() error {
 	case hanging:
 		<-b.testEnded
 		return errFailing
+	case revoking, revokingOnce:
+		b.condition.CompareAndSwap(int32(revokingOnce), int32(healthy))
+		return errRevoked
 	case failing:
 		return errFailing
 	default:

@@ -89,6 +89,8 @@ func rest(t *testing.T, b *backend) source {
 			switch {
 			case errors.Is(err, errRefusing):
 				http.Error(w, err.Error(), http.StatusForbidden)
+			case errors.Is(err, errRevoked):
+				w.WriteHeader(http.StatusUnauthorized)
 			case err != nil:
 				http.Error(w, err.Error(), http.StatusInternalServerError)
 			default:
@@ -120,14 +122,19 @@ type (
 		ID   graphql.ID
 		Name string
 	}
-	forbiddenError struct{ error }
+	codedError struct {
+		error
+		code string
+	}
 )
 
-func (forbiddenError) Extensions() map[string]any { return map[string]any{"code": "FORBIDDEN"} }
+func (e codedError) Extensions() map[string]any { return map[string]any{"code": e.code} }
 
 func coded(err error) error {
 	if errors.Is(err, errRefusing) {
-		return forbiddenError{err}
+		return codedError{err, "FORBIDDEN"}
+	} else if errors.Is(err, errRevoked) {
+		return codedError{err, "UNAUTHENTICATED"}
 	}
 	return err
 }
@@ -161,6 +168,8 @@ func gRPC(t *testing.T, b *backend) source {
 	reply := func(send func(string) error, answer any, err error) error {
 		if errors.Is(err, errRefusing) {
 			return status.Error(codes.PermissionDenied, err.Error())
+		} else if errors.Is(err, errRevoked) {
+			return status.Error(codes.Unauthenticated, "")
 		} else if err != nil {
 			return err
 		}

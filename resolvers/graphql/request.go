@@ -180,6 +180,10 @@ func (q *request) stamp() string {
 }
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	return upstream.RenewingToken(ctx, q.resolver.service.Service, q.send)
+}
+
+func (q *request) send(ctx context.Context) (*resolvers.Reply, error) {
 	results := make([]result, len(q.roots))
 	untyped := q.learnTypes(ctx)
 	pending := make([]int, 0, len(q.roots))

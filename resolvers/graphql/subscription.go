@@ -25,6 +25,10 @@ var errNoSubscriptions = errors.New("the service takes no subscriptions over gra
 
 // Subscribe implements [resolvers.Subscriber].
 func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
+	return upstream.RenewingToken(ctx, q.resolver.service.Service, q.subscribe)
+}
+
+func (q *request) subscribe(ctx context.Context) (resolvers.Events, error) {
 	if failure := q.learnTypes(ctx); failure != nil {
 		return nil, failure
 	}

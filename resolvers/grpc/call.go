@@ -61,24 +61,23 @@ func connect(in *upstream.Instance) (io.Closer, error) {
 // A failure to open it comes before its message is sent, so it is surely unsent.
 func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, use func(*call) *resolvers.Error) *resolvers.Error {
 	service := q.resolver.service
-	sent, failure := q.metadata(ctx)
-	if failure != nil {
-		return failure
-	}
-	ctx = metadata.NewOutgoingContext(ctx, sent)
 	return service.Try(ctx, func(in *upstream.Instance) (bool, *resolvers.Error) {
+		sent, failure := q.metadata(ctx)
+		if failure != nil {
+			return false, failure
+		}
 		channel, err := in.Channel(connect)
 		if err != nil {
 			return true, &resolvers.Error{Code: resolvers.Unavailable, Delivery: resolvers.Unsent, Cause: err}
 		}
 		conn, _ := channel.Conn.(*grpc.ClientConn)
-		stream, err := conn.NewStream(ctx, kind, path, grpc.MaxCallRecvMsgSize(service.ReplyLimit))
+		stream, err := conn.NewStream(metadata.NewOutgoingContext(ctx, sent), kind, path, grpc.MaxCallRecvMsgSize(service.ReplyLimit))
 		if err == nil {
 			failure := use(&call{stream, channel.Release})
 			return failure != nil && failure.Delivery != resolvers.Refused, failure
 		}
 		defer channel.Release()
-		failure := q.failure(err)
+		failure = q.failure(err)
 		switch failure.Delivery = resolvers.Unsent; status.Code(err) {
 		case codes.Internal: // a forwarded header that metadata cannot hold
 			failure.Code = resolvers.BadUserInput

@@ -102,6 +102,10 @@ func (q *request) meansNull(status int) bool {
 }
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	return upstream.RenewingToken(ctx, q.resolver.service.Service, q.send)
+}
+
+func (q *request) send(ctx context.Context) (*resolvers.Reply, error) {
 	m, message, failure := q.encode(ctx)
 	if failure != nil {
 		return nil, failure

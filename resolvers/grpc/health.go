@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mainstay/mainstay/resolvers"
+	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
 // CheckHealth implements [resolvers.HealthChecker]. It speaks gRPC's own health
@@ -18,8 +19,13 @@ func (r *Resolver) CheckHealth(ctx context.Context) *resolvers.Error {
 	}
 	q := &request{resolver: r}
 	var reply healthpb.HealthCheckResponse
-	// A reply that does not decode leaves the status UNKNOWN.
-	failure := q.callUnary(ctx, healthpb.Health_Check_FullMethodName, nil, func(received []byte) { _ = proto.Unmarshal(received, &reply) })
+	decode := func(received []byte) { _ = proto.Unmarshal(received, &reply) } // a failure leaves the status UNKNOWN
+	_, failure := upstream.RenewingToken(ctx, r.service.Service, func(ctx context.Context) (none struct{}, _ error) {
+		if failure := q.callUnary(ctx, healthpb.Health_Check_FullMethodName, nil, decode); failure != nil {
+			return none, failure
+		}
+		return none, nil
+	})
 	switch {
 	case failure != nil:
 		return resolvers.Unhealthy(failure, 0)

@@ -43,6 +43,10 @@ func (q *request) Credentials() string {
 }
 
 func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
+	return upstream.RenewingToken(ctx, q.resolver.service.Service, q.send)
+}
+
+func (q *request) send(ctx context.Context) (*resolvers.Reply, error) {
 	response, failure := q.resolver.service.Do(ctx, &q.message)
 	for _, name := range q.resolver.source.ReturnHeaders {
 		if q.message.Write {

@@ -14,11 +14,16 @@ import (
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/internal/eventstream"
 	"github.com/mainstay/mainstay/resolvers/transport"
+	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
 // Subscribe opens a stream of server-sent events or of JSON lines. Each event goes
 // through `status` and `select` as a whole reply would.
 func (q *request) Subscribe(ctx context.Context) (resolvers.Events, error) {
+	return upstream.RenewingToken(ctx, q.resolver.service.Service, q.subscribe)
+}
+
+func (q *request) subscribe(ctx context.Context) (resolvers.Events, error) {
 	service, message := q.resolver.service, q.message
 	message.Stream, message.Accept = true, "text/event-stream, application/x-ndjson"
 	response, failure := service.Do(ctx, &message)

@@ -18,6 +18,7 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/transport"
+	"github.com/mainstay/mainstay/resolvers/upstream/internal/token"
 )
 
 const (
@@ -41,6 +42,10 @@ type cluster struct {
 	proxyURL *url.URL
 	// hostIsAddress is set when a request's Host header also says where to connect.
 	hostIsAddress bool
+
+	// oauth2 and tokens are nil for a service that needs no access token.
+	oauth2 *config.OAuth2
+	tokens *token.Source
 
 	discovery *config.Discovery
 	// registry is the index of the Eureka registry that last answered. Only watch uses it.
@@ -68,10 +73,10 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 	}
 	c := &cluster{
 		logger: p.logger.With("service", settings.Name), dialer: p.dialer, tls: secure, ca: pems[0],
-		http2: settings.HTTP2, discovery: settings.Discovery, discovered: make(chan struct{}),
+		http2: settings.HTTP2, oauth2: settings.OAuth2, discovery: settings.Discovery, discovered: make(chan struct{}),
 		hostIsAddress: settings.Discovery == nil && !setsHeader(settings, "Host"),
 	}
-	c.id = Fingerprint(settings.Name, settings.URL, *cmp.Or(c.discovery, &config.Discovery{}), pems, c.http2, settings.Proxy, c.hostIsAddress)
+	c.id = Fingerprint(settings.Name, settings.URL, *cmp.Or(c.discovery, &config.Discovery{}), pems, c.http2, settings.Proxy, c.hostIsAddress, c.oauth2.Identity())
 	if settings.Proxy != "" {
 		if c.proxyURL, err = url.Parse(settings.Proxy); err != nil {
 			return nil, errors.New("proxy is not a URL")
@@ -100,6 +105,9 @@ func withoutEmptyValues(query string) string {
 func (c *cluster) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	c.cancel = cancel
+	if c.oauth2 != nil {
+		c.startTokens()
+	}
 	if c.discovery != nil {
 		c.instances.Store(new([]*Instance))
 		go c.watch(ctx)
@@ -115,6 +123,9 @@ func (c *cluster) start() {
 
 func (c *cluster) stop() {
 	c.cancel()
+	if c.tokens != nil {
+		c.tokens.Stop()
+	}
 	for _, in := range c.all() {
 		in.close()
 	}
@@ -188,6 +199,9 @@ type Attempt func(in *Instance) (failed bool, err *resolvers.Error)
 
 // Try makes the attempt at the next instance, and at others for as long as the error is UNAVAILABLE and surely unsent.
 func (c *cluster) Try(ctx context.Context, attempt Attempt) *resolvers.Error {
+	if _, err := c.awaitToken(ctx); err != nil {
+		return err
+	}
 	if len(c.all()) == 0 {
 		select {
 		case <-c.discovered:

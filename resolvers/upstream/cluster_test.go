@@ -66,7 +66,7 @@ func TestConnectionsOutliveAReload(t *testing.T) {
 	pool := New(Options{})
 	before := load(t, pool, &config.Service{URL: []string{server.URL}})
 	get(t, before.Get("s"))
-	after := load(t, pool, &config.Service{URL: []string{server.URL}, Headers: map[string]string{"x-key": "new"}})
+	after := load(t, pool, &config.Service{URL: []string{server.URL}, Headers: map[string]config.Secret{"x-key": config.NewSecret("new")}})
 	before.Close()
 	if get(t, after.Get("s")); ever.Load() != 1 || before.Get("s").ID == after.Get("s").ID {
 		t.Errorf("%d connections; and what was cached under the old key must not be served", ever.Load())

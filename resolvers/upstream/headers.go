@@ -36,14 +36,17 @@ func HeaderName(name string) (string, error) {
 
 // Header returns the value that a field's own headers give a name, or else the service's, or "".
 func (s *Service) Header(own transport.Headers, name string) string {
-	return cmp.Or(own.Get(name), s.static.Get(name))
+	return cmp.Or(own.Get(name), s.staticValue(name))
 }
 
-// EachHeader calls add for the settings' headers, those forwarded from the
-// caller, the request's id, and the trace context.
+// EachHeader calls add for the settings' headers, the access token, those forwarded from the
+// caller, the request's id, and the trace context. It is for an [Attempt], by when there is a token.
 func (s *Service) EachHeader(ctx context.Context, caller *resolvers.Caller, add func(name, value string)) {
 	for _, h := range s.static {
-		add(h.Name, h.Value)
+		add(h.name, h.value.Value())
+	}
+	if s.tokens != nil {
+		add("Authorization", s.tokens.Current().Header)
 	}
 	s.forwarded(caller, s.forward, add)
 	if caller != nil && caller.RequestID != "" && s.sendsRequestID &&

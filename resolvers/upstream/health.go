@@ -14,13 +14,18 @@ func (s *Service) CheckHealth(ctx context.Context) *resolvers.Error {
 	if s.Settings.Health == "" {
 		return nil
 	}
-	response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Accept: "*/*", Rooted: true})
-	if transport.OK(response.Status) {
-		return nil
-	}
+	_, err := RenewingToken(ctx, s, func(ctx context.Context) (transport.Response, error) {
+		response, err := s.Do(ctx, &Request{Method: http.MethodGet, Target: s.Settings.Health, Accept: "*/*", Rooted: true})
+		if transport.OK(response.Status) {
+			return response, nil
+		} else if err == nil {
+			err = new(resolvers.Classifier).FromStatus(response.Status, response.Header)
+			err.Cause = fmt.Errorf("status %d", response.Status)
+		}
+		return response, err
+	})
 	if err != nil {
-		return resolvers.Unhealthy(err, 0)
+		return resolvers.Unhealthy(err, resolvers.AsError(err).RetryAfter)
 	}
-	wait, _ := resolvers.RetryAfter(response.Header)
-	return resolvers.Unhealthy(fmt.Errorf("status %d", response.Status), wait)
+	return nil
 }

@@ -20,10 +20,10 @@ func (s *Service) Do(ctx context.Context, r *Request) (response transport.Respon
 			response, err = s.send(ctx, r, in)
 			return err != nil && err.IsServiceFault() || response.Status >= http.StatusInternalServerError, err
 		}
-		if r.pinned != nil {
-			_, err = attempt(r.pinned)
-		} else {
+		if r.pinned == nil {
 			err = s.Try(ctx, attempt)
+		} else if _, err = s.awaitToken(ctx); err == nil {
+			_, err = attempt(r.pinned)
 		}
 		if err != nil || response.Status/100 != 3 || r.Write || r.Stream || !s.Settings.Redirects || response.Header.Get("Location") == "" {
 			return response, err

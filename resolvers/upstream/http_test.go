@@ -124,7 +124,7 @@ func TestWhatTheServiceIsSent(t *testing.T) {
 	s := load(t, New(Options{}), &config.Service{
 		URL:     []string{strings.Replace(server.URL, "//", "//user:pass@", 1) + "/v1/?unset=&key=k&token="},
 		Forward: []string{"Traceparent", "X-Key", "X-User", "X-Odd"},
-		Headers: map[string]string{"x-key": "ours"},
+		Headers: map[string]config.Secret{"x-key": config.NewSecret("ours")},
 	}).Get("s")
 	caller := &resolvers.Caller{Header: http.Header{
 		"Accept": {"text/html"}, "Accept-Encoding": {"br"}, "Host": {"elsewhere"}, "Content-Length": {"5"}, "Traceparent": {"theirs"},
@@ -191,7 +191,7 @@ func TestHealthIsAskedAtTheRootOfTheHost(t *testing.T) {
 		w.WriteHeader(<-statuses)
 	})
 	s := load(t, New(Options{}), &config.Service{
-		URL: []string{server.URL + "/graphql"}, Health: "/healthz", Headers: map[string]string{"x-key": "ours"},
+		URL: []string{server.URL + "/graphql"}, Health: "/healthz", Headers: map[string]config.Secret{"x-key": config.NewSecret("ours")},
 	}).Get("s")
 	for status, healthy := range map[int]bool{200: true, 204: true, 404: false, 503: false} {
 		statuses <- status

@@ -40,7 +40,7 @@ type Request struct {
 // appendHeaders appends all the headers of a request. The field's replace the
 // service's and the caller's, which replace the gateway's defaults.
 func (s *Service) appendHeaders(ctx context.Context, dst transport.Headers, r *Request, in *Instance) transport.Headers {
-	if !s.static.Has("Host") {
+	if s.staticValue("Host") == "" {
 		dst = append(dst, transport.Header{Name: "Host", Value: in.url.Host})
 	}
 	dst = append(dst, r.Headers...)
@@ -121,11 +121,16 @@ var longWord = regexp.MustCompile(`[^\s"'\\,;:=&?/<>(){}\[\]]{6,}`)
 // Excerpt returns the start of a service's reply, fit for the log: any long
 // word that was in the request is left out, since services echo keys and tokens.
 func (s *Service) Excerpt(r *Request, reply string) string {
-	const size = 300
 	sent := []string{r.Target, r.Body}
 	s.forwarded(r.Caller, s.forward, func(_, value string) { sent = append(sent, value) })
-	for _, h := range slices.Concat(r.Headers, s.static) {
+	for _, h := range r.Headers {
 		sent = append(sent, h.Value)
+	}
+	for _, h := range s.static {
+		sent = append(sent, h.value.Value())
+	}
+	if s.tokens != nil {
+		sent = append(sent, s.tokens.Recent()...)
 	}
 	for _, u := range s.urls {
 		sent = append(sent, u.String(), basicAuth(u.User))
@@ -133,6 +138,11 @@ func (s *Service) Excerpt(r *Request, reply string) string {
 	if decoded, err := url.PathUnescape(r.Target + " " + r.Body); err == nil {
 		sent = append(sent, decoded)
 	}
+	return excerpt(reply, sent...)
+}
+
+func excerpt(reply string, sent ...string) string {
+	const size = 300
 	return strconv.Quote(longWord.ReplaceAllStringFunc(reply[:min(len(reply), size)], func(found string) string {
 		bare := strings.Trim(found, ".!")
 		if slices.ContainsFunc(sent, func(text string) bool { return strings.Contains(text, bare) }) {

@@ -25,12 +25,28 @@ type Service struct {
 	ErrorExpr *expr.Expr
 
 	*cluster
-	static  transport.Headers
+	static  []staticHeader
 	forward []string
 	cookies []string
 	// sendsRequestID is set unless the settings give that header a value of their own, or an empty one.
 	sendsRequestID bool
 	warnings       rate.Sometimes
+}
+
+// staticHeader is one of the service's `headers`.
+type staticHeader struct {
+	name  string
+	value config.Secret
+}
+
+// staticValue returns the value that the service's `headers` give a name, or "".
+func (s *Service) staticValue(name string) string {
+	for i := range s.static {
+		if s.static[i].name == name {
+			return s.static[i].value.Value()
+		}
+	}
+	return ""
 }
 
 func newService(settings *config.Service, c *cluster, limits *config.Limits) *Service {
@@ -39,25 +55,27 @@ func newService(settings *config.Service, c *cluster, limits *config.Limits) *Se
 		cluster: c, sendsRequestID: !setsHeader(settings, transport.RequestID), warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	// An empty header is left out, so that "${KEY:-}" is an optional credential.
+	var written transport.Headers
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
-		if canonical := http.CanonicalHeaderKey(name); settings.Headers[name] != "" && !slices.Contains(framing, canonical) {
-			s.static = append(s.static, transport.Header{Name: canonical, Value: settings.Headers[name]})
+		if canonical, line := http.CanonicalHeaderKey(name), settings.Headers[name]; line.Value() != "" && !slices.Contains(framing, canonical) {
+			s.static = append(s.static, staticHeader{canonical, line})
+			written = append(written, transport.Header{Name: canonical, Value: line.Identity()})
 		}
 	}
 	// A header that the settings give is never the client's to replace.
 	for _, name := range settings.Forward {
 		name = http.CanonicalHeaderKey(name)
-		if !slices.Contains(framing, name) && !s.static.Has(name) && !slices.Contains(s.forward, name) {
+		if !slices.Contains(framing, name) && !written.Has(name) && !slices.Contains(s.forward, name) {
 			s.forward = append(s.forward, name)
 		}
 	}
-	if !s.static.Has("Cookie") {
+	if !written.Has("Cookie") {
 		s.cookies = settings.ForwardCookies
 	}
 	if settings.Error != "" {
 		s.ErrorExpr, _ = expr.Compile(settings.Error, ^expr.Inputs(0)) // the schema's checks report its mistakes
 	}
-	s.ID = Fingerprint(c.id, s.static, settings.Redirects, settings.Error, settings.ErrorCodes, settings.Keys)
+	s.ID = Fingerprint(c.id, written, settings.Redirects, settings.Error, settings.ErrorCodes, settings.Keys)
 	return s
 }
 

@@ -14,7 +14,7 @@ import (
 // when it comes straight from this machine. Another site's page never gets through.
 func (h *Handler) authorized(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch token := h.project.Load().Config.Admin.Token; {
+		switch token := h.project.Load().Config.Admin.Token.Value(); {
 		case isCrossSite(r):
 			writeError(w, http.StatusForbidden, "The admin port does not answer other sites' pages.")
 		case token == "" && !isLocal(r):

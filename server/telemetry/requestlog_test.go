@@ -31,12 +31,12 @@ func (o *stuckOutput) Write(p []byte) (int, error) {
 func TestAStuckLogHoldsUpNoRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		output, cfg := &stuckOutput{freed: make(chan struct{})}, config.Default()
-		cfg.Log.Requests, cfg.Log.Level, cfg.Admin.Token = true, "error", "admin-s3cret"
+		cfg.Log.Requests, cfg.Log.Level, cfg.Admin.Token = true, "error", config.NewSecret("admin-s3cret")
 		log := telemetry.New(telemetry.Options{Output: output, Format: "json"})
 		if err := log.Configure(cfg, &schema.Schema{}); err != nil {
 			t.Fatal(err)
 		}
-		caller := &resolvers.Caller{Subject: "\xff\"\n", Header: http.Header{"Graphql-Client-Name": {cfg.Admin.Token}}}
+		caller := &resolvers.Caller{Subject: "\xff\"\n", Header: http.Header{"Graphql-Client-Name": {cfg.Admin.Token.Value()}}}
 		for i := range 1 + 20_007 {
 			_, ended := log.Started(t.Context(), caller, ast.Query, "Page")
 			if ended(); i == 0 {

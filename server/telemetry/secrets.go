@@ -39,14 +39,13 @@ type secrets struct {
 
 // with adds the secrets of cfg. The old ones stay, as calls that hold them may still be running.
 func (s *secrets) with(cfg *config.Config) *secrets {
-	texts := slices.Clone(s.texts)
-	next := &secrets{callerHeaders: []string{"Authorization", "Cookie"}}
-	texts.add(cfg.Admin.Token)
+	texts, callerHeaders := slices.Clone(s.texts), []string{"Authorization", "Cookie"}
+	texts.add(cfg.Admin.Token.Value())
 	texts.addURL(cfg.Store)
 	texts.addURL(cfg.Redis)
 	if cfg.Auth != nil {
 		for _, issuer := range cfg.Auth.Issuers() {
-			texts.add(issuer.Secret)
+			texts.add(issuer.Secret.Value())
 			texts.addURL(issuer.JWKS)
 		}
 	}
@@ -57,12 +56,16 @@ func (s *secrets) with(cfg *config.Config) *secrets {
 		}
 	}
 	for _, service := range cfg.Services {
-		next.callerHeaders = append(next.callerHeaders, service.Forward...)
+		callerHeaders = append(callerHeaders, service.Forward...)
 		for _, address := range service.URL {
 			texts.addURL(address)
 		}
 		for name, text := range service.Headers {
-			texts.addNamed(name, text)
+			texts.addNamed(name, text.Value())
+		}
+		if service.OAuth2 != nil {
+			texts.add(service.OAuth2.ClientSecret.Value())
+			texts.addURL(service.OAuth2.TokenURL)
 		}
 		if service.Discovery != nil {
 			for _, registry := range service.Discovery.Eureka {
@@ -71,12 +74,36 @@ func (s *secrets) with(cfg *config.Config) *secrets {
 		}
 		texts.addURL(service.Proxy)
 		if service.Webhook != nil {
-			texts.add(service.Webhook.Verify.Secret)
+			texts.add(service.Webhook.Verify.Secret.Value())
 		}
 	}
-	next.texts = texts[max(0, len(texts)-maxSecrets):]
-	next.replacer = next.texts.replacer()
-	return next
+	return newSecrets(texts, callerHeaders)
+}
+
+func newSecrets(texts secretTexts, callerHeaders []string) *secrets {
+	texts = texts[max(0, len(texts)-maxSecrets):]
+	return &secrets{texts: texts, replacer: texts.replacer(), callerHeaders: callerHeaders}
+}
+
+// updateSecrets replaces the secrets with what change makes of them. change may run more than once.
+func (t *Telemetry) updateSecrets(change func(*secrets) *secrets) {
+	for old := t.secrets.Load(); !t.secrets.CompareAndSwap(old, change(old)); {
+		old = t.secrets.Load()
+	}
+}
+
+// secretChanged keeps a rotated secret out of the log, and reports a file that could not be used.
+func (t *Telemetry) secretChanged(change config.SecretChange) {
+	if change.Err != nil {
+		t.log.Warn("a secret's file cannot be used, so its last value stays", "setting", change.Setting, "error", change.Err, "hint", config.SecretFileHint)
+		return
+	}
+	t.updateSecrets(func(old *secrets) *secrets {
+		texts := slices.Clone(old.texts)
+		texts.addNamed("secret", change.Value)
+		return newSecrets(texts, old.callerHeaders)
+	})
+	t.log.Info("a secret was read again", "setting", change.Setting)
 }
 
 func (s *secrets) hide(text string) string {

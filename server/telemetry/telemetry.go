@@ -92,7 +92,8 @@ func (t *Telemetry) Configure(cfg *config.Config, s *schema.Schema) error {
 	}
 	t.level.Set(level)
 	t.deadline.Store(int64(cfg.Deadline))
-	t.secrets.Store(t.secrets.Load().with(cfg))
+	cfg.OnSecretChange(t.secretChanged)
+	t.updateSecrets(func(old *secrets) *secrets { return old.with(cfg) })
 	t.fields.Store(t.fields.Load().next(s))
 	t.exportZeros(cfg, s)
 	t.requestLog.enabled.Store(cfg.Log.Requests)

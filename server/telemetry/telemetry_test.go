@@ -251,13 +251,13 @@ func TestDebugLevelLogsEveryFailure(t *testing.T) {
 
 func TestSecretsStayOutOfTheLog(t *testing.T) {
 	cfg := config.Default()
-	cfg.Admin.Token = "admin-s3cret"
+	cfg.Admin.Token = config.NewSecret("admin-s3cret")
 	cfg.Store = "postgres://app:db%2Fs3cret@db/shop?sslpassword=ssl-s3cret"
-	cfg.Auth = &config.Auth{Secret: `jwt "s3cret"`}
+	cfg.Auth = &config.Auth{Secret: config.NewSecret(`jwt "s3cret"`)}
 	cfg.Services = map[string]*config.Service{"social": {
 		Forward: []string{"X-Session"},
-		Headers: map[string]string{"Authorization": "Bearer api-s3cret", "X-Env": "prod"},
-		Webhook: &config.Webhook{Verify: config.WebhookVerify{Secret: "hook-s3cret"}},
+		Headers: map[string]config.Secret{"Authorization": config.NewSecret("Bearer api-s3cret"), "X-Env": config.NewSecret("prod")},
+		Webhook: &config.Webhook{Verify: config.WebhookVerify{Secret: config.NewSecret("hook-s3cret")}},
 	}}
 	r := newRig(t, cfg)
 
@@ -267,7 +267,7 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 
 	r.load(config.Default(), reviews) // calls that hold the old secrets may still be running
 	r.Logger().With("store", cfg.Store).WithGroup("g").Error("admin-s3cret",
-		"error", errors.New("hook-s3cret db/s3cret"), "json", `"jwt \"s3cret\""`, "url", url.QueryEscape(cfg.Auth.Secret))
+		"error", errors.New("hook-s3cret db/s3cret"), "json", `"jwt \"s3cret\""`, "url", url.QueryEscape(cfg.Auth.Secret.Value()))
 
 	if log := r.log.String(); strings.Contains(log, "s3cret") || !strings.Contains(log, "[redacted] in prod") || len(r.lines()) != 2 {
 		t.Errorf("the log:\n%s", log)

@@ -57,7 +57,7 @@ func bearer(t testing.TB, method jwt.SigningMethod, key any, keyID string, chang
 }
 
 func TestRefusalsSayWhy(t *testing.T) {
-	v := newVerifier(t, config.Auth{Secret: string(secret), Algorithms: []string{"HS256"}})
+	v := newVerifier(t, config.Auth{Secret: config.NewSecret(string(secret)), Algorithms: []string{"HS256"}})
 	with := func(changes jwt.MapClaims) http.Header { return bearer(t, jwt.SigningMethodHS256, secret, "", changes) }
 	for name, c := range map[string]struct {
 		header http.Header
@@ -89,7 +89,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 }
 
 func TestCallersWithoutABearerTokenAreAnonymous(t *testing.T) {
-	v := newVerifier(t, config.Auth{Secret: string(secret)})
+	v := newVerifier(t, config.Auth{Secret: config.NewSecret(string(secret))})
 	for _, header := range []http.Header{{}, {"Authorization": {""}}, {"Authorization": {"Bearer"}}, {"Authorization": {"Basic dTpw"}}} {
 		if identity, err := v.Verify(t.Context(), header); err != nil || !identity.Claims.IsNull() {
 			t.Errorf("%v: got %v and %v", header, identity.Claims, err)
@@ -98,7 +98,7 @@ func TestCallersWithoutABearerTokenAreAnonymous(t *testing.T) {
 }
 
 func TestIdentity(t *testing.T) {
-	v := newVerifier(t, config.Auth{Secret: string(secret)})
+	v := newVerifier(t, config.Auth{Secret: config.NewSecret(string(secret))})
 	claims := jwt.MapClaims{"sub": int64(9007199254740993), "scope": "read  write", "scp": []string{"admin"}, "nbf": time.Now().Unix() + 5}
 	identity, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodHS384, secret, "", claims))
 	if err != nil || identity.Subject != "9007199254740993" || !slices.Equal(identity.Scopes, []string{"read", "write", "admin"}) {
@@ -107,7 +107,7 @@ func TestIdentity(t *testing.T) {
 }
 
 func TestClientIDStandsInForAMissingAudience(t *testing.T) {
-	v := newVerifier(t, config.Auth{Secret: string(secret)})
+	v := newVerifier(t, config.Auth{Secret: config.NewSecret(string(secret))})
 	identity, err := v.Verify(t.Context(), bearer(t, jwt.SigningMethodHS256, secret, "", jwt.MapClaims{"aud": nil, "client_id": "shop"}))
 	if err != nil || identity.Subject != "u1" || !identity.Claims.Get("aud").IsNull() {
 		t.Errorf("got %v and %v", identity.Claims, err)
@@ -116,7 +116,7 @@ func TestClientIDStandsInForAMissingAudience(t *testing.T) {
 
 func TestARememberedTokenStillExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		v := newVerifier(t, config.Auth{Secret: string(secret)})
+		v := newVerifier(t, config.Auth{Secret: config.NewSecret(string(secret))})
 		header := bearer(t, jwt.SigningMethodHS256, secret, "", jwt.MapClaims{"exp": time.Now().Unix() + 10})
 		if _, err := v.Verify(t.Context(), header); err != nil {
 			t.Fatal(err)
@@ -215,7 +215,7 @@ func TestAPublicKeyIsNoSecret(t *testing.T) {
 }
 
 func BenchmarkVerifyKnownToken(b *testing.B) {
-	v := newVerifier(b, config.Auth{Secret: string(secret)})
+	v := newVerifier(b, config.Auth{Secret: config.NewSecret(string(secret))})
 	header := bearer(b, jwt.SigningMethodHS256, secret, "", nil)
 	b.ReportAllocs()
 	for b.Loop() {

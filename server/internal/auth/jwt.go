@@ -74,7 +74,7 @@ func newVerifier(settings *config.Auth, logger *slog.Logger) *verifier {
 }
 
 func (i *issuer) start(settings config.Issuer, logger *slog.Logger) {
-	if i.keys = secret(settings.Secret); settings.Secret == "" {
+	if i.keys = (secret{settings.Secret}); settings.JWKS != "" {
 		i.keys = newKeySet(settings.JWKS, logger)
 	}
 	algorithms := settings.Algorithms

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/mainstay/mainstay/internal/config"
 )
 
 // keySource has the keys that tokens are signed with.
@@ -16,8 +18,8 @@ type keySource interface {
 	close()
 }
 
-type secret []byte
+type secret struct{ config.Secret }
 
 func (secret) algorithms() []string                            { return []string{"HS256", "HS384", "HS512"} }
-func (s secret) find(context.Context, *jwt.Token) (any, error) { return []byte(s), nil }
+func (s secret) find(context.Context, *jwt.Token) (any, error) { return []byte(s.Value()), nil }
 func (secret) close()                                          {}

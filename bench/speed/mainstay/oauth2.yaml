@@ -1,0 +1,6 @@
+schema: [types.graphqls, blog.graphqls]
+listen: "127.0.0.1:${PORT:-8080}"
+services:
+  blog:
+    url: "http://127.0.0.1:4000"
+    oauth2: { tokenUrl: "http://127.0.0.1:4004/token", clientId: bench, clientSecret: bench }
