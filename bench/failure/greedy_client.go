@@ -46,7 +46,7 @@ func (c *greedyClient) post(ctx context.Context, body []byte) (io.ReadCloser, er
 		return nil, err
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {c.accept}, "Authorization": {"Bearer greedy" + number}}
-	response, err := c.client.Do(request) //nolint:bodyclose // the caller closes it
+	response, err := c.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func holdConnections(ctx context.Context, c *greedyClient) (figure, error) {
 		if err != nil {
 			return figure{}, err
 		}
-		defer conn.Close() //nolint:revive // all are held until the end
+		defer conn.Close() // all are held until the end
 	}
 	<-ctx.Done()
 	return figure{text: harness.Number(float64(count)) + " opened", met: true}, nil

@@ -137,7 +137,7 @@ func serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	before := `{"data":{`
 	for _, selection := range document.Operations[0].SelectionSet {
 		if field, ok := selection.(*ast.Field); ok {
-			fmt.Fprintf(w, "%s%q:", before, field.Alias) //nolint:gosec // the gateway's own aliases, as JSON
+			fmt.Fprintf(w, "%s%q:", before, field.Alias)
 			_, _ = w.Write(reports()[1].json)
 			before = ","
 		}

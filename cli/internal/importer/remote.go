@@ -21,7 +21,7 @@ import (
 // Remote is a running service that is asked to describe itself.
 type Remote struct {
 	url     *url.URL
-	headers map[string]string
+	headers map[string]config.Secret
 }
 
 // ParseRemote returns the service that the arguments name, or nil if they name files. Each header is "Name: value".
@@ -36,13 +36,13 @@ func ParseRemote(sources, headers []string) (*Remote, error) {
 	if err != nil || len(sources) > 1 || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("give files, or one URL that starts with http:// or https://")
 	}
-	r := &Remote{url: address, headers: map[string]string{}}
+	r := &Remote{url: address, headers: map[string]config.Secret{}}
 	for _, header := range headers {
 		name, text, found := strings.Cut(header, ":")
 		if text = strings.TrimSpace(text); !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text) {
 			return nil, errors.New(`write each --header as "Name: value"`)
 		}
-		r.headers[name] = text
+		r.headers[name] = config.NewSecret(text)
 	}
 	return r, nil
 }
