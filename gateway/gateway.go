@@ -31,7 +31,6 @@ import (
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
-	"github.com/mainstay/mainstay/resolvers/rest"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
 	"github.com/mainstay/mainstay/server/admin"
@@ -69,6 +68,8 @@ var pool = sync.OnceValue(func() *budget.Pool { return budget.NewPool(budget.Pro
 type project struct {
 	config *config.Config
 	schema *schema.Schema
+	// replaced is [Loaded.Resolvers].
+	replaced map[*schema.Field]resolvers.Resolver
 	// services and resilience are set once the project is being loaded.
 	services   *upstream.Services
 	resilience *resilience.Guard
@@ -77,7 +78,7 @@ type project struct {
 // New loads the project whose settings are in configFile. The error lists every
 // mistake in the settings and the schema.
 func New(configFile string, opts ...Option) (*Gateway, error) {
-	g := &Gateway{file: configFile, opts: options{lookupEnv: os.LookupEnv}}
+	g := &Gateway{file: configFile, opts: options{lookupEnv: os.LookupEnv, loader: fileLoader{}}}
 	for _, apply := range opts {
 		apply(&g.opts)
 	}
@@ -85,10 +86,11 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		g.startFingerprint = g.fingerprint()
 	}
 	p, warnings, err := g.read()
-	if err != nil {
-		return nil, err
+	if err == nil {
+		g.redis, err = redis.New(p.config.Redis)
 	}
-	if g.redis, err = redis.New(p.config.Redis); err != nil {
+	if err != nil {
+		_ = g.opts.loader.Close() // only the first error matters
 		return nil, err
 	}
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
@@ -167,21 +169,17 @@ func (g *Gateway) Close() error {
 		_ = g.redis.Close() // nothing is pending
 	}
 	defer g.telemetry.Close()
-	return errors.Join(unfinished, g.store.Close())
+	return errors.Join(unfinished, g.store.Close(), g.opts.loader.Close())
 }
 
 // read reads the project's files, and returns its warnings as text.
 func (g *Gateway) read() (_ *project, warnings []string, _ error) {
-	cfg, problems := config.Load(g.file, config.WithEnv(g.opts.lookupEnv))
-	if cfg == nil {
-		return nil, nil, problems
-	}
-	s, more := schema.Load(cfg, g.opts.bindings.Fields())
-	problems = append(problems, more...).Sorted()
+	loaded, problems := g.opts.loader.Load(g.file, config.WithEnv(g.opts.lookupEnv), g.opts.bindings.Fields())
+	problems = problems.Sorted()
 	for _, warning := range problems.Warnings() {
 		warnings = append(warnings, warning.String())
 	}
-	return &project{config: cfg, schema: s}, warnings, problems.Err()
+	return &project{config: loaded.Config, schema: loaded.Schema, replaced: loaded.Resolvers}, warnings, problems.Err()
 }
 
 // load builds one project's guards, resolvers and engine, and puts them in service.
@@ -230,7 +228,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}
 	served := server.Project{Config: cfg, Schema: p.schema, Engine: engine, Guard: guard, Mounts: mounts}
 	if lookup := p.schema.AuthLookup; lookup != nil {
-		served.Lookup = rest.New(lookup.Field, services.Get(lookup.Field.Service))
+		served.Lookup = p.bindLookup(lookup.Field)
 	}
 	if err := g.server.Load(served); err != nil {
 		return err

@@ -12,6 +12,7 @@ type Option func(*options)
 
 type options struct {
 	bindings     *typed.Bindings
+	loader       Loader
 	logger       *slog.Logger
 	lookupEnv    func(name string) (string, bool)
 	dev          bool

@@ -23,6 +23,10 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	}
 	var fromREST []*rest.Resolver
 	for field := range p.schema.Calls() {
+		if replaced := p.replaced[field]; replaced != nil {
+			bound[field] = replaced
+			continue
+		}
 		var resolver resolvers.Resolver
 		switch service := p.services.Get(field.Service); field.Source.(type) {
 		case *schema.HTTP:
@@ -46,6 +50,14 @@ func (g *Gateway) bind(p *project, guard resolvers.Guard) (map[*schema.Field]res
 	}
 	rest.ShareResponses(fromREST)
 	return bound, nil
+}
+
+// bindLookup returns the resolver of auth.lookup's field.
+func (p *project) bindLookup(field *schema.Field) resolvers.Resolver {
+	if replaced := p.replaced[field]; replaced != nil {
+		return replaced
+	}
+	return rest.New(field, p.services.Get(field.Service))
 }
 
 // bindGo returns the resolvers of the Go fields. Their own calls to services go through guard.

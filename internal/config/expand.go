@@ -49,7 +49,7 @@ func (l *loader) expand(path, text string) (pieces []piece, ok bool) {
 		l.fail(path, "Write ${NAME}, ${NAME:-default} or ${file:PATH}, or $${ for the characters themselves.", "has a ${ that names no variable")
 	case unset == nil && unreadable == nil:
 		return pieces, true
-	case l.allowUnset:
+	case l.allowUnset(path):
 		l.markUnknown(path)
 	case unreadable != nil:
 		l.fail(path, SecretFileHint+" "+allowUnset, "reads %v", unreadable)

@@ -29,15 +29,29 @@ func WithEnv(lookup func(name string) (string, bool)) Option {
 
 // AllowUnset leaves a setting unchecked when it reads a variable that is not set, or a file that it cannot use.
 // The result describes the project, but cannot run it.
-func AllowUnset() Option {
-	return func(l *loader) { l.allowUnset = true }
+func AllowUnset() Option { return AllowUnsetIn(func(string) bool { return true }) }
+
+// AllowUnsetIn is [AllowUnset] for some settings only, by their paths, such as "services.catalog.url".
+func AllowUnsetIn(allowed func(path string) bool) Option {
+	return func(l *loader) { l.allowUnset = allowed }
+}
+
+// WithoutSecrets reads the settings as if no variable were set and no ${file:PATH} existed, and allows that.
+// Each reference takes its default, or else stays as it is written.
+func WithoutSecrets() Option {
+	return func(l *loader) {
+		AllowUnset()(l)
+		l.lookup = func(string) (string, bool) { return "", false }
+		l.readFile = func(string) (string, error) { return "", fs.ErrNotExist }
+	}
 }
 
 // loader holds the state of one [Load].
 type loader struct {
 	lookup     func(string) (string, bool)
 	readFile   func(path string) (string, error)
-	allowUnset bool
+	allowUnset func(path string) bool
+	changes    *changes // nil without [WithChanges]
 
 	cfg      *Config
 	problems problem.List
@@ -57,12 +71,12 @@ func Load(file string, opts ...Option) (*Config, problem.List) {
 	if problems != nil {
 		return nil, problems
 	}
-	l := &loader{lookup: os.LookupEnv, readFile: readSecretFile, cfg: Default(), budget: maxNodes}
+	l := &loader{lookup: os.LookupEnv, readFile: readSecretFile, allowUnset: func(string) bool { return false }, cfg: Default(), budget: maxNodes}
 	for _, opt := range opts {
 		opt(l)
 	}
 	l.cfg.File, l.cfg.places = file, map[string]*place{}
-	if root != nil {
+	if root = l.applyChanges(root); root != nil {
 		l.decode("", root, reflect.ValueOf(l.cfg).Elem())
 	}
 	l.check()
@@ -80,6 +94,10 @@ func parse(file string) (*yaml.Node, problem.List) {
 	} else if err != nil {
 		return nil, problem.List{{File: file, Message: err.Error()}}
 	}
+	return parseText(file, text)
+}
+
+func parseText(file, text string) (*yaml.Node, problem.List) {
 	text = versionDirective.ReplaceAllString(text, "%YAML 1.1")
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {

@@ -11,6 +11,7 @@ import (
 
 // place is where a setting is written.
 type place struct {
+	file         string
 	line, column int
 	// unknown is set when the value is invalid or reads an unset variable. No further problem is reported for it.
 	unknown bool
@@ -22,7 +23,7 @@ type place struct {
 func (c *Config) Problem(path, message, hint string) problem.Problem {
 	p := problem.Problem{File: c.File, Message: message, Hint: hint}
 	if at := c.placeOf(path); at != nil {
-		p.Line, p.Column = at.line, at.column
+		p.File, p.Line, p.Column = at.file, at.line, at.column
 	}
 	return p
 }
@@ -48,7 +49,11 @@ func (c *Config) placeOf(path string) *place {
 
 // mark records that a setting is written at node.
 func (l *loader) mark(path string, node *yaml.Node) {
-	l.cfg.places[path] = &place{line: node.Line, column: node.Column}
+	at := &place{file: l.cfg.File, line: node.Line, column: node.Column}
+	if l.changes != nil && l.changes.nodes[node] {
+		at.file = l.changes.file
+	}
+	l.cfg.places[path] = at
 }
 
 // fail reports the first mistake in a setting. The message follows the setting's name.

@@ -6,6 +6,8 @@ import "time"
 type Service struct {
 	// Name is the service's key under `services`.
 	Name string `yaml:"-"`
+	// StandIn is nil unless [Service.Replace] has set it. Every connection is then made by it, in the clear.
+	StandIn DialFunc `yaml:"-"`
 	// isSubgraph is set when the supergraph has given the name.
 	isSubgraph bool
 	// URL lists the instances. The settings may give one as a plain string.

@@ -93,6 +93,8 @@ type Expr struct {
 	copies []Copy
 	uses   Inputs
 	reads  [inputCount]Reads
+	// override is nil unless [Expr.Unless] has set it.
+	override func(dot, args value.Value) (value.Value, bool)
 }
 
 // Compile compiles source, which may use "." and the variables in allowed.
@@ -200,10 +202,22 @@ func (e *Expr) Members(input Inputs) (names []string, whole bool) {
 	return slices.Sorted(maps.Keys(reads.Members)), reads.Whole || reads.Items != nil
 }
 
+// Unless returns the same expression, except that [Expr.Eval] gives what override does whenever that reports true.
+func (e *Expr) Unless(override func(dot, args value.Value) (value.Value, bool)) *Expr {
+	changed := *e
+	changed.override = override
+	return &changed
+}
+
 // Eval runs the expression with dot as ".". No result is null; several, or a
 // run that does not end, is an error. So is reading a failed value, whose own
 // error is returned.
 func (e *Expr) Eval(dot value.Value, env Env) (value.Value, error) {
+	if e.override != nil {
+		if result, ok := e.override(dot, env.Args); ok {
+			return result, nil
+		}
+	}
 	env.watch.meter = env.Meter
 	result, ok := value.Value{}, false
 	if e.direct != nil {

@@ -32,7 +32,9 @@ type cluster struct {
 	id     string
 	logger *slog.Logger
 	dialer *net.Dialer
-	tls    *tls.Config
+	// standIn is [config.Service.StandIn].
+	standIn config.DialFunc
+	tls     *tls.Config
 	// ca is the PEM text of the service's private CA, or "".
 	ca    string
 	urls  []*url.URL
@@ -72,7 +74,7 @@ func newCluster(p *Pool, settings *config.Service) (*cluster, error) {
 		return nil, err
 	}
 	c := &cluster{
-		logger: p.logger.With("service", settings.Name), dialer: p.dialer, tls: secure, ca: pems[0],
+		logger: p.logger.With("service", settings.Name), dialer: p.dialer, standIn: settings.StandIn, tls: secure, ca: pems[0],
 		http2: settings.HTTP2, oauth2: settings.OAuth2, discovery: settings.Discovery, discovered: make(chan struct{}),
 		hostIsAddress: settings.Discovery == nil && !setsHeader(settings, "Host"),
 	}

@@ -37,7 +37,7 @@ func (in *Instance) newTransport() transport.Transport {
 
 // TLS returns the settings of a connection to the instance, or nil when it is in the clear.
 func (in *Instance) TLS() *tls.Config {
-	if in.url.Scheme != "https" {
+	if in.url.Scheme != "https" || in.cluster.standIn != nil {
 		return nil
 	}
 	settings := in.cluster.tls.Clone()
@@ -47,6 +47,9 @@ func (in *Instance) TLS() *tls.Config {
 
 // DialTCP opens a connection without TLS, through the service's proxy if it has one.
 func (in *Instance) DialTCP(ctx context.Context) (net.Conn, error) {
+	if dial := in.cluster.standIn; dial != nil {
+		return dial(ctx)
+	}
 	if proxy := in.cluster.proxy; proxy != nil {
 		return proxy.Tunnel(ctx, in.address)
 	}
