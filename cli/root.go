@@ -31,6 +31,7 @@ func New() *cobra.Command {
 		newGenerate(),
 		newServe(),
 		newCheck(),
+		newTest(),
 		newExplain(),
 		newSchema(),
 		newSwitch(),
