@@ -5,25 +5,35 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mainstay/mainstay/cli/mock"
 	"github.com/mainstay/mainstay/gateway"
 	"github.com/mainstay/mainstay/gateway/gcpace"
 )
 
 func newServe(opts ...gateway.Option) *cobra.Command {
 	var file string
-	var dev bool
+	var dev, mocked bool
 	cmd := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [--mock [SERVICE...]]",
 		Short: "Run the gateway",
 		Long: `Serve runs the gateway. SIGHUP reloads the project. SIGTERM or Ctrl-C lets the
-running requests finish, and a second one stops at once.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if dev {
+running requests finish, and a second one stops at once.
+
+With --mock, the fields of the named services, or else of all, get made-up data.`,
+		Example: `  mainstay serve --dev
+  mainstay serve --mock reviews search`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if mocked {
+				opts = append(opts, mock.Services(strings.FieldsFunc(strings.Join(args, ","), func(r rune) bool { return r == ',' })...))
+			} else if err := cobra.NoArgs(cmd, args); err != nil {
+				return err
+			}
+			if dev || mocked {
 				opts = append(opts, gateway.Dev())
 			}
 			ctx, stop := untilSignal(cmd.Context())
@@ -38,6 +48,7 @@ running requests finish, and a second one stops at once.`,
 	}
 	configFlag(cmd, &file)
 	cmd.Flags().BoolVar(&dev, "dev", false, "reload on save, and allow failure drills; not for production")
+	cmd.Flags().BoolVar(&mocked, "mock", false, "make up the data of the services named after it, or of all; implies --dev")
 	return cmd
 }
 
