@@ -130,7 +130,7 @@ func inShop(t *testing.T) {
 	}
 	t.Chdir(dir)
 	urls := []string{"${DATABASE_URL}", "postgres://" + address + "/shop", "${REDIS_URL}", "redis://" + address}
-	for _, name := range []string{"COLLECTOR", "ISSUER", "EUREKA", "ORDERS_URL", "REVIEWS_URL", "STOCK_URL", "PRICES_URL"} {
+	for _, name := range []string{"COLLECTOR", "ISSUER", "EUREKA", "PROXY", "ORDERS_URL", "REVIEWS_URL", "STOCK_URL", "PRICES_URL"} {
 		urls = append(urls, "${"+name+"}", "http://"+address)
 	}
 	golden.Write(t, "mainstay.yaml", strings.NewReplacer(urls...).Replace(read(t, "mainstay.yaml")))
@@ -139,5 +139,6 @@ func inShop(t *testing.T) {
 func TestCasesReachNothingReal(t *testing.T) {
 	inShop(t)
 	t.Setenv("CATALOG_KEY", "a real secret")
+	golden.Write(t, "tenant", "another")
 	mainstay(t, "test").want(t, 0, "6 passed")
 }

@@ -12,13 +12,16 @@ services:
   catalog:
     url: https://catalog.invalid/v1
     timeout: 20s
-    headers: {x-api-key: "${CATALOG_KEY}"}
+    headers: {x-api-key: "${CATALOG_KEY}", x-tenant: "${file:tenant}"}
     tls: {ca: absent/ca.pem}
     discovery: {eureka: "${EUREKA}", app: CATALOG}
   orders:
     url: ${ORDERS_URL}/api
     timeout: 20s
     health: /healthz
+    oauth2: {tokenUrl: "${ISSUER}/token", clientId: shop, clientSecret: "${file:absent/secret}"}
+    proxy: ${PROXY}
+    http2: true
     webhook: {match: .id, verify: {scheme: standard, secret: "${WEBHOOK_SECRET}"}}
   reviews:
     url: ${REVIEWS_URL}/graphql
