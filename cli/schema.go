@@ -13,7 +13,7 @@ func newSchema() *cobra.Command {
 	var directives bool
 	cmd := &cobra.Command{
 		Use:   "schema",
-		Short: "Print the schema as clients see it",
+		Short: "Print the schema as clients see it, or a subgraph's for the composer",
 		Example: `  mainstay schema > web/schema.graphql
   mainstay schema --directives > mainstay.graphqls`,
 		Args: cobra.NoArgs,

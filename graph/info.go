@@ -35,15 +35,16 @@ func (s *step) fieldContext(n *node) *graphql.FieldContext {
 	fc.Parent = s.fieldContext(n.parent)
 	fc.Parent.Result = goValue(n.parent.value)
 	if n.index >= 0 {
-		fc.Index = new(int(n.index))
-		return fc
+		if fc.Index = new(int(n.index)); !n.field.IsLookup {
+			return fc
+		}
 	}
 	f := n.field
 	fc.Object, fc.Field.Field = f.Def.Parent.Def.Name, f.Nodes[0]
 	for _, node := range f.Nodes {
 		fc.Field.Selections = append(fc.Field.Selections, node.SelectionSet...)
 	}
-	if len(f.Def.Def.Arguments) > 0 {
+	if len(f.Def.Def.Arguments) > 0 && !f.IsLookup {
 		fc.Args, _ = plan.Arguments(s.tree.op.engine.opts.Schema.AST, f, s.Variables()).Any().(map[string]any)
 	}
 	return fc

@@ -68,8 +68,14 @@ func (t *tree) readReply(f *resolvers.Selection, from *plan.Field, parent value.
 	switch {
 	case !v.Exists():
 		return value.Fail(resolvers.BadData(fmt.Errorf("the subgraph's reply lacks %s", f.Def.Coordinate)))
-	case fetch != nil && fetch.stale != nil:
-		return value.Of(&resolvers.Degraded{Value: v, Err: fetch.stale, Served: servedStale})
+	case fetch == nil:
+		return v
+	case fetch.stale != nil:
+		return resolvers.Degraded{Err: fetch.stale, Served: servedStale}.Mark(v)
+	}
+	// A subgraph may mark a whole entity, which has no position of its own in the response.
+	if entity, ok := parent.Native().(*resolvers.Degraded); ok {
+		return entity.Mark(v)
 	}
 	return v
 }
@@ -85,9 +91,12 @@ func (t *tree) readFallback(f *plan.Field, parent value.Value) value.Value {
 	return parent.Get(f.Name)
 }
 
-func (t *tree) compute(f *plan.Field, parent value.Value) (v value.Value) {
+func (t *tree) compute(f *plan.Field, parent value.Value) value.Value {
+	return t.computeWith(f, parent, t.args(f))
+}
+
+func (t *tree) computeWith(f *plan.Field, parent, args value.Value) (v value.Value) {
 	defer failOnPanic(&v)
-	args := t.args(f)
 	if args.Kind() == value.Failed {
 		return args
 	}

@@ -138,7 +138,10 @@ func (r *renderer) list(t *plan.Type, f *plan.Field, v value.Value, n *node) *re
 func (r *renderer) item(t *plan.Type, f *plan.Field, list value.Value, above *node, i int) *resolvers.Error {
 	r.path = append(r.path, segment{index: i})
 	v, n := above.item(list, i)
-	err := r.position(t.Elem, f, v, n)
+	if t = t.Elem; n != nil && n.field.IsLookup {
+		t, f = n.typ, n.field
+	}
+	err := r.position(t, f, v, n)
 	r.path = r.path[:len(r.path)-1]
 	return err
 }

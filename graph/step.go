@@ -23,6 +23,8 @@ type step struct {
 	nodes   []*node
 	parents []value.Value
 	indexes []int
+	// ownArgs takes the place of args for a lookup, whose arguments differ for each parent.
+	ownArgs []value.Value
 }
 
 func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) {
@@ -40,9 +42,12 @@ func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) 
 	}
 	st.states = s.memory.stateLists.take(len(states))
 	copy(st.states, states)
-	if f.Inputs != nil {
+	switch {
+	case f.Inputs != nil:
 		st.nodes, st.parents = s.tree.inputsOf(nodes)
-	} else {
+	case f.IsLookup:
+		st.parents, st.ownArgs = s.tree.lookupInputs(nodes)
+	default:
 		st.parents = s.memory.values.take(len(nodes))
 		for i, n := range nodes {
 			st.parents[i] = n.parent.value
@@ -57,9 +62,13 @@ func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) 
 
 // input returns the input for some of the step's parents.
 func (s *step) input(from, to int) resolvers.Input {
+	args := s.args
+	if s.ownArgs != nil {
+		args = s.ownArgs[from]
+	}
 	return resolvers.Input{
 		Caller:        s.tree.caller,
-		Args:          s.args,
+		Args:          args,
 		Parents:       s.parents[from:to:to],
 		Info:          s,
 		ParentIndexes: s.indexes[from:to:to],

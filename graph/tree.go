@@ -7,6 +7,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -28,6 +29,8 @@ type tree struct {
 	coreWaiting int
 	// unpruned is set when a value has come since [tree.prune] last ran.
 	unpruned bool
+	// references holds the representation of each item of _entities that a lookup fetches.
+	references map[*node]*schema.Reference
 }
 
 // node is a position in the response: a field, or an item of a list. Only
@@ -112,7 +115,11 @@ func (t *tree) loadList(n *node) {
 		t.openList(n)
 	}
 	for i := 0; i < len(n.children) && !n.isNulled(); i++ {
-		t.load(&n.children[i], n.value.Index(i))
+		if n.field.Lookups != nil {
+			t.loadEntity(&n.children[i], n.value.Index(i))
+		} else {
+			t.load(&n.children[i], n.value.Index(i))
+		}
 	}
 }
 
@@ -173,6 +180,9 @@ func (t *tree) resolve(n *node, v value.Value) {
 	if n.waiting {
 		t.setWaiting(n, false)
 		t.unpruned, n.parent.pruned = true, n.parent.pruned && !n.field.Hidden
+		if n.field.IsLookup {
+			v = t.extend(v, t.references[n])
+		}
 		t.load(n, v)
 		t.unblock(n)
 	}

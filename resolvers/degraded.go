@@ -10,6 +10,14 @@ type Degraded struct {
 	Served string
 }
 
+// Mark returns v as standing in for the same outage, unless it has a mark of its own.
+func (d Degraded) Mark(v value.Value) value.Value {
+	if _, isMarked := v.Native().(*Degraded); isMarked {
+		return v
+	}
+	return value.Of(&Degraded{Value: v, Err: d.Err, Served: d.Served})
+}
+
 // At returns a copy of the error with another [Error.Beneath].
 func (e *Error) At(beneath []value.Value) *Error {
 	if e.Beneath == nil && beneath == nil {

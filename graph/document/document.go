@@ -38,7 +38,7 @@ type Document struct {
 type Reader struct {
 	Schema *ast.Schema
 	Limits config.Limits
-	// Introspection allows __schema and __type, and "did you mean" in errors.
+	// Introspection allows __schema, __type and _service, and "did you mean" in errors.
 	Introspection bool
 }
 

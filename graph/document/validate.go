@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/validator/rules"
 
 	"github.com/mainstay/mainstay/internal/coerce"
+	"github.com/mainstay/mainstay/internal/subgraph"
 )
 
 // maxErrors is where validation stops. Each "did you mean" scans the schema.
@@ -90,7 +91,8 @@ func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 	}
 	events.OnDirective(func(_ *core.Walker, d *ast.Directive) { doc.recordDirective(d) })
 	events.OnField(func(_ *core.Walker, f *ast.Field) {
-		if f.Name == "__schema" || f.Name == "__type" {
+		isSDL := f.Name == subgraph.ServiceField && f.Definition != nil && subgraph.IsBuiltIn(f.Definition.Position)
+		if f.Name == "__schema" || f.Name == "__type" || isSDL {
 			if doc.Introspects = true; !r.Introspection {
 				report(core.Message("Introspection is turned off."), core.At(f.Position))
 			}

@@ -100,6 +100,10 @@ type Field struct {
 	Narrows    bool
 	Successors []Successor
 
+	// Lookups is set for a subgraph's _entities, and IsLookup for the field of one of its items.
+	Lookups  *Lookups
+	IsLookup bool
+
 	// Args holds the arguments when they use no variable. Otherwise it does not Exist.
 	Args value.Value
 	// ID numbers, from 0, the fields that are tracked or whose arguments vary.

@@ -198,6 +198,9 @@ func (p *Plan) planType(f *Field, g *group, below ancestry) {
 	if shape := f.Type.Named().Shape; shape != nil {
 		f.Subfields = shape
 	}
+	if f.Def.Entities != nil {
+		f.Lookups = &Lookups{plan: p, entities: f, group: g}
+	}
 	if f.Def.Fallback.Exists() && !f.Type.NonNull && !f.Hidden {
 		f.Type.OnFailure = Fallback
 	}

@@ -50,8 +50,13 @@ func Arguments(s *ast.Schema, defs ast.ArgumentDefinitionList, args ast.Argument
 
 // Literal coerces a value written in a document or a schema.
 func Literal(s *ast.Schema, t *ast.Type, v *ast.Value, variables value.Value) (value.Value, error) {
+	return Value(s, t, fromLiteral(v, variables.Get))
+}
+
+// Value coerces JSON, as the value of a variable is.
+func Value(s *ast.Schema, t *ast.Type, v value.Value) (value.Value, error) {
 	c := coercer{schema: s}
-	if err := c.value(t, fromLiteral(v, variables.Get)); err != nil {
+	if err := c.value(t, v); err != nil {
 		return value.Value{}, err
 	}
 	return value.FromJSON(c.out), nil

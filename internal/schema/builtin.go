@@ -50,6 +50,7 @@ const (
 	fromSpec
 	fromGateway
 	fromGqlgen
+	fromFederation
 )
 
 // hidden reports whether clients never see the directive.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/golden"
@@ -61,9 +62,15 @@ func loadAnything(t *testing.T, cfg *config.Config, sdl string) {
 	if (s == nil) != (problems.Err() != nil) {
 		t.Fatalf("the schema is %v, with the problems %v", s, problems)
 	}
-	if s != nil {
-		if _, err := gqlparser.LoadSchema(&ast.Source{Input: s.SDL()}); err != nil {
-			t.Fatalf("%v in:\n%s\nfrom:\n%s", err, s.SDL(), sdl)
-		}
+	if s == nil {
+		return
+	}
+	printed := &ast.Source{Input: s.SDL()}
+	_, err := gqlparser.LoadSchema(printed)
+	if s.AST.Types["_Service"] != nil { // a subgraph's leaves federation's declarations to the composer
+		_, err = parser.ParseSchema(printed)
+	}
+	if err != nil {
+		t.Fatalf("%v in:\n%s\nfrom:\n%s", err, s.SDL(), sdl)
 	}
 }

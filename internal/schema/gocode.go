@@ -60,8 +60,8 @@ func (l *loader) checkBindings() {
 // checkSomethingRuns refuses a use of the schema's own directive that would be
 // ignored: a @hasRole that nothing runs would leave its field open to all.
 func (l *loader) checkSomethingRuns(d *ast.Directive) {
-	code := l.goCode
-	if code.bound["@"+d.Name] || code.trusted && code.project || slices.Contains(l.cfg.IgnoreDirectives, d.Name) {
+	code, isRouters := l.goCode, l.linked != nil && l.linked.composed[d.Name]
+	if isRouters || code.bound["@"+d.Name] || code.trusted && code.project || slices.Contains(l.cfg.IgnoreDirectives, d.Name) {
 		return
 	}
 	hint := "Remove it, or implement it in Go. If it is only an annotation, list it under ignoreDirectives in the settings."

@@ -34,6 +34,7 @@ func (l *loader) buildIndex(written *ast.SchemaDocument) {
 			l.index.Directives[def.Name], l.origins[def.Name] = def, from
 		}
 	}
+	l.declareFederation()
 
 	for _, def := range written.Directives {
 		l.addDirective(def)

@@ -63,6 +63,8 @@ type loader struct {
 	// hidden holds the positions of the elements that have @inaccessible.
 	hidden     map[*ast.Position]bool
 	federation *Federation
+	// linked is nil unless the schema is a subgraph.
+	linked *linked
 	// fieldsByName indexes the types that are extended.
 	fieldsByName map[*ast.Definition]map[string]*ast.FieldDefinition
 	// compiled lets fields share the expressions that they have in common.
@@ -81,6 +83,7 @@ func newLoader(cfg *config.Config, code goCode) *loader {
 
 func (l *loader) load() (*Schema, problem.List) {
 	written := l.parse()
+	l.linkFederation(written)
 	if l.problems.Err() != nil {
 		// A file that is missing or cut short would make every type in it look unknown.
 		return nil, l.problems.Sorted()
@@ -95,7 +98,9 @@ func (l *loader) load() (*Schema, problem.List) {
 	l.hideInaccessible()
 
 	var client *ast.Schema
+	var published string
 	if sound && len(l.problems) == before {
+		published = l.publish()
 		// gqlparser checks the spec's rarer rules.
 		var err error
 		if client, err = validator.ValidateSchemaDocument(l.doc); err != nil {
@@ -107,7 +112,7 @@ func (l *loader) load() (*Schema, problem.List) {
 	if l.problems.Err() != nil {
 		return nil, l.problems.Sorted()
 	}
-	return &Schema{AST: client, Objects: l.objects, Full: l.index, Federation: l.federation, AuthLookup: lookup}, l.problems.Sorted()
+	return &Schema{AST: client, Objects: l.objects, Full: l.index, Federation: l.federation, published: published, AuthLookup: lookup}, l.problems.Sorted()
 }
 
 func (l *loader) parse() *ast.SchemaDocument {

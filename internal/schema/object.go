@@ -34,6 +34,7 @@ func (l *loader) buildObjects() {
 	}
 	l.linkWrites()
 	l.buildFetches()
+	l.buildEntities()
 	l.checkBindings()
 }
 

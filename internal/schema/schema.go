@@ -24,6 +24,8 @@ type Schema struct {
 	Federation *Federation
 	// AuthLookup is nil unless the settings have one.
 	AuthLookup *AuthLookup
+	// published is the SDL of a subgraph, and "" for any other schema.
+	published string
 }
 
 // Object is an object type.
@@ -59,6 +61,10 @@ type Field struct {
 	// in a plan, so its Source is only the first that could. Variants has one copy for each.
 	Federated bool
 	Variants  []*Field
+	// Entities is set for a subgraph's _entities.
+	Entities *Entities
+	// External is set for a subgraph's field whose value only a router can give: it is @external, and in no key.
+	External bool
 	// Core is set by @core.
 	Core bool
 	// Timeout is the field's @timeout, else its service's, else 0. See [Field.TimeoutFor].

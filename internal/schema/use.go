@@ -3,7 +3,6 @@ package schema
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,8 +43,7 @@ func (l *loader) takeDirectives(list *ast.DirectiveList, location ast.DirectiveL
 		switch {
 		case def == nil:
 			taken[unknownDirective] = &use{Directive: d}
-			l.fail(d.Position, problem.DidYouMean(d.Name, maps.Keys(l.index.Directives), "Remove it, or declare it."),
-				"there is no directive @%s", d.Name)
+			l.fail(d.Position, l.undeclaredHint(d.Name), "there is no directive @%s", d.Name)
 		case !slices.Contains(def.Locations, location):
 			l.fail(d.Position, "It belongs on: "+locationNames(def.Locations...)+".", "@%s cannot be put on this %s", d.Name, locationNames(location))
 		case seen[d.Name] && !def.IsRepeatable && from != fromGqlgen:

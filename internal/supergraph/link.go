@@ -1,21 +1,13 @@
 package supergraph
 
 import (
-	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
-)
 
-// link is one @link of the schema: a specification that it uses.
-type link struct {
-	// name is the specification's own, and prefix the one that this schema knows it by.
-	name, prefix, version string
-	// imports maps the directives and types that the schema has imported to their own names.
-	imports map[string]string
-}
+	"github.com/mainstay/mainstay/internal/link"
+)
 
 var (
 	joinVersions = []string{"v0.2", "v0.3", "v0.4", "v0.5"}
@@ -37,7 +29,7 @@ func (f *File) readLinks() {
 	}
 	if f.join == "" && f.problems == nil {
 		what := "this schema is not a supergraph: it does not @link to the join specification"
-		if slices.ContainsFunc(f.links, func(l link) bool { return l.name == "federation" }) {
+		if slices.ContainsFunc(f.links, func(l link.Link) bool { return l.Name == "federation" }) {
 			what = "this is the schema of a subgraph, and not a supergraph"
 		}
 		f.fail(nil, composeHint, "%s", what)
@@ -45,37 +37,26 @@ func (f *File) readLinks() {
 }
 
 func (f *File) readLink(d *ast.Directive) {
-	url := strings.TrimSuffix(argument(d, "url"), "/")
-	l := link{name: path.Base(path.Dir(url)), version: path.Base(url), imports: map[string]string{}}
-	l.prefix = cmp.Or(argument(d, "as"), l.name)
-	if imports := d.Arguments.ForName("import"); imports != nil {
-		for _, item := range imports.Value.Children {
-			name, local := item.Value.Raw, item.Value.Raw
-			if own := item.Value.Children.ForName("name"); own != nil {
-				name, local = own.Raw, cmp.Or(item.Value.Children.ForName("as"), own).Raw
-			}
-			l.imports[local] = name
-		}
-	}
+	l := link.Read(d)
 	f.links = append(f.links, l)
 
-	switch purpose := argument(d, "for"); {
-	case l.name == "join" && !slices.Contains(joinVersions, l.version):
+	switch {
+	case l.Name == "join" && !slices.Contains(joinVersions, l.Version):
 		f.fail(d.Position, "Compose with a version of Federation that writes one of those, or upgrade the gateway.",
-			"the supergraph uses join %s, and the gateway knows %s", l.version, strings.Join(joinVersions, ", "))
-	case l.name == "join":
-		f.join = l.prefix
-	case purpose != "" && !slices.Contains(enforced, l.name):
+			"the supergraph uses join %s, and the gateway knows %s", l.Version, strings.Join(joinVersions, ", "))
+	case l.Name == "join":
+		f.join = l.Prefix
+	case l.Purpose != "" && !slices.Contains(enforced, l.Name):
 		f.fail(d.Position, "Remove its uses from the subgraphs, and compose them again.",
-			"the supergraph needs @%s for %s (%s), which the gateway does not run", l.name, strings.ToLower(purpose), url)
+			"the supergraph needs @%s for %s (%s), which the gateway does not run", l.Name, strings.ToLower(l.Purpose), l.URL)
 	}
 }
 
 // enforcedName returns the gateway's name for a directive that it applies, or "".
 func (f *File) enforcedName(directive string) string {
 	for _, l := range f.links {
-		if slices.Contains(enforced, l.name) && (directive == l.prefix || l.imports["@"+directive] == "@"+l.name) {
-			return l.name
+		if slices.Contains(enforced, l.Name) && (directive == l.Prefix || l.Imports["@"+directive] == "@"+l.Name) {
+			return l.Name
 		}
 	}
 	return ""
@@ -83,5 +64,5 @@ func (f *File) enforcedName(directive string) string {
 
 // isLinked reports whether a type belongs to a specification, and not to the clients' schema.
 func (f *File) isLinked(typeName string) bool {
-	return slices.ContainsFunc(f.links, func(l link) bool { return strings.HasPrefix(typeName, l.prefix+"__") || l.imports[typeName] != "" })
+	return slices.ContainsFunc(f.links, func(l link.Link) bool { return strings.HasPrefix(typeName, l.Prefix+"__") || l.Imports[typeName] != "" })
 }

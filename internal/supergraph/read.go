@@ -8,6 +8,7 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/parser"
 
+	"github.com/mainstay/mainstay/internal/link"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/textfile"
 )
@@ -19,7 +20,7 @@ type File struct {
 
 	doc   *ast.SchemaDocument
 	path  string
-	links []link
+	links []link.Link
 	// join is the prefix of the join specification's names.
 	join string
 	// byEnumValue finds a subgraph by its value of join__Graph.

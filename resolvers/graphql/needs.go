@@ -80,6 +80,9 @@ func (b *builder) needMember(out *set, on *ast.Definition, name string, reads *e
 		b.each(out, on, func(out *set, object *schema.Object) { b.needMember(out, object.Def, name, reads, picked) })
 		return
 	}
+	if b.isExternal(on, name) {
+		return
+	}
 	of := b.declared(on, name)
 	isObject := picked != nil || hasMembers(reads)
 	if of != nil {
@@ -90,6 +93,15 @@ func (b *builder) needMember(out *set, on *ast.Definition, name string, reads *e
 	} else {
 		b.leaf(out, name)
 	}
+}
+
+// isExternal reports whether a field's value comes from a router, and so not from the service.
+func (b *builder) isExternal(on *ast.Definition, name string) bool {
+	if on == nil || b.schema.Objects[on.Name] == nil {
+		return false
+	}
+	f := b.schema.Objects[on.Name].Fields[name]
+	return f != nil && f.External
 }
 
 // declared returns the type that the schema gives one of the service's fields, or nil.
@@ -155,7 +167,7 @@ func (b *builder) fill(out *set, on *ast.Definition, depth int, above []*ast.Def
 		for _, def := range object.Def.Fields {
 			f, of := object.Fields[def.Name], b.schema.AST.Types[def.Type.Name()]
 			switch {
-			case !isTheirs(f) || len(def.Arguments) > 0 || !b.allowed(f):
+			case !isTheirs(f) || f.External || len(def.Arguments) > 0 || !b.allowed(f):
 			case of.IsLeafType():
 				b.leaf(out, b.name(f))
 			case depth > 1 && !slices.Contains(above, of):
