@@ -2,6 +2,7 @@ package typed
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -89,7 +90,9 @@ func (in *invocation) object() (any, error) {
 	in.decoded.Do(func() {
 		defer in.recoverInto(&in.decodeErr)
 		in.obj, in.decodeErr = in.field.parent(in)
-		in.decodeErr = badData(in.decodeErr)
+		if _, isPresented := errors.AsType[presentedError](in.decodeErr); !isPresented {
+			in.decodeErr = badData(in.decodeErr)
+		}
 	})
 	return in.obj, in.decodeErr
 }

@@ -35,6 +35,9 @@ func (p *project) check() problem.List {
 	for _, def := range p.Schema.Types {
 		c.checkLeftovers(def)
 	}
+	for _, name := range p.supplied.entities.unresolved {
+		c.refuse(p.running(p.Schema.Types[name].Directives), "a "+name+" in _entities", "Fetch it with a Go @lookup or an entity resolver, or guard it with @auth.")
+	}
 	c.refuse(p.running(p.Schema.SchemaDirectives), "the schema", "Put it on the fields.")
 	for _, d := range p.OwnDirectives() {
 		c.checkDefinition(d.DirectiveDefinition)

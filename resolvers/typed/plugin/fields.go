@@ -34,6 +34,9 @@ func (p *project) BindField(f *codegen.Field) (statements []string) {
 	if f.IsReserved() {
 		return nil
 	}
+	if r, ok := p.supplied.entities.resolvers[f.Name]; ok && f.Object.Name == entityType {
+		return []string{p.bindEntity(f, r)}
+	}
 	if p.inModel(f) {
 		statements = append(statements, p.bindMember(f))
 	} else if ref, goName := p.shadowed(f); ref != nil {
@@ -164,10 +167,14 @@ func (p *project) callOptions(f *codegen.Field) (options string) {
 		}
 		options += ")"
 	}
+	return options + p.directivesOption(f)
+}
+
+func (p *project) directivesOption(f *codegen.Field) string {
 	if directives := p.aroundField(f); len(directives) > 0 {
-		options += ".Directives(" + p.uses(directives) + ")"
+		return ".Directives(" + p.uses(directives) + ")"
 	}
-	return options
+	return ""
 }
 
 // Arg returns the expression that describes an argument.

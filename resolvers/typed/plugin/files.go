@@ -18,6 +18,7 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/subgraph"
 	"github.com/mainstay/mainstay/internal/textfile"
 	"github.com/mainstay/mainstay/resolvers/typed/internal/shape"
 )
@@ -43,36 +44,46 @@ func LoadConfig() (*config.Config, error) {
 	}
 }
 
-// prepare refuses settings that cannot work, and declares the built-in directives that the schema does not.
-func prepare(cfg *config.Config) error {
+// prepare refuses settings that cannot work, and declares the built-in directives that the
+// schema does not. It returns the federation specification that the schema links to, or nil.
+func prepare(cfg *config.Config) (*subgraph.Spec, error) {
 	switch {
 	case len(cfg.Sources) == 0:
-		return errors.New("`schema` in gqlgen.yml matches no file")
-	case cfg.Federation.IsDefined():
-		return errors.New("federation is not supported: remove it from gqlgen.yml")
+		return nil, errors.New("`schema` in gqlgen.yml matches no file")
 	case cfg.SubscriptionContextField:
-		return errors.New("subscription_context_field is not supported: remove it from gqlgen.yml")
-	}
-	missing := shape.BuiltIn()
-	for _, def := range missing.Directives {
-		cfg.Directives[def.Name] = config.DirectiveConfig{SkipRuntime: true}
+		return nil, errors.New("subscription_context_field is not supported: remove it from gqlgen.yml")
 	}
 	for _, source := range cfg.Sources {
 		var err error
 		if source.Input, err = textfile.Decode([]byte(source.Input)); err != nil {
-			return fmt.Errorf("%s: %w", source.Name, err)
+			return nil, fmt.Errorf("%s: %w", source.Name, err)
 		}
-		doc, err := parser.ParseSchema(source)
-		if err != nil {
-			return err
-		}
-		missing.Directives = slices.DeleteFunc(missing.Directives, func(d *ast.DirectiveDefinition) bool { return doc.Directives.ForName(d.Name) != nil })
-		missing.Definitions = slices.DeleteFunc(missing.Definitions, func(d *ast.Definition) bool { return doc.Definitions.ForName(d.Name) != nil })
 	}
+	written, err := parser.ParseSchemas(cfg.Sources...)
+	if err != nil {
+		return nil, err
+	}
+	spec, problems := subgraph.Find(written)
+	missing := builtIn(spec)
+	for _, def := range missing.Directives {
+		cfg.Directives[def.Name] = config.DirectiveConfig{SkipRuntime: true}
+	}
+	missing.Directives = slices.DeleteFunc(missing.Directives, func(d *ast.DirectiveDefinition) bool { return written.Directives.ForName(d.Name) != nil })
+	missing.Definitions = slices.DeleteFunc(missing.Definitions, func(d *ast.Definition) bool { return written.Definitions.ForName(d.Name) != nil })
 	var declarations strings.Builder
-	formatter.NewFormatter(&declarations).FormatSchemaDocument(missing)
+	formatter.NewFormatter(&declarations, formatter.WithBuiltin()).FormatSchemaDocument(missing)
 	cfg.Sources = append(cfg.Sources, &ast.Source{Name: "mainstay.graphqls", Input: declarations.String(), BuiltIn: true})
-	return cmp.Or(cfg.Exec.Check(), checkResolvers(cfg))
+	return spec, cmp.Or(problems.Err(), checkFederation(cfg, spec), cfg.Exec.Check(), checkResolvers(cfg))
+}
+
+// builtIn returns the declarations that a schema may use without writing them. spec may be nil.
+func builtIn(spec *subgraph.Spec) *ast.SchemaDocument {
+	doc := shape.BuiltIn()
+	if spec != nil {
+		doc.Directives = slices.DeleteFunc(doc.Directives, func(d *ast.DirectiveDefinition) bool { return spec.Declarations.Directives.ForName(d.Name) != nil })
+		doc.Merge(spec.Declarations)
+	}
+	return doc
 }
 
 // checkResolvers refuses the one helper of gqlgen's that panics outside its own
@@ -107,6 +118,9 @@ type contents map[string][]byte
 // removeGenerated removes the executor or the bindings of an earlier run, and remembers them and the models.
 func removeGenerated(cfg *config.Config) (contents, error) {
 	names := []string{execFile(cfg), cfg.Model.Filename}
+	if cfg.Federation.IsDefined() {
+		names = append(names, cfg.Federation.Filename)
+	}
 	if cfg.Exec.Layout == config.ExecLayoutFollowSchema {
 		pattern := strings.ReplaceAll(cmp.Or(cfg.Exec.FilenameTemplate, "{name}.generated.go"), "{name}", "*")
 		perSchema, _ := fs.Glob(os.DirFS(cfg.Exec.Dir()), pattern) // a bad pattern matches nothing

@@ -13,6 +13,7 @@ import (
 	"github.com/99designs/gqlgen/api"
 	"github.com/99designs/gqlgen/codegen/config"
 	gqlgen "github.com/99designs/gqlgen/plugin"
+	"github.com/99designs/gqlgen/plugin/federation"
 	"github.com/99designs/gqlgen/plugin/modelgen"
 )
 
@@ -22,21 +23,28 @@ var errGenerated = errors.New("generated")
 // Generate is gqlgen's api.Generate for a Mainstay project, and takes the same options.
 // When the schema cannot be generated from, the code that was there stays.
 func Generate(cfg *config.Config, options ...api.Option) error {
-	if err := prepare(cfg); err != nil {
+	spec, err := prepare(cfg)
+	if err != nil {
 		return err
 	}
 	previous, err := removeGenerated(cfg)
 	if err != nil {
 		return err
 	}
-	fields := &supplied{cfg: cfg}
+	fields := &supplied{cfg: cfg, entities: &entities{spec: spec}}
 	err = api.Generate(cfg, append(options, func(_ *config.Config, plugins *[]gqlgen.Plugin) {
+		all := []gqlgen.Plugin{fields.entities, fields}
 		for _, p := range *plugins {
-			if models, ok := p.(*modelgen.Plugin); ok {
-				models.FieldHook = fields.omitFromModels(models.FieldHook)
+			switch p := p.(type) {
+			case *federation.Federation:
+				fields.entities.gqlgen = p
+				continue
+			case *modelgen.Plugin:
+				p.FieldHook = fields.omitFromModels(p.FieldHook)
 			}
+			all = append(all, p)
 		}
-		*plugins = append(append([]gqlgen.Plugin{fields}, *plugins...), &bindings{supplied: fields})
+		*plugins = append(all, &bindings{supplied: fields})
 	})...)
 	if !errors.Is(err, errGenerated) {
 		return errors.Join(err, previous.restore())

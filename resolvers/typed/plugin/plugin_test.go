@@ -185,3 +185,40 @@ func TestUnsupportedSettingsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestMoveASubgraphFromGqlgen(t *testing.T) {
+	const (
+		federation = settings + "federation: {filename: graph/federation.go, version: 2}\n"
+		schema     = `extend schema @link(url: "https://specs.apollo.dev/federation/v2.3", import: ["@key"])
+			type Product @key(fields: "id") { id: ID! name: String }`
+	)
+	enter(t, map[string]string{"gqlgen.yml": federation, "a.graphqls": schema})
+	cfg, err := plugin.LoadConfig()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.SkipValidation = true
+	if err := api.Generate(cfg); err != nil {
+		t.Fatal(err)
+	}
+	const body = "return &model.Product{ID: id}, nil"
+	stub := `panic(fmt.Errorf("not implemented: FindProductByID - findProductByID"))`
+	write(t, "graph/entity.resolvers.go", strings.Replace(read(t, "graph/entity.resolvers.go"), stub, body, 1))
+	if err := generate(); err != nil { // which compiles it too
+		t.Fatal(err)
+	}
+	if stubs := read(t, "graph/entity.resolvers.go"); !strings.Contains(stubs, "id string) (*model.Product, error) {\n\t"+body) {
+		t.Errorf("the entity resolver is gone:\n%s", stubs)
+	}
+
+	write(t, "b.graphqls", "directive @staffOnly on OBJECT\nextend type Product @staffOnly")
+	for text, want := range map[string]string{
+		strings.Replace(federation, "version: 2", "options: {explicit_requires: true}", 1): "explicit_requires",
+		settings: "@staffOnly would not run on a Product in _entities",
+	} {
+		write(t, "gqlgen.yml", text)
+		if err := generate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %s, got %v", want, err)
+		}
+	}
+}

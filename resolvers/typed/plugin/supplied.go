@@ -15,7 +15,8 @@ import (
 // supplied runs before gqlgen's plugins. It keeps them from writing code for
 // the fields that a service or an expression supplies.
 type supplied struct {
-	cfg *config.Config
+	cfg      *config.Config
+	entities *entities
 	// by names the directive that supplies each such field.
 	by map[*ast.FieldDefinition]string
 	// shape is the schema as the gateway will see it, and fromJSON the types whose values may not be Go's.
@@ -27,14 +28,27 @@ func (*supplied) Name() string { return "mainstay-supplied" }
 
 func (s *supplied) has(_ *ast.Definition, field *ast.FieldDefinition) bool { return s.by[field] != "" }
 
-// MutateSchema notes the supplied fields, and takes the gateway's directives out of the schema.
+// MutateSchema notes the supplied fields, and takes the gateway's and federation's directives out of the schema.
 func (s *supplied) MutateSchema(doc *ast.Schema) error {
-	ours := func(d *ast.Directive) bool { return slices.Contains(schema.DirectiveNames(), d.Name) }
+	removed := schema.DirectiveNames()
+	if spec := s.entities.spec; spec != nil {
+		for _, def := range spec.Declarations.Directives {
+			removed = append(removed, def.Name)
+		}
+	}
+	ours := func(d *ast.Directive) bool { return slices.Contains(removed, d.Name) }
+	doc.SchemaDirectives = slices.DeleteFunc(doc.SchemaDirectives, ours)
 	s.by = map[*ast.FieldDefinition]string{}
 	var async []*ast.FieldDefinition
 	for _, def := range doc.Types {
 		def.Directives = slices.DeleteFunc(def.Directives, ours)
+		for _, v := range def.EnumValues {
+			v.Directives = slices.DeleteFunc(v.Directives, ours)
+		}
 		for _, field := range def.Fields {
+			for _, arg := range field.Arguments {
+				arg.Directives = slices.DeleteFunc(arg.Directives, ours)
+			}
 			for _, d := range field.Directives {
 				if def.Kind == ast.Object && schema.IsSourceDirective(d.Name) {
 					s.by[field] = d.Name
@@ -47,10 +61,10 @@ func (s *supplied) MutateSchema(doc *ast.Schema) error {
 			field.Directives = slices.DeleteFunc(field.Directives, ours)
 		}
 	}
-	for _, name := range schema.DirectiveNames() {
+	for _, name := range removed {
 		delete(doc.Directives, name)
 	}
-	for _, def := range shape.BuiltIn().Definitions {
+	for _, def := range builtIn(s.entities.spec).Definitions {
 		delete(doc.Types, def.Name)
 	}
 	s.shape, _ = shape.Of(doc, s.has)

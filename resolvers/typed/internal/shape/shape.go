@@ -12,6 +12,7 @@ import (
 	"github.com/vektah/gqlparser/v2/parser"
 
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/subgraph"
 )
 
 // Shape maps "Type" and "Type.field" to a line that describes it.
@@ -26,7 +27,7 @@ func Of(s *ast.Schema, supplied Supplied) (Shape, map[string]*ast.Position) {
 	shape, places := Shape{}, map[string]*ast.Position{}
 	fromJSON := FromJSON(s, supplied)
 	for name, def := range s.Types {
-		if def.BuiltIn {
+		if def.BuiltIn || subgraph.IsBuiltIn(def.Position) {
 			continue
 		}
 		words := []string{strings.ToLower(string(def.Kind)) + directives(def.Directives)}
@@ -52,9 +53,9 @@ func Of(s *ast.Schema, supplied Supplied) (Shape, map[string]*ast.Position) {
 	return shape, places
 }
 
-// Fields returns a type's fields, without those of introspection.
+// Fields returns a type's fields, without those of introspection and federation.
 func Fields(def *ast.Definition) ast.FieldList {
-	return slices.DeleteFunc(slices.Clone(def.Fields), func(f *ast.FieldDefinition) bool { return strings.HasPrefix(f.Name, "__") })
+	return slices.DeleteFunc(slices.Clone(def.Fields), func(f *ast.FieldDefinition) bool { return subgraph.IsBuiltIn(f.Position) })
 }
 
 func signature(field *ast.FieldDefinition) string {
