@@ -1,0 +1,2 @@
+services:
+  catalog: {url: "${BACKEND:-http://127.0.0.1:4301}/rest"}

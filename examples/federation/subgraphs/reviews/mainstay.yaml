@@ -1,0 +1,2 @@
+services:
+  opinions: {url: "${BACKEND:-http://127.0.0.1:4301}/rest"}

@@ -1,0 +1,2 @@
+# This subgraph calls no service.
+schema: [schema.graphqls]
