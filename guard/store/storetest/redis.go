@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Redis starts a Redis server that lasts as long as the test. It forgets everything when it stops.
@@ -41,7 +42,13 @@ func startRedis(config []string, flags ...string) (*Server, error) {
 		if err != nil {
 			return err
 		}
-		return conn.Close()
+		defer conn.Close()
+		// It listens before it has bound a Cluster's second port, and answers only afterwards.
+		_ = conn.SetDeadline(time.Now().Add(time.Second))
+		if _, err = conn.Write([]byte("PING\r\n")); err == nil {
+			_, err = conn.Read(make([]byte, 64))
+		}
+		return err
 	}
 	return s.started(os.WriteFile(file, []byte(strings.Join(config, "\n")), 0o600))
 }

@@ -46,12 +46,15 @@ func RedisCluster(t testing.TB) RedisGroup {
 	t.Helper()
 	var nodes [3]*Server
 	for i := range nodes {
-		bus, err := freeAddress()
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, busPort, _ := net.SplitHostPort(bus)
-		nodes[i] = Redis(t, "cluster-enabled yes", "cluster-port "+busPort)
+		var busPort string
+		nodes[i] = forTest(t, func() (node *Server, err error) {
+			for try := 0; try < 3 && node == nil; try++ { // another process may take a free port first
+				bus, _ := freeAddress()
+				_, busPort, _ = net.SplitHostPort(bus)
+				node, err = startRedis([]string{"cluster-enabled yes", "cluster-port " + busPort})
+			}
+			return node, err
+		})
 		if i < 2 {
 			nodes[i].AwaitRedis(t, "OK", "CLUSTER", "ADDSLOTSRANGE", i*8192, i*8192+8191)
 		}
