@@ -1,5 +1,5 @@
 // Package redis connects to a Redis server, to the primary that Sentinels name, or to a Cluster.
-// It runs the small scripts through which gateways share locks, tokens and rate counts.
+// Through it gateways share locks, tokens, rate counts and the cache.
 package redis
 
 import (
