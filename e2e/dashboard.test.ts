@@ -46,6 +46,35 @@ test("the dashboard follows an outage, and its switches work", { skip }, async (
   await page.getByRole("status").getByText("The gateway is not answering").waitFor();
 });
 
+test("the cache's counts are shown, and a field and a tag can be purged", { skip }, async (t) => {
+  let calls = 0;
+  const service = await startService((_, response) => response.end(String(++calls)));
+  t.after(service.stop);
+  const gateway = await startGateway({
+    "schema.graphqls": `type Query { n: Int! @http(service: "s", get: "/") @cache(ttl: "1h", tags: "\\"a & b\\"") }`,
+    "mainstay.yaml": `services: {s: {url: "${service.origin}"}}`,
+  });
+  t.after(gateway.stop);
+  for (let i = 0; i < 4; i++) await ask(gateway, "{ n }");
+  const page = await openStrictPage(t);
+  await page.goto(gateway.admin);
+  await row(page, "Query.n", "cached-fields").getByText("75%").waitFor();
+
+  const confirm = () => page.getByRole("dialog").getByRole("button", { name: "Purge" }).click();
+  await page.getByRole("button", { name: "Purge Query.n" }).click();
+  await screenshot(page, "dashboard-purge");
+  await confirm();
+  await page.getByRole("dialog").waitFor({ state: "hidden" });
+  assert.match(await ask(gateway, "{ n }"), /"n":2/);
+
+  await page.getByRole("button", { name: "Purge…" }).click();
+  await page.getByRole("dialog").getByLabel("Name").fill("a & b");
+  await confirm();
+  await page.getByRole("dialog").waitFor({ state: "hidden" });
+  assert.match(await ask(gateway, "{ n }"), /"n":3/);
+  await screenshot(page, "dashboard-cache");
+});
+
 test("what has no non-core calls has no switch, and says why", { skip }, async (t) => {
   const { demo, page } = await openDemo(t);
   await page.goto(demo.admin);

@@ -94,6 +94,22 @@ test("a cache keeps entities one by one, and stale values and fallbacks stand in
   assert.deepEqual(asked("prices")[1]?.variables, { representations: [{ __typename: "Product", id: "3" }] });
 });
 
+test("a write expires entities and root fields by their tags", async (t) => {
+  const { ask } = await start(t, `
+    extend type Query { products: [Product!]! @cache(ttl: "1h", tags: "$args.ids | map(\\"product:\\" + .)") }
+    extend type Product { price: Int @cache(ttl: "1h", tags: "\\"product:\\" + .id") }
+    extend type Mutation { order: Order! @invalidate(tags: "\\"product:\\" + $args.id") }`);
+  const readAfter = async (id: number) => {
+    await ask(`mutation { order(id: ${id}) { number } }`);
+    shop.calls = [];
+    assert.equal(await ask(`{ a: products(ids: [1]) { price } b: products(ids: [2]) { price } }`), `{"a":[{"price":10}],"b":[{"price":20}]}`);
+    return [asked("catalog").length, asked("prices").map((call) => call.variables.representations)];
+  };
+  await readAfter(9);
+  assert.deepEqual(await readAfter(9), [0, []]);
+  assert.deepEqual(await readAfter(2), [1, [[{ __typename: "Product", id: "2" }]]]);
+});
+
 test("a Query field is core until it has a fallback", async (t) => {
   const { ask } = await start(t, `extend type Query { featured: Product @fallback(value: {id: "0", name: "Gift card"}) }`);
   assert.equal(

@@ -96,8 +96,9 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 	g.telemetry = telemetry.New(telemetry.Options{Logger: g.opts.logger, Output: os.Stderr, Format: p.config.Log.Format})
 	log := g.telemetry.Logger()
 	g.store = store.New(p.config.Store, log)
-	g.operations = writes.New(writes.Options{Store: g.store, Redis: g.redis, Logger: log})
-	g.switches, g.cache, g.admission = switches.New(g.store, log), cache.New(), admission.New(log)
+	g.cache = cache.New(cache.Options{Redis: g.redis, Shared: p.config.Cache.Shared, Logger: log})
+	g.operations = writes.New(writes.Options{Store: g.store, Redis: g.redis, Cache: g.cache, Logger: log})
+	g.switches, g.admission = switches.New(g.store, log), admission.New(log)
 	g.upstreams = upstream.New(upstream.Options{Logger: log})
 	g.server = server.New(server.Options{
 		Logger:       log,
@@ -107,7 +108,7 @@ func New(configFile string, opts ...Option) (*Gateway, error) {
 		Observer:     g.telemetry,
 		Redis:        g.redis,
 	})
-	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.switches, Operations: g.operations})
+	g.admin = admin.New(admin.Options{Telemetry: g.telemetry, Switches: g.switches, Operations: g.operations, Cache: g.cache})
 	if err = g.store.Check(context.Background()); err == nil {
 		err = g.load(p, warnings)
 	}
@@ -207,7 +208,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		return err
 	}
 	guard := g.guards(p)
-	bound, err := g.bind(p, guard)
+	bound, err := g.bind(p, g.cache.WatchWrites(guard))
 	if err != nil {
 		return err
 	}
@@ -224,6 +225,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		Introspection: cfg.Introspection,
 		Routing:       func() plan.Routing { return g.routing(p) },
 		Forwarded:     cfg.Forwarded(),
+		Invalidations: g.cache.Invalidations,
 	})
 	mounts := map[string]http.Handler{writes.CallbackPath: g.operations, writes.WebhookPath: g.operations}
 	served := server.Project{Config: cfg, Schema: p.schema, Engine: engine, Guard: guard, Mounts: mounts}
@@ -233,7 +235,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 	if err := g.server.Load(served); err != nil {
 		return err
 	}
-	g.cache.Resize(cfg.Limits.Cache)
+	g.cache.Activate(cfg.Limits.Cache, bound)
 	g.operations.Activate(guarded)
 	g.admin.Load(admin.Project{Config: cfg, Schema: p.schema, Guard: p.resilience})
 	g.current = p
@@ -250,7 +252,7 @@ func (g *Gateway) guards(p *project) resolvers.Guard {
 		previous = g.current.resilience
 	}
 	p.resilience = resilience.New(p.config, previous, g.telemetry.Logger())
-	chain := g.cache.Guard(p.resilience)
+	chain := g.cache.Guard(p.resilience, p.schema)
 	if g.opts.dev {
 		chain = drill.Guard(chain)
 	}

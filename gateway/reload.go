@@ -26,6 +26,7 @@ func needsRestart(running, next *config.Config) error {
 		"tls":                (running.TLS == nil) != (next.TLS == nil),
 		"store":              running.Store != next.Store,
 		"redis":              running.Redis != next.Redis,
+		"cache.shared":       running.Cache != next.Cache,
 		"log.format":         running.Log.Format != next.Log.Format,
 		"limits.requestTime": running.Limits.RequestTime != next.Limits.RequestTime,
 	} {

@@ -59,7 +59,7 @@ services:
 		"schema.graphqls": `
 			type Query {
 				length: Int! @http(service: "s", get: "/")
-				cached: Int! @http(service: "s", get: "/") @cache(ttl: "1h")
+				cached: Int! @http(service: "s", get: "/") @cache(ttl: "1h", tags: "\"unwritten\"")
 				odd: Int! @http(service: "s", get: "/odd", select: "error(.sent)")
 			}
 			type Mutation {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -15,6 +16,8 @@ type batch struct {
 	keys    []value.Value
 	index   map[string]int // by text, so that 1 and "1" are one key
 	waiters []waiter       // item is the key's index
+	// origins is nil unless the field's cache tags read the parent or the arguments.
+	origins []resolvers.KeyOrigin
 }
 
 // dispatchBatches makes a step's calls for a field with @batch.
@@ -40,15 +43,22 @@ func (s *step) dispatchBatches() {
 		if b == nil {
 			b = &batch{first: i, index: map[string]int{}, waiters: s.memory.waiters.take(min(len(s.nodes), spec.Max))[:0]}
 			byRequest[shared], batches = b, append(batches, b)
+			if rule := s.field.Def.Cache; rule != nil && rule.Tags.Uses()&(expr.Dot|expr.Parent|expr.Args) != 0 {
+				b.origins = []resolvers.KeyOrigin{}
+			}
+		}
+		var origin resolvers.KeyOrigin
+		if b.origins != nil {
+			origin = resolvers.KeyOrigin{Parent: s.parents[i], Args: s.input(i, i+1).Args}
 		}
 		if key.Kind() != value.List {
-			text = b.add(waiter{node: n}, key, text)
+			text = b.add(waiter{node: n}, key, origin, text)
 			continue
 		}
 		list := &keyList{}
 		for _, one := range key.Items() {
 			if !one.IsNull() {
-				text = b.add(waiter{node: n, keyList: list, keyIndex: list.missing}, one, text)
+				text = b.add(waiter{node: n, keyList: list, keyIndex: list.missing}, one, origin, text)
 				list.missing++
 			}
 		}
@@ -98,12 +108,15 @@ func (s *step) requestApartFromKeys(i int) (shared string, ok bool) {
 	return shared, true
 }
 
-func (b *batch) add(w waiter, key value.Value, text []byte) []byte {
+func (b *batch) add(w waiter, key value.Value, origin resolvers.KeyOrigin, text []byte) []byte {
 	text = key.AppendText(text[:0])
 	var known bool
 	if w.item, known = b.index[string(text)]; !known {
 		w.item = len(b.keys)
 		b.index[string(text)], b.keys = w.item, append(b.keys, key)
+		if b.origins != nil {
+			b.origins = append(b.origins, origin)
+		}
 	}
 	b.waiters = append(b.waiters, w)
 	return text
@@ -122,6 +135,9 @@ func (s *step) askInChunks(b *batch, size int) {
 	}
 	chunk := 0
 	for in.Keys = range slices.Chunk(b.keys, size) {
+		if b.origins != nil {
+			in.KeyOrigins = b.origins[chunk*size:][:len(in.Keys)]
+		}
 		s.ask(in, chunks[chunk]...)
 		chunk++
 	}

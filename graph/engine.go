@@ -47,6 +47,8 @@ type Options struct {
 	Routing func() plan.Routing
 	// Forwarded names every client header that any service is sent, whole or in part.
 	Forwarded []string
+	// Invalidations counts the cache's invalidations, and says whether it knows of all. It may be nil, and must not block.
+	Invalidations func() (count uint64, known bool)
 }
 
 // Loss is one position in a response that did not get its true value.
@@ -73,6 +75,9 @@ type Engine struct {
 func New(opts Options) *Engine {
 	if opts.Pool == nil {
 		opts.Pool = budget.NewPool(math.MaxInt64)
+	}
+	if opts.Invalidations == nil {
+		opts.Invalidations = func() (uint64, bool) { return 0, true }
 	}
 	return &Engine{
 		opts:    opts,

@@ -178,6 +178,8 @@ func (w *world) Subscribe(_ context.Context, call *resolvers.Call) (resolvers.Ev
 	}, nil
 }
 
+func (*world) Cached(context.Context, *resolvers.Call) *resolvers.Reply { return nil }
+
 func (w *world) Stale(call *resolvers.Call, _ int) (value.Value, bool) {
 	body, ok := w.stale[call.Request.Key()]
 	return value.FromJSON([]byte(body)), ok

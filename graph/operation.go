@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -46,6 +47,9 @@ type Payload struct {
 	// Last is set when nothing follows. A first payload that is Last is an ordinary
 	// response. The end of a subscription is known only when the loop ends.
 	Last bool
+	// PublicUntil is set for a whole response without errors, if every call came from the cache or went into it, and none
+	// took anything from the caller. Another caller with the same claims and forwarded headers gets the same until then.
+	PublicUntil time.Time
 }
 
 // Run executes the operation and yields its payloads: one response, the parts of

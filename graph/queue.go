@@ -41,8 +41,7 @@ func (s *scheduler) runQueued() {
 			q.room--
 			c.state, c.started = running, s.deadlines.now
 			s.timeoutAt = earlier(s.timeoutAt, c.nextTimeout())
-			c.Retain()
-			go c.run()
+			c.start()
 		}
 	}
 }
@@ -73,7 +72,19 @@ func (s *scheduler) queueFor(c *pendingCall) *queue {
 	return q
 }
 
-// run makes the call, on a goroutine of its own.
+// start makes the call on a goroutine of its own, unless the cache has its reply.
+func (c *pendingCall) start() {
+	if c.Field.Cache != nil {
+		if reply := c.step.guard.Cached(c.step.ctx, &c.Call); reply != nil {
+			c.accept(reply, nil)
+			c.step.memory.inbox.post(completion{call: c})
+			return
+		}
+	}
+	c.Retain()
+	go c.run()
+}
+
 func (c *pendingCall) run() {
 	defer func() {
 		if recovered := recover(); recovered != nil {
@@ -83,12 +94,16 @@ func (c *pendingCall) run() {
 		c.Release()
 	}()
 	growStack()
-	c.reply, c.err = c.step.guard.Send(c.step.ctx, &c.Call)
-	if c.err == nil {
-		// Here and not on delivery, since many replies can arrive while the execution is paused.
-		if c.err = c.Input.Meter.Memory(c.reply.Size()); c.err != nil {
-			c.reply = nil
-		}
+	c.accept(c.step.guard.Send(c.step.ctx, &c.Call))
+}
+
+// accept charges for a reply here and not on delivery, since many can arrive while the execution is paused.
+func (c *pendingCall) accept(reply *resolvers.Reply, err error) {
+	if err == nil {
+		err = c.Input.Meter.Memory(reply.Size())
+	}
+	if c.err = err; err == nil {
+		c.reply = reply
 	}
 }
 

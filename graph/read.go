@@ -103,6 +103,7 @@ func (t *tree) computeWith(f *plan.Field, parent, args value.Value) (v value.Val
 	if t.checkClient(); t.fatal != nil {
 		return value.Fail(t.fatal)
 	}
+	t.readHeaders = t.readHeaders || f.Def.ReadsHeaders
 	return f.Compute(t.caller, t.account.Meter(f.Core), parent, args)
 }
 

@@ -59,7 +59,11 @@ func (x *execution) endResponse(r *renderer, yield func(Payload) bool) {
 	r.appendExtensions(rest.degraded, extensions)
 	more := rest.begin()
 	r.buf = append(r.buf, '}')
-	if yield(Payload{JSON: r.buf, Last: !more}) && more {
+	payload := Payload{JSON: r.buf, Last: !more}
+	if !more && len(added)+len(extensions) == 0 {
+		payload.PublicUntil = x.publicUntil(r.losses)
+	}
+	if yield(payload) && more {
 		rest.publish(yield)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/resolvers"
@@ -13,8 +14,8 @@ import (
 // would share each call anyway. They share the whole execution instead: one leads,
 // and the others follow. That shows on the `hot` rows of scripts/bench.
 //
-// A request can follow only until the first reply comes in. It therefore sees
-// nothing older than it would have seen by sharing calls in flight.
+// A request can follow only until the first reply comes in, or the cache is invalidated.
+// It therefore sees nothing older than it would have seen by sharing calls in flight.
 
 // sharedQueries holds the executions that can still be followed.
 type sharedQueries struct {
@@ -23,7 +24,8 @@ type sharedQueries struct {
 }
 
 type shareKey struct {
-	plan *plan.Plan
+	plan          *plan.Plan
+	invalidations uint64
 	// request is all else that the response can depend on. It holds credentials.
 	request string
 }
@@ -35,9 +37,12 @@ type sharedQuery struct {
 	done      chan struct{}
 	// These are set before done is closed. data is a response without its errors
 	// and extensions. It stays nil if the leader's client left, its budget ran out, or it panicked.
-	data   []byte
-	losses []loss
-	tally  tally
+	data        []byte
+	losses      []loss
+	tally       tally
+	publicUntil time.Time
+	// isPrivate is set when a service has forbidden to give its reply to another caller.
+	isPrivate bool
 }
 
 func (x *execution) shareable() bool {
@@ -61,8 +66,13 @@ func appendRequest(text []byte, op *Operation, caller *resolvers.Caller) []byte 
 // share answers a query from an identical one, or else runs it for all that follow.
 func (x *execution) share(yield func(Payload) bool) {
 	op, caller := x.tree.op, x.tree.caller
+	invalidations, known := op.engine.opts.Invalidations()
+	if !known {
+		x.query(yield)
+		return
+	}
 	x.text = appendRequest(x.text[:0], op, caller)
-	q, leads := op.engine.shared.join(op.plan, x.text)
+	q, leads := op.engine.shared.join(op.plan, invalidations, x.text)
 	if leads {
 		x.lead(q, yield)
 		return
@@ -73,11 +83,14 @@ func (x *execution) share(yield func(Payload) bool) {
 	case <-q.done:
 	}
 	switch {
+	case q.isPrivate:
+		x.readClock()
+		x.query(yield)
 	case q.data == nil:
 		x.readClock()
 		x.share(yield) // one of the followers leads now
 	case len(q.losses) == 0:
-		yield(Payload{JSON: q.data, Last: true})
+		yield(Payload{JSON: q.data, Last: true, PublicUntil: q.publicUntil})
 	default:
 		// The errors are written again, since they carry each request's own id. The
 		// losses are not observed again, since neither are the calls.
@@ -124,6 +137,7 @@ func (x *execution) loadShared(q *sharedQuery, r *renderer) bool {
 	// What the leader's own budget has cut is no answer for the others.
 	if all.close(q) > 0 && x.ctx.Err() == nil && !x.tree.account.WasRefused() {
 		q.data, q.losses, q.tally = slices.Concat(r.buf, []byte("}")), slices.Clone(r.losses), r.tally
+		q.publicUntil, q.isPrivate = x.publicUntil(r.losses), slices.ContainsFunc(x.scheduler.calls, hasPrivateReply)
 		if len(q.losses) > 0 {
 			x.retain() // for good: an error may hold parts of the replies
 		}
@@ -131,14 +145,19 @@ func (x *execution) loadShared(q *sharedQuery, r *renderer) bool {
 	return x.ctx.Err() == nil
 }
 
-func (all *sharedQueries) join(p *plan.Plan, request []byte) (q *sharedQuery, leads bool) {
+// hasPrivateReply reports whether a call has brought a reply that is not for other callers.
+func hasPrivateReply(c *pendingCall) bool {
+	return c.state == completed && c.err == nil && c.reply.CacheControl&resolvers.Private != 0
+}
+
+func (all *sharedQueries) join(p *plan.Plan, invalidations uint64, request []byte) (q *sharedQuery, leads bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if q = all.open[shareKey{p, string(request)}]; q != nil {
+	if q = all.open[shareKey{p, invalidations, string(request)}]; q != nil {
 		q.followers++
 		return q, false
 	}
-	q = &sharedQuery{key: shareKey{p, string(request)}, done: make(chan struct{})}
+	q = &sharedQuery{key: shareKey{p, invalidations, string(request)}, done: make(chan struct{})}
 	all.open[q.key] = q
 	return q, true
 }

@@ -31,6 +31,8 @@ type tree struct {
 	unpruned bool
 	// references holds the representation of each item of _entities that a lookup fetches.
 	references map[*node]*schema.Reference
+	// readHeaders is set once a field with [schema.Field.ReadsHeaders] has been filled.
+	readHeaders bool
 }
 
 // node is a position in the response: a field, or an item of a list. Only

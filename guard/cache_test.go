@@ -319,3 +319,46 @@ func TestAnswerWithAReportedErrorIsNotShared(t *testing.T) {
 		expect(r, "reports", [3]int{firstInfo.reports, joinerInfo.reports, laterInfo.reports}, [3]int{1, 1, 1})
 	})
 }
+
+func TestStaleWhileRevalidate(t *testing.T) {
+	run(t, func(r *rig) {
+		r.reload(noRetries)
+		r.field.Cache = &schema.Cache{TTL: time.Minute, StaleWhileRevalidate: time.Hour}
+		numbered := func(context.Context, resolvers.Input) (*resolvers.Reply, error) {
+			time.Sleep(3 * time.Second) // past a non-core call's timeout
+			return &resolvers.Reply{Body: value.NewInt(r.hits.Load())}, nil
+		}
+		r.serve(inTurn(numbered, numbered, status(500), numbered))
+		r.send(r.call(core))
+		time.Sleep(time.Minute)
+		first := r.call(core)
+		for _, call := range []*resolvers.Call{first, r.call(core), r.call(nonCore)} {
+			expect(r, "stale at once", r.send(call), outcome{text: "1"})
+		}
+		expect(r, "the refresh holds its input", first.Owner.(*page).retained.Load() > 0, true)
+		time.Sleep(4 * time.Second)
+		expect(r, "refreshed once", r.send(r.call(core)), outcome{text: "2"})
+		expect(r, "and lets go", first.Owner.(*page).retained.Load(), 0)
+
+		time.Sleep(time.Minute)
+		r.send(r.call(core))
+		time.Sleep(time.Hour)
+		expect(r, "too stale, after a refresh that failed", r.send(r.call(core)), outcome{text: "4", took: 3 * time.Second})
+	})
+}
+
+func TestABatchIsRefreshedKeyByKey(t *testing.T) {
+	run(t, func(r *rig) {
+		r.field.Cache, r.field.Batch = &schema.Cache{TTL: time.Minute, StaleWhileRevalidate: time.Hour}, &schema.Batch{Max: 100}
+		service, log := logKeys(answerAfter(100 * ms))
+		r.serve(service)
+		r.send(r.call(core, keys(`[1,2]`)))
+		time.Sleep(time.Minute)
+		r.send(r.call(core, keys(`[3]`)))
+		expect(r, "stale and fresh", r.send(r.call(core, keys(`[3,2]`))), outcome{text: `":3" ":2"`})
+		time.Sleep(time.Second)
+		expect(r, "from memory", r.guard.Cached(r.tb.Context(), r.call(core, keys(`[2,3]`))) != nil, true)
+		expect(r, "not with a stale key", r.guard.Cached(r.tb.Context(), r.call(core, keys(`[2,1]`))) != nil, false)
+		expect(r, "requests", log(), `[1,2][3][2]`)
+	})
+}

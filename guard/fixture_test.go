@@ -18,6 +18,7 @@ import (
 	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/internal/config"
+	"github.com/mainstay/mainstay/internal/route"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -68,7 +69,7 @@ func runWith(t *testing.T, store switches.Store, test func(r *rig)) {
 }
 
 func newRig(tb testing.TB, store switches.Store) *rig {
-	r := &rig{tb: tb, cfg: config.Default(), switches: switches.New(store, discard), cache: cache.New(), field: newField("Product.reviews")}
+	r := &rig{tb: tb, cfg: config.Default(), switches: switches.New(store, discard), cache: cache.New(cache.Options{}), field: newField("Product.reviews")}
 	tb.Cleanup(r.switches.Close)
 	tb.Cleanup(r.cache.Close)
 	r.reload(func(*config.Service) {})
@@ -78,7 +79,7 @@ func newRig(tb testing.TB, store switches.Store) *rig {
 
 func newField(coordinate string) *schema.Field {
 	return &schema.Field{
-		Coordinate: coordinate, Service: "shop", Source: &schema.HTTP{},
+		Coordinate: coordinate, Service: "shop", Source: &schema.HTTP{URL: &route.Template{}},
 		Def: &ast.FieldDefinition{Type: ast.NonNullNamedType("Thing", nil)},
 	}
 }
@@ -92,8 +93,8 @@ func (r *rig) reload(change func(*config.Service)) {
 	change(settings)
 	r.settings, r.cfg.Services = settings, map[string]*config.Service{"shop": settings}
 	r.resilience = resilience.New(r.cfg, r.resilience, discard)
-	r.cache.Resize(r.cfg.Limits.Cache)
-	r.guard = r.switches.Guard(drill.Guard(r.cache.Guard(r.resilience)))
+	r.cache.Activate(r.cfg.Limits.Cache, nil)
+	r.guard = r.switches.Guard(drill.Guard(r.cache.Guard(r.resilience, nil)))
 }
 
 func (r *rig) serve(h handler) { r.handler.Store(&h) }

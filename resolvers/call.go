@@ -16,6 +16,8 @@ type Guard interface {
 	Admit(caller *Caller, field *schema.Field, core bool) error
 	// MaxInFlight returns how many calls one operation may have in flight to a field's service.
 	MaxInFlight(field *schema.Field) int
+	// Cached returns the reply that Send would give from memory, or else nil. It must not block.
+	Cached(ctx context.Context, call *Call) *Reply
 	// Send makes the call under its protections. It stops when ctx ends. The executor's
 	// ctx never does, so that a call runs on to its own timeout when its page is gone. The
 	// executor stops waiting for a read at the call's timeout, and waits for a write
@@ -125,6 +127,9 @@ func (c *Call) Subset(items []int) (*Call, error) {
 	in := c.Input
 	if in.Keys != nil {
 		in.Keys = pick(in.Keys, items)
+		if in.KeyOrigins != nil {
+			in.KeyOrigins = pick(in.KeyOrigins, items)
+		}
 	} else {
 		in.Parents = pick(in.Parents, items)
 		if in.ParentIndexes != nil {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"time"
 
 	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/expr"
@@ -61,7 +62,12 @@ type Traits struct {
 	IgnoresParent bool
 	// SnakeCase is set when the replies' keys are in snake_case.
 	SnakeCase bool
+	// Identifier tells callers apart as the requests' credentials do. It is nil when those take nothing from a caller.
+	Identifier *Identifier
 }
+
+// KeyOrigin is what a key of a batch was first made from.
+type KeyOrigin struct{ Parent, Args value.Value }
 
 // Input is all that a request is made from.
 type Input struct {
@@ -73,6 +79,8 @@ type Input struct {
 	Parents []value.Value
 	// Keys holds the distinct keys of a @batch call, none of them null.
 	Keys []value.Value
+	// KeyOrigins has an item for each key, if the field's cache tags read the parent or the arguments.
+	KeyOrigins []KeyOrigin
 	// Page is $page, which @connection sets for the source beneath it.
 	Page value.Value
 	// Info is nil for a call that is not part of a running operation, such as a queued write.
@@ -192,6 +200,10 @@ type Reply struct {
 	// ETag is set for fields with @cache. NotModified answers [Input.ETag].
 	ETag        string
 	NotModified bool
+	// CacheControl is set for fields whose calls are shared.
+	CacheControl CacheControl
+	// PublicUntil is set by the cache when it would give the reply to any caller without credentials, until that time.
+	PublicUntil time.Time
 	// Header is set for @async fields and their polls, which need Location and Retry-After.
 	Header http.Header
 }

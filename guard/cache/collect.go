@@ -84,10 +84,8 @@ func (g *cacheGuard) sendAlone(ctx context.Context, call *resolvers.Call, joined
 
 // wait reports whether the call completed before the deadline and the end of ctx.
 func (s *sharedCall) wait(ctx context.Context, deadline time.Time) bool {
-	select {
-	case <-s.done:
+	if isClosed(s.done) {
 		return true
-	default:
 	}
 	select {
 	case <-s.done:
@@ -96,6 +94,15 @@ func (s *sharedCall) wait(ctx context.Context, deadline time.Time) bool {
 	case <-ctx.Done():
 	}
 	return false
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // isAll reports whether a request that wants so many of the call's items wants them all.

@@ -2,22 +2,36 @@ package cache
 
 import (
 	"context"
-	"errors"
+	"sync"
 	"time"
 
 	"github.com/mainstay/mainstay/guard"
+	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
-var errUnexpectedNotModified = errors.New("the service answered 304 to a request that named no version")
-
-// Guard returns next with the cache before it.
-func (c *Cache) Guard(next resolvers.Guard) resolvers.Guard { return &cacheGuard{next, c} }
+// Guard returns next with the cache before it, for the fields of one schema.
+func (c *Cache) Guard(next resolvers.Guard, s *schema.Schema) resolvers.Guard {
+	return &cacheGuard{Guard: next, cache: c, schema: s}
+}
 
 type cacheGuard struct {
 	resolvers.Guard
-	cache *Cache
+	cache    *Cache
+	schema   *schema.Schema
+	policies sync.Map // *schema.Field → *policy
+}
+
+func (g *cacheGuard) policyOf(call *resolvers.Call) *policy {
+	p, known := g.policies.Load(call.Field)
+	if !known {
+		p, _ = g.policies.LoadOrStore(call.Field, &policy{
+			Cache: g.cache, fieldState: g.cache.stateOf(call.Field),
+			schema: g.schema, field: call.Field, identifier: call.Resolver.Traits().Identifier,
+		})
+	}
+	return p.(*policy)
 }
 
 // isShareable reports whether a call may give to, or take from, another request.
@@ -27,20 +41,46 @@ func hasWindow(call *resolvers.Call) bool {
 	return call.Field.Batch != nil && call.Field.Batch.Window > 0
 }
 
+// hasItems reports whether a call is for a batch of keys or for many parents. Those are kept one by one.
+func hasItems(call *resolvers.Call) bool { return call.Input.Keys != nil || call.Len() > 1 }
+
+// Cached answers a call whose every item is fresh in memory.
+func (g *cacheGuard) Cached(_ context.Context, call *resolvers.Call) *resolvers.Reply {
+	if rule := call.Field.Cache; rule == nil || rule.TTL == 0 || !isShareable(call) {
+		return nil
+	}
+	defer guard.Recover(new(error)) // Send will meet the same panic, and report it.
+	p, now := g.policyOf(call), time.Now()
+	keys := p.keysOf(call)
+	var all *items
+	for i := range call.Len() {
+		kept, freshness := p.find(keys.at(i), now)
+		switch {
+		case freshness != fresh:
+			return nil
+		case !hasItems(call):
+			p.counts.hits.Add(1)
+			return kept.reply
+		case all == nil:
+			all = newItems(call)
+		}
+		all.add(i, result{reply: kept.reply}, 0)
+	}
+	p.counts.hits.Add(uint64(call.Len()))
+	return all.result().reply
+}
+
 // Send takes each item from the cache, else from a call that is in flight, else from the service.
 func (g *cacheGuard) Send(ctx context.Context, call *resolvers.Call) (_ *resolvers.Reply, err error) {
-	if call.Field.Cache == nil && !hasWindow(call) || !isShareable(call) {
+	if !call.Field.SharesCalls() || !isShareable(call) {
 		return g.Guard.Send(ctx, call)
 	}
 	defer guard.Recover(&err)
 	var r result
-	switch now := time.Now(); {
-	case call.Field.Cache == nil:
-		r = g.fetch(ctx, *call, now)
-	case call.Input.Keys != nil || call.Len() > 1:
-		r = g.sendItems(ctx, call, now)
-	default:
-		r = g.sendOne(ctx, call, now)
+	if start := time.Now(); call.Field.Cache == nil {
+		r = g.fetch(ctx, *call, start)
+	} else {
+		r = (&read{cacheGuard: g, policy: g.policyOf(call), call: call, start: start}).answer(ctx)
 	}
 	return r.reply, r.err
 }
@@ -51,108 +91,17 @@ func (g *cacheGuard) Stale(call *resolvers.Call, item int) (value.Value, bool) {
 	if rule == nil || !isShareable(call) {
 		return value.Value{}, false
 	}
-	e := g.cache.get(keysOf(call)(item), rule)
-	if e == nil || time.Since(e.stored) >= rule.TTL+rule.StaleIfError {
+	p, now := g.policyOf(call), time.Now()
+	kept, _ := p.find(p.keysOf(call).at(item), now)
+	if !kept.canStandIn(rule, now) {
 		return value.Value{}, false
 	}
-	v := call.Item(e.reply, 0)
-	return v, v.Err() == nil
-}
-
-// sendOne answers a call for a single parent. Its whole reply is kept.
-func (g *cacheGuard) sendOne(ctx context.Context, call *resolvers.Call, now time.Time) result {
-	key := keyOf(call, nil)
-	if key.isZero() {
-		return g.fetch(ctx, *call, now)
+	v := call.Item(kept.reply, 0)
+	if v.Err() != nil {
+		return v, false
 	}
-	kept := g.cache.get(key, call.Field.Cache)
-	if kept.isFresh(call.Field.Cache, now) {
-		return result{reply: kept.reply}
-	}
-	var own *sharedCall
-	shared := g.cache.inFlight.join(key, call, now, &own)
-	switch {
-	case own != nil:
-		return g.run(ctx, own, call, kept)
-	case !shared.call.isAll(1):
-		items := newItems(call)
-		g.collect(ctx, items, []joinedItem{{shared, 0}}, now)
-		return items.result()
-	case !shared.call.wait(ctx, now.Add(call.Timeout)):
-		return result{err: guard.TimedOut()}
-	case !shared.call.serves(call, 1):
-		return g.fetch(ctx, *call, now)
-	}
-	return shared.result()
-}
-
-// sendItems answers a call for a batch of keys or for many parents. They are kept one by one.
-func (g *cacheGuard) sendItems(ctx context.Context, call *resolvers.Call, now time.Time) result {
-	items, keyAt := newItems(call), keysOf(call)
-	var own *sharedCall
-	var missing []int
-	var joined []joinedItem
-	for i := range call.Len() {
-		key := keyAt(i)
-		if kept := g.cache.get(key, call.Field.Cache); kept.isFresh(call.Field.Cache, now) {
-			items.set(i, result{reply: kept.reply}, 0)
-		} else if shared := g.cache.inFlight.join(key, call, now, &own); shared.call == own {
-			missing = append(missing, i)
-		} else {
-			joined = append(joined, joinedItem{shared, i})
-		}
-	}
-	// A request makes its own call before it waits for another's, so two never wait for each other.
-	if own != nil {
-		if part, err := call.Subset(missing); err != nil {
-			g.cache.inFlight.complete(own, result{err: err})
-		} else {
-			g.run(ctx, own, part, nil)
-		}
-		items.setAll(missing, own.result)
-	}
-	g.collect(ctx, items, joined, now)
-	return items.result()
-}
-
-// run makes a shared call, keeps its answers and hands them to those who joined it.
-// kept is an earlier answer, which the service may confirm instead of sending it again.
-func (g *cacheGuard) run(ctx context.Context, shared *sharedCall, call *resolvers.Call, kept *entry) (r result) {
-	defer func() { g.cache.inFlight.complete(shared, r) }()
-	defer guard.Recover(&r.err)
-
-	in := call.Input
-	if kept != nil {
-		in.ETag = kept.reply.ETag
-	}
-	in.Info = shared.watch(call)
-	prepared := call
-	if in.ETag != "" || in.Info != call.Input.Info {
-		if prepared, r.err = call.With(in); r.err != nil {
-			return r
-		}
-	}
-	sent := *prepared
-	sent.Owner, sent.Promoted = shared, &shared.promoted
-
-	if r = g.fetch(ctx, sent, shared.start); r.err == nil && r.reply.NotModified {
-		if in.ETag == "" {
-			return result{err: resolvers.Wrap(resolvers.UpstreamError, errUnexpectedNotModified)}
-		}
-		r.reply = kept.reply
-	}
-	if r.err == nil {
-		r.reply = r.reply.Shared()
-	}
-	if ctx.Err() != nil { // Others must not fail because this request was cancelled.
-		shared.private.Store(true)
-	}
-	if !shared.private.Load() {
-		for i, key := range shared.keys {
-			g.cache.put(key, call, r, i)
-		}
-	}
-	return r
+	p.counts.staleIfError.Add(1)
+	return v, true
 }
 
 // fetch gets an answer from the service, within a timeout that began at start.

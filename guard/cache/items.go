@@ -32,31 +32,39 @@ func (r result) wholeFailure() *resolvers.Error {
 	return r.reply.NullCause
 }
 
+// isPrivate reports whether the reply may go only to the request that it was sent for.
+func (r result) isPrivate() bool { return r.err == nil && r.reply.CacheControl&resolvers.Private != 0 }
+
 // items puts a call's reply together from several results.
 type items struct {
 	call  *resolvers.Call
 	reply resolvers.Reply
+	added int
 }
 
 func newItems(call *resolvers.Call) *items {
 	return &items{call: call, reply: resolvers.Reply{Items: make([]value.Value, call.Len())}}
 }
 
-// set takes item i from r's item at. A parent's value is delivered to the page at once.
-func (s *items) set(i int, r result, at int) {
-	v := r.item(s.call, at)
-	if s.reply.Items[i] = v; r.err == nil {
-		s.reply.Partial, s.reply.NullCause = s.reply.Partial || r.reply.Partial, cmp.Or(s.reply.NullCause, r.reply.NullCause)
+// add takes item i from r's item at.
+func (s *items) add(i int, r result, at int) value.Value {
+	all, part := &s.reply, r.reply
+	if r.err != nil {
+		part = &resolvers.Reply{}
 	}
-	if in := s.call.Input; in.Keys == nil && in.Info != nil && in.ParentIndexes != nil && v.Err() == nil {
-		in.Info.Deliver(in.ParentIndexes[i], v)
+	if s.added++; s.added == 1 || part.PublicUntil.Before(all.PublicUntil) {
+		all.PublicUntil = part.PublicUntil
 	}
+	all.Partial, all.NullCause, all.CacheControl = all.Partial || part.Partial, cmp.Or(all.NullCause, part.NullCause), all.CacheControl|part.CacheControl
+	all.Items[i] = r.item(s.call, at)
+	return all.Items[i]
 }
 
-// setAll takes the result of a call for the given items.
-func (s *items) setAll(indexes []int, r result) {
-	for at, i := range indexes {
-		s.set(i, r, at)
+// set is add, and also delivers a parent's value to the page at once, unless it is the last.
+func (s *items) set(i int, r result, at int) {
+	v := s.add(i, r, at)
+	if in := s.call.Input; in.Keys == nil && in.Info != nil && in.ParentIndexes != nil && v.Err() == nil && s.added < s.call.Len() {
+		in.Info.Deliver(in.ParentIndexes[i], v)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"github.com/mainstay/mainstay/guard/cache/internal/label"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -24,9 +25,9 @@ type sharedCall struct {
 	core    bool
 	start   time.Time
 	timeout time.Duration
-	// keys names the call's items, in order.
-	keys []itemKey
-	// size counts the items. Unlike keys, it may be read while they are being added.
+	// items lists what the call asks for, in order.
+	items []*item
+	// size counts the items. Unlike the list, it may be read while they are being added.
 	size atomic.Int32
 	// joined is set once a second request wants the answer, and promoted once one needs it as core.
 	joined, promoted atomic.Bool
@@ -50,6 +51,8 @@ func (s *sharedCall) Release()        { s.first.Release() }
 type sharedItem struct {
 	call *sharedCall
 	item int
+	// version is unset for an item of a window, which nobody joins once it is sent.
+	version label.Version
 }
 
 // joinedItem is a sharedItem, and its index in the call that waits for it.
@@ -58,13 +61,12 @@ type joinedItem struct {
 	index int
 }
 
-// join returns the item of the call that is fetching key. If there is none, it adds the
-// item to *own, which it creates when that is nil, and which the caller must complete.
-func (f *inFlight) join(key itemKey, call *resolvers.Call, now time.Time, own **sharedCall) sharedItem {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	// A source that ignores its deadline must not hold its key for ever.
-	if s, ok := f.items[key]; ok && s.call != *own && now.Sub(s.call.start) < s.call.timeout {
+// join returns the item of the call that is fetching an answer. If there is none, it adds
+// the item to *own, which it creates when that is nil, and which the caller must complete.
+func (p *policy) join(it *item, call *resolvers.Call, now time.Time, own **sharedCall) sharedItem {
+	p.inFlight.mu.Lock()
+	defer p.inFlight.mu.Unlock()
+	if s, ok := p.joinable(it.key, now); ok && s.call != *own {
 		s.call.joined.Store(true)
 		if call.Core {
 			s.call.promoted.Store(true)
@@ -75,20 +77,34 @@ func (f *inFlight) join(key itemKey, call *resolvers.Call, now time.Time, own **
 	if *own == nil {
 		*own = newSharedCall(call, now)
 	}
-	s := sharedItem{call: *own, item: (*own).addItem()}
-	s.call.keys = append(s.call.keys, key)
-	if !key.isZero() {
-		f.items[key] = s
+	s := sharedItem{call: *own, item: (*own).addItem(), version: it.version}
+	s.call.items = append(s.call.items, it)
+	if !it.key.isZero() {
+		p.inFlight.items[it.key] = s
 	}
 	return s
+}
+
+// joinable finds a call in flight that no write has overtaken. inFlight.mu must be held.
+func (p *policy) joinable(key itemKey, now time.Time) (sharedItem, bool) {
+	s, ok := p.inFlight.items[key]
+	// A source that ignores its deadline must not hold its key for ever.
+	return s, ok && now.Sub(s.call.start) < s.call.timeout && p.status(s.version, now) == label.Current
+}
+
+func (p *policy) isInFlight(key itemKey, now time.Time) bool {
+	p.inFlight.mu.Lock()
+	defer p.inFlight.mu.Unlock()
+	_, ok := p.joinable(key, now)
+	return ok
 }
 
 // complete ends a shared call and wakes those who joined it.
 func (f *inFlight) complete(s *sharedCall, r result) {
 	f.mu.Lock()
-	for _, key := range s.keys {
-		if f.items[key].call == s {
-			delete(f.items, key)
+	for _, it := range s.items {
+		if f.items[it.key].call == s {
+			delete(f.items, it.key)
 		}
 	}
 	f.mu.Unlock()
@@ -111,7 +127,7 @@ func (s *sharedCall) finish(r result) {
 func (s sharedItem) result() result {
 	r := s.call.result
 	if r.err == nil && len(r.reply.Items) > 1 {
-		return result{reply: &resolvers.Reply{Items: r.reply.Items[s.item : s.item+1]}}
+		return result{reply: &resolvers.Reply{Items: r.reply.Items[s.item : s.item+1], PublicUntil: r.reply.PublicUntil}}
 	}
 	return r
 }
@@ -140,3 +156,17 @@ func (w *watchedInfo) Extend(key string, v value.Value) {
 	w.private.Store(true)
 	w.ResolveInfo.Extend(key, v)
 }
+
+// detachedInfo is for a call whose request has been answered without it, and takes nothing from it.
+type detachedInfo struct{ resolvers.ResolveInfo }
+
+func detached(info resolvers.ResolveInfo) resolvers.ResolveInfo {
+	if info == nil {
+		return nil
+	}
+	return detachedInfo{info}
+}
+
+func (detachedInfo) Deliver(int, value.Value)   {}
+func (detachedInfo) Report(*gqlerror.Error)     {}
+func (detachedInfo) Extend(string, value.Value) {}

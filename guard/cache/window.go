@@ -65,14 +65,18 @@ func (g *cacheGuard) merge(ctx context.Context, calls []*resolvers.Call) []*data
 					last = newSharedCall(call, time.Now())
 					last.Retain() // It is made from this input, and the items that others read may point into it.
 				}
-				known[text] = sharedItem{last, last.addItem()}
+				known[text] = sharedItem{call: last, item: last.addItem()}
 				keys[last] = append(keys[last], value.FromJSON(key.AppendJSON(nil))) // a copy, which may outlast its request
 			}
 			results[i].Data = append(results[i].Data, joinedItem{known[text], index})
 		}
 	}
 	for shared, keys := range keys {
-		go func() { shared.finish(g.sendMerged(context.WithoutCancel(ctx), shared, keys)) }()
+		go func() {
+			r := g.sendMerged(context.WithoutCancel(ctx), shared, keys)
+			shared.private.Store(r.isPrivate() && len(calls) > 1 && !g.policyOf(shared.first).isPersonal(shared.first))
+			shared.finish(r)
+		}()
 	}
 	return results
 }
@@ -80,7 +84,7 @@ func (g *cacheGuard) merge(ctx context.Context, calls []*resolvers.Call) []*data
 func (g *cacheGuard) sendMerged(ctx context.Context, shared *sharedCall, keys []value.Value) (r result) {
 	defer guard.Recover(&r.err)
 	in := shared.first.Input
-	in.Keys = keys
+	in.Keys, in.KeyOrigins = keys, nil
 	call, err := shared.first.With(in)
 	if err != nil {
 		return result{err: err}

@@ -19,6 +19,14 @@ func Guard(next resolvers.Guard) resolvers.Guard { return drillGuard{next} }
 
 type drillGuard struct{ resolvers.Guard }
 
+// Cached leaves a request with drills to Send.
+func (g drillGuard) Cached(ctx context.Context, call *resolvers.Call) *resolvers.Reply {
+	if len(call.Input.Caller.Drills) > 0 {
+		return nil
+	}
+	return g.Guard.Cached(ctx, call)
+}
+
 func (g drillGuard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if err := apply(ctx, call); err != nil {
 		return nil, err

@@ -90,7 +90,10 @@ func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Repl
 	return reply, err
 }
 
-// Stale finds nothing: this guard keeps no answers.
+// Cached finds nothing: this guard keeps no answers.
+func (*Guard) Cached(context.Context, *resolvers.Call) *resolvers.Reply { return nil }
+
+// Stale finds nothing either.
 func (*Guard) Stale(*resolvers.Call, int) (value.Value, bool) { return value.Value{}, false }
 
 func (g *Guard) serviceOf(field *schema.Field) *service {

@@ -14,7 +14,7 @@ import (
 
 const (
 	// formatVersion is the number of the last migration. A released migration never changes.
-	formatVersion = 3
+	formatVersion = 4
 	versionTable  = "mainstay_migrations"
 )
 

@@ -21,6 +21,8 @@ type Operation struct {
 	// NormalKeyHash is equal for all spellings of a business key, and is unique while
 	// KeyHash is set. It is nil for other keys, and for operations from before migration 3.
 	NormalKeyHash []byte
+	// Invalidation names the cached answers that the write expires. It is nil when there are none.
+	Invalidation []byte
 	// Async makes every gateway hear of a change at once.
 	Async bool
 	// Retention is how long the operation is kept once it is DONE.
@@ -54,6 +56,9 @@ type Operation struct {
 	PollBy  time.Time
 }
 
+// Operator is the [Operation.Sender] of a write that an operator has settled.
+const Operator = "operator"
+
 const (
 	idAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 	// An id is 6 bytes of time and 19 random bytes.
@@ -81,11 +86,11 @@ func isID(id string) bool {
 const (
 	changingColumns = `id, version, key_hash, status, attempts, sender, accepted, updated_at, due_at,
 		input, result, failure, progress, callback_hashes, reference_hash, poll_url, poll_by, callback_url`
-	columns = changingColumns + `, field, service, request_id, caller_hash, args_hash, async, retention, created_at, normal_key_hash`
+	columns = changingColumns + `, field, service, request_id, caller_hash, args_hash, async, retention, created_at, normal_key_hash, invalidation`
 
 	insertOperation = `INSERT INTO mainstay_operations (` + columns + `)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,
-			$18, $19, $20, $21, $22, $23, $24, $25, $26, $27)
+			$18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28)
 		ON CONFLICT DO NOTHING`
 	updateOperation = `UPDATE mainstay_operations SET version = $2, key_hash = $3, status = $4, attempts = $5,
 			sender = $6, accepted = $7, updated_at = $8, due_at = $9, input = $10, result = $11, failure = $12,
@@ -94,7 +99,7 @@ const (
 )
 
 func (op *Operation) changing() []any {
-	return append(make([]any, 0, 27),
+	return append(make([]any, 0, 28),
 		op.ID, op.Version, blob(op.KeyHash), string(op.Status), int64(op.Attempts), op.Sender, op.Accepted,
 		millis(op.Updated), millis(op.Due), blob(op.Input), blob(op.Result), blob(op.Failure), blob(op.Progress),
 		blob(op.CallbackHashes), blob(op.ReferenceHash), blob(op.PollURL), millis(op.PollBy), blob(op.CallbackURL))
@@ -103,7 +108,7 @@ func (op *Operation) changing() []any {
 func (op *Operation) insertion() *change {
 	return &change{query: insertOperation, row: op.row(), args: append(op.changing(),
 		op.Field, op.Service, op.RequestID, op.CallerHash, op.ArgsHash, op.Async,
-		op.Retention.Milliseconds(), millis(op.Created), blob(op.NormalKeyHash))}
+		op.Retention.Milliseconds(), millis(op.Created), blob(op.NormalKeyHash), blob(op.Invalidation))}
 }
 
 // row names the operation by its key where it has one, as that is what two gateways contend for.
@@ -125,7 +130,7 @@ func scanOperation(rows *sql.Rows) (*Operation, error) {
 	err := rows.Scan(&op.ID, &op.Version, &op.KeyHash, &op.Status, &op.Attempts, &op.Sender, &op.Accepted,
 		&updated, &due, &op.Input, &op.Result, &op.Failure, &op.Progress,
 		&op.CallbackHashes, &op.ReferenceHash, &op.PollURL, &pollBy, &op.CallbackURL,
-		&op.Field, &op.Service, &op.RequestID, &op.CallerHash, &op.ArgsHash, &op.Async, &retention, &created, &op.NormalKeyHash)
+		&op.Field, &op.Service, &op.RequestID, &op.CallerHash, &op.ArgsHash, &op.Async, &retention, &created, &op.NormalKeyHash, &op.Invalidation)
 	op.Created, op.Updated = fromMillis(created), fromMillis(updated)
 	op.Due, op.PollBy = fromMillis(due), fromMillis(pollBy)
 	op.Retention = time.Duration(retention) * time.Millisecond

@@ -116,6 +116,11 @@ func (s *Store) Unpolled(ctx context.Context, field string, limit int) ([]*Opera
 	return s.operations(ctx, `WHERE poll_by > 0 AND poll_by <= $1 AND field = $2 LIMIT $3`, millis(time.Now()), field, limit)
 }
 
+// Settled returns the operations that an operator has settled since some time.
+func (s *Store) Settled(ctx context.Context, since time.Time) ([]*Operation, error) {
+	return s.operations(ctx, `WHERE sender = '`+Operator+`' AND updated_at >= $1`, millis(since))
+}
+
 // Filter selects operations. A field that is left out, apart from Limit, selects all.
 type Filter struct {
 	Status    schema.Status

@@ -401,6 +401,8 @@ func testNewer(t *testing.T, url string) {
 func testInterruptedMigration(t *testing.T, url string) {
 	alter(t, url, `DELETE FROM mainstay_migrations WHERE version_id >= 2;
 		DROP INDEX mainstay_operations_normal_key;
+		DROP INDEX mainstay_operations_settled;
+		ALTER TABLE mainstay_operations DROP COLUMN invalidation;
 		ALTER TABLE mainstay_operations DROP COLUMN normal_key_hash;
 		ALTER TABLE mainstay_operations DROP COLUMN callback_url`)
 	must(open(t, url).Claim(t.Context(), running("")))

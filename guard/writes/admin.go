@@ -138,8 +138,8 @@ func (o *Operations) Settle(ctx context.Context, id string, status schema.Status
 		return err
 	}
 	var found schema.Status
-	if _, err := o.store.Change(ctx, op, func(op *store.Operation) bool {
-		found = asOfNow(op).Status
+	if _, err := o.change(ctx, op, func(op *store.Operation) bool {
+		found, op.Sender = asOfNow(op).Status, store.Operator
 		return found == schema.Unknown && change(op)
 	}); err != nil {
 		return err

@@ -90,6 +90,9 @@ func (a *attempt) start(ctx context.Context) <-chan attemptResult {
 		first, late := a.send(ctx)
 		answered <- a.record(first)
 		if last, ok := a.awaitLateAnswer(late, a.lease.lock); ok {
+			if last.mayHaveHappened() { // even if the operation stays as it is
+				a.cache.Invalidate(a.op.Invalidation)
+			}
 			a.record(last)
 		}
 	})
@@ -129,7 +132,7 @@ func (a *attempt) record(got answer) attemptResult {
 	ctx, cancel := context.WithTimeout(context.Background(), saveTimeout)
 	defer cancel()
 	call := a.call
-	if saved, err := a.store.Change(ctx, a.op, change); err == nil {
+	if saved, err := a.change(ctx, a.op, change); err == nil {
 		a.op = saved
 		if result.Exists() && saved.Status == schema.Failed {
 			a.log.Error("a write that was settled as failed has succeeded after all", "operation", saved.ID, "field", saved.Field)
@@ -167,7 +170,7 @@ func (o *Operations) saveWhenStoreIsBack(id string, change transition) *store.Op
 	for start := time.Now(); wait.For(ctx, backoff(start, 100*time.Millisecond, time.Second)); {
 		op, err := o.store.Get(ctx, id)
 		if err == nil {
-			op, err = o.store.Change(ctx, op, change)
+			op, err = o.change(ctx, op, change)
 		}
 		if err == nil || errors.Is(err, store.ErrNotFound) {
 			return op

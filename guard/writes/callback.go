@@ -147,7 +147,7 @@ func (o *Operations) deliver(ctx context.Context, op *store.Operation, message v
 		return httpAnswer{http.StatusUnprocessableEntity, "the schema's done or failed expression cannot read this body"}
 	}
 	changed := false
-	op, err = o.store.Change(ctx, op, func(op *store.Operation) bool {
+	op, err = o.change(ctx, op, func(op *store.Operation) bool {
 		changed = change(op)
 		return changed
 	})

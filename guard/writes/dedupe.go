@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/guard/store"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/resolvers"
@@ -14,8 +15,9 @@ import (
 const resendWindow = 24 * time.Hour
 
 // sendOnce makes a recorded write, or answers it from the operation that holds its key.
-func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*resolvers.Reply, error) {
+func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key, invalidation cache.Invalidation) (*resolvers.Reply, error) {
 	start, fresh := time.Now(), w.newOperation(call, k)
+	fresh.Invalidation = invalidation
 	op, own, err := w.claim(ctx, call, k, fresh)
 	if err != nil {
 		return nil, err
@@ -32,11 +34,11 @@ func (w *write) sendOnce(ctx context.Context, call *resolvers.Call, k key) (*res
 	switch {
 	case w.field.Async != nil:
 		w.adoptPoll(op, call.Input.Caller)
-		return replyOf(w.view.render(w.await(w.untilDrain, op, start.Add(w.async.Wait)), k)), nil
+		return replyOf(w.view.render(w.catchUp(w.await(w.untilDrain, op, start.Add(w.async.Wait)), invalidation), k)), nil
 	case own != nil:
 		return (<-answered).reply(k)
 	}
-	reply, failure := replay(w.await(ctx, op, start.Add(call.Timeout)), k)
+	reply, failure := replay(w.catchUp(w.await(ctx, op, start.Add(call.Timeout)), invalidation), k)
 	if replayer, ok := call.Request.(resolvers.Replayer); ok && failure == nil {
 		reply.Items[0] = replayer.Replay(reply.Items[0])
 	}

@@ -117,11 +117,15 @@ func (w *write) dispatch(ctx context.Context, call *resolvers.Call) (*resolvers.
 	defer w.tasks.Done()
 	call.Retain() // A late answer is read after the client has been answered.
 	key, err := w.keyOf(ctx, &call.Input)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case key.hash == nil && call.Field.Async == nil:
-		return w.sendUnrecorded(ctx, call)
 	}
-	return w.sendOnce(ctx, call, key)
+	invalidation, refusal := w.cache.InvalidationOf(call)
+	switch {
+	case refusal != nil:
+		return nil, refusal
+	case key.hash == nil && call.Field.Async == nil:
+		return w.sendUnrecorded(ctx, call, invalidation)
+	}
+	return w.sendOnce(ctx, call, key, invalidation)
 }

@@ -5,10 +5,12 @@
 //
 // A write with a key or @async is recorded as a [store.Operation], which is RUNNING
 // before anything is sent. queue.go, callback.go, webhook.go and poll.go advance
-// operations when no request is there to do it. transition.go holds the changes of status.
+// operations when no request is there to do it. transition.go holds the changes of status,
+// and invalidate.go tells the cache of them.
 package writes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -26,7 +28,9 @@ import (
 type Options struct {
 	Store *store.Store
 	// Redis keeps locks and tokens in place of the store.
-	Redis  *redis.Client
+	Redis *redis.Client
+	// Cache is told of each write that may have changed something.
+	Cache  Cache
 	Logger *slog.Logger
 }
 
@@ -35,6 +39,7 @@ type Options struct {
 type Operations struct {
 	store  *store.Store
 	leases store.Leases
+	cache  Cache
 	log    *slog.Logger
 
 	// current is the guard of the latest schema. The queue, polls and callbacks use it.
@@ -57,7 +62,7 @@ type Operations struct {
 
 // New returns operations that know no schema yet, and so do nothing in the background.
 func New(opts Options) *Operations {
-	o := &Operations{store: opts.Store, leases: opts.Store, log: opts.Logger}
+	o := &Operations{store: opts.Store, leases: opts.Store, cache: cmp.Or[Cache](opts.Cache, noCache{}), log: opts.Logger}
 	if opts.Redis != nil {
 		o.leases = store.RedisLeases(opts.Redis)
 	}

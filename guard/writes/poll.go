@@ -76,7 +76,7 @@ func (w *write) poll(op *store.Operation, call *resolvers.Call) {
 		} else {
 			change = latest.polled(op, answerOf(latest.guard.Guard.Send(context.Background(), read)))
 		}
-		saved, err := w.store.Change(context.Background(), op, change)
+		saved, err := w.change(context.Background(), op, change)
 		if err != nil {
 			saved = w.saveWhenStoreIsBack(op.ID, change)
 		}

@@ -90,7 +90,7 @@ func (r *resultRequest) Send(ctx context.Context) (*resolvers.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return replyOf(r.view.render(op, key{})), nil
+	return replyOf(r.view.render(r.of.catchUp(op, nil), key{})), nil
 }
 
 // Subscribe yields the operation now and whenever it looks different, until it is DONE
@@ -102,7 +102,7 @@ func (r *resultRequest) Subscribe(ctx context.Context) (resolvers.Events, error)
 	}
 	return func(yield func(value.Value) bool) {
 		for last := ""; ctx.Err() == nil; op = r.next(ctx, op) {
-			shown := r.view.render(op, key{})
+			shown := r.view.render(r.of.catchUp(op, nil), key{})
 			if text := shown.String(); text != last {
 				if last = text; !yield(shown) {
 					return

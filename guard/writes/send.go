@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -38,15 +39,24 @@ func (a answer) failure() *resolvers.Error {
 	return a.reply.NullCause
 }
 
+func (a answer) mayHaveHappened() bool { return a.failure() == nil || !a.failure().NotTaken() }
+
 // sendUnrecorded makes a write that has no key, and needs the store only for its lock.
-func (w *write) sendUnrecorded(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
+func (w *write) sendUnrecorded(ctx context.Context, call *resolvers.Call, invalidation cache.Invalidation) (*resolvers.Reply, error) {
 	lease, err := w.acquireLease(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	got, late := w.transmit(ctx, call, lease, lease.lock != nil)
+	got, late := w.transmit(ctx, call, lease, lease.lock != nil || invalidation != nil)
+	if got.mayHaveHappened() {
+		w.cache.Invalidate(invalidation)
+	}
 	if late != nil || lease.lock != nil {
-		w.tasks.Go(func() { w.awaitLateAnswer(late, lease.lock) })
+		w.tasks.Go(func() {
+			if last, ok := w.awaitLateAnswer(late, lease.lock); ok && last.mayHaveHappened() {
+				w.cache.Invalidate(invalidation)
+			}
+		})
 	}
 	switch {
 	case got.err == nil:

@@ -23,10 +23,12 @@ const (
 // sweep expires operations, takes over abandoned work and deletes old rows. Every
 // gateway sweeps, as each step is safe to repeat, and what fails is done the next time.
 func (o *Operations) sweep() {
+	settled := settledWatch{since: time.Now()}
 	for deleted := (time.Time{}); wait.For(o.untilClose, expireEvery); {
 		err := o.expireOverdue(o.untilClose)
 		if err == nil {
 			o.adoptPolls()
+			err = o.invalidateSettled(&settled)
 		}
 		if err == nil && time.Since(deleted) > deleteEvery {
 			o.deliverHeld(nil)
@@ -46,7 +48,7 @@ func (o *Operations) expireOverdue(ctx context.Context) error {
 			return err
 		}
 		for _, op := range overdue {
-			expired, err := o.store.Change(ctx, op, expire)
+			expired, err := o.change(ctx, op, expire)
 			if err != nil {
 				return err
 			}

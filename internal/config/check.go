@@ -127,6 +127,9 @@ func (l *loader) checkStores() {
 	if c.Redis != "" && !strings.HasPrefix(c.Redis, "unix://") {
 		l.url("redis", c.Redis, "redis", "rediss")
 	}
+	if c.Cache.Shared && c.Redis == "" && c.Knows("redis") {
+		l.fail("cache.shared", "Add `redis: redis://host:6379`.", "needs a Redis to keep the answers in")
+	}
 }
 
 // checkClients checks the settings that say who may ask for what.

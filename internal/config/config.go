@@ -22,6 +22,7 @@ type Config struct {
 	CoreDeadline time.Duration       `yaml:"coreDeadline"`
 	Store        string              `yaml:"store"`
 	Redis        string              `yaml:"redis"`
+	Cache        Cache               `yaml:"cache"`
 	PublicURL    string              `yaml:"publicUrl"`
 	Services     map[string]*Service `yaml:"services"`
 
@@ -48,6 +49,12 @@ type Config struct {
 type ListenerTLS struct {
 	Cert string `yaml:"cert"`
 	Key  string `yaml:"key"`
+}
+
+// Cache says where the answers of @cache are kept.
+type Cache struct {
+	// Shared keeps them in Redis too, for all gateways.
+	Shared bool `yaml:"shared"`
 }
 
 // Admin is the port of the dashboard, the switches and the metrics.

@@ -71,7 +71,9 @@ func Proves(name string, declared []string) bool { return KindOf(name, declared)
 var secretWords = regexp.MustCompile(`(?i)auth|token|key|secret|session|jwt|credential|password|signature|assertion`)
 
 // LooksLikeProof reports whether a header that is not a well-known one has the name of a credential.
-// A CSRF token goes with a cookie, and names nobody.
 func LooksLikeProof(name string) bool {
-	return KindOf(name, nil) == Unknown && secretWords.MatchString(name) && !strings.Contains(strings.ToLower(name), "srf")
+	return KindOf(name, nil) == Unknown && secretWords.MatchString(name) && !IsCSRFToken(name)
 }
+
+// IsCSRFToken reports whether a header or a cookie has the name of a CSRF token, which goes with a session and names nobody.
+func IsCSRFToken(name string) bool { return strings.Contains(strings.ToLower(name), "srf") }

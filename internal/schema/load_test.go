@@ -96,7 +96,7 @@ func TestModel(t *testing.T) {
 	}
 	author := post["author"]
 	golden.Equal(t, "the service's defaults", []any{author.Timeout, author.Source.(*schema.HTTP).Select}, "[2s .data]")
-	golden.Equal(t, "the protections", []any{author.Batch.Max, author.Hedge, *author.Cache}, "[100 50ms {0s 1h0m0s}]")
+	golden.Equal(t, "the protections", []any{author.Batch.Max, author.Hedge, author.Cache.TTL, author.Cache.StaleIfError}, "[100 50ms 0s 1h0m0s]")
 	golden.Equal(t, "the fallback", author.Fallback, `{"__typename":"User","id":"7"}`)
 	golden.Equal(t, "likes", []any{post["likes"].Core, post["likes"].Timeout, post["likes"].Source.(*schema.GraphQL).Field}, "[true 3s likes]")
 	golden.Equal(t, "@async", []any{buy.Async.Wait, buy.Async.Expires, buy.Async.Finish}, "[10s 24h0m0s CALLBACK]")

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/mainstay/mainstay/internal/expr"
 )
 
 // buildObjects makes the model from the directives that checkValues took.
@@ -53,6 +55,7 @@ func (l *loader) buildField(parent *Object, def *ast.FieldDefinition) *Field {
 	}
 	l.buildProtections(f, on)
 	l.buildWrite(f, on)
+	f.ReadsHeaders = f.Capabilities().ReadsAnything || f.Inputs()&expr.Headers != 0
 	l.buildVariants(f)
 	return f
 }

@@ -23,7 +23,7 @@ func (l *loader) buildProtections(f *Field, on uses) {
 		}
 	}
 	if u := on["cache"]; u != nil && l.needsRead(f, u) {
-		f.Cache = &Cache{TTL: u.duration("ttl"), StaleIfError: u.duration("staleIfError")}
+		f.Cache = buildCache(f, u, on["batch"] != nil)
 	}
 	if u := on["batch"]; u != nil && l.needsRead(f, u) {
 		f.Batch = l.buildBatch(f, u)
@@ -70,6 +70,17 @@ func (l *loader) needsRead(f *Field, u *use) bool {
 		return true
 	}
 	return false
+}
+
+func buildCache(f *Field, u *use, isBatch bool) *Cache {
+	inputs := fieldInputs
+	if isBatch {
+		inputs |= expr.Keys
+	}
+	return &Cache{
+		TTL: u.duration("ttl"), StaleWhileRevalidate: u.duration("staleWhileRevalidate"), StaleIfError: u.duration("staleIfError"),
+		Tags: u.expr(f, "tags", inputs),
+	}
 }
 
 func (l *loader) buildBatch(f *Field, u *use) *Batch {

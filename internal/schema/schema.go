@@ -54,6 +54,8 @@ type Field struct {
 	// SnakeName is the snake_case key that a field with neither Source nor Value
 	// reads when the value came from a service with `keys: snake_case`, or "" when it is the field's name.
 	SnakeName string
+	// ReadsHeaders is set when the field's value may depend on a client's header that is not forwarded.
+	ReadsHeaders bool
 
 	// Service is the configured service that Source calls, or "" when it calls none.
 	Service string
@@ -85,6 +87,8 @@ type Field struct {
 	// Lock is the key of @lock.
 	Lock  *expr.Expr
 	Async *Async
+	// Invalidate is the tags of @invalidate.
+	Invalidate *expr.Expr
 }
 
 // Default timeouts, for a field and a service that set none.
@@ -112,6 +116,9 @@ func (f *Field) IsCore() bool {
 // IsWrite reports whether the field's call changes something.
 func (f *Field) IsWrite() bool { return f.Root == ast.Mutation }
 
+// SharesCalls reports whether one call for the field may answer several requests.
+func (f *Field) SharesCalls() bool { return f.Cache != nil || f.Batch != nil && f.Batch.Window > 0 }
+
 // Auth is @auth: the caller must be verified and hold every scope.
 type Auth struct {
 	Scopes []string
@@ -130,7 +137,15 @@ type Batch struct {
 }
 
 // Cache is @cache.
-type Cache struct{ TTL, StaleIfError time.Duration }
+type Cache struct {
+	// StaleWhileRevalidate and StaleIfError both count from the end of TTL.
+	TTL, StaleWhileRevalidate, StaleIfError time.Duration
+	// Tags may be nil.
+	Tags *expr.Expr
+}
+
+// Lifetime returns how long an answer may be of use.
+func (c *Cache) Lifetime() time.Duration { return c.TTL + max(c.StaleWhileRevalidate, c.StaleIfError) }
 
 // Idempotent is @idempotent. With neither Key nor Token the client must send a key.
 type Idempotent struct {

@@ -205,13 +205,28 @@ func (f *Field) ReplyExpressions() []*expr.Expr {
 	return f.Expressions().Reply()
 }
 
-// Inputs returns what any expression that fills the field reads.
+// Inputs returns what any expression that fills the field, or picks its cached answer, reads.
 func (f *Field) Inputs() expr.Inputs {
 	inputs := f.RequestInputs() | expr.Uses(f.ReplyExpressions()...) | f.Value.Uses()
 	if b := f.Batch; b != nil {
 		inputs |= expr.Uses(b.Key, b.Match, b.Next)
 	}
+	if f.Cache != nil {
+		inputs |= f.Cache.Tags.Uses()
+	}
 	return inputs
+}
+
+// ParentExpressions returns those whose "." is the field's parent. Any of them may be nil.
+func (f *Field) ParentExpressions() []*expr.Expr {
+	all := append([]*expr.Expr{f.Value}, f.Expressions().Request...)
+	if f.Batch != nil {
+		all = append(all, f.Batch.Key)
+	}
+	if f.Cache != nil {
+		all = append(all, f.Cache.Tags)
+	}
+	return all
 }
 
 // ParentReads returns what the field's expressions read of its parent.
@@ -219,10 +234,7 @@ func (f *Field) ParentReads() (all []*expr.Reads) {
 	if f.Capabilities().ReadsAnything {
 		return []*expr.Reads{{Whole: true}}
 	}
-	own := append([]*expr.Expr{f.Value}, f.Expressions().Request...)
-	if f.Batch != nil {
-		own = append(own, f.Batch.Key)
-	}
+	own := f.ParentExpressions()
 	for _, e := range own {
 		all = append(all, e.Reads(expr.Dot))
 	}

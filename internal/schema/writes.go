@@ -21,6 +21,9 @@ func (l *loader) buildWrite(f *Field, on uses) {
 	if u := on["lock"]; u != nil && l.needsWrite(f, u) {
 		f.Lock = u.expr(f, "key", callerInputs|expr.Dot).RequireClaims()
 	}
+	if u := on["invalidate"]; u != nil && l.needsWrite(f, u) {
+		f.Invalidate = u.expr(f, "tags", callerInputs|expr.Dot)
+	}
 	if u := on["async"]; u != nil && l.needsWrite(f, u) {
 		f.Async = l.buildAsync(f, u)
 	}

@@ -72,13 +72,13 @@ func (r *request) Key() string {
 func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	spec, join := r.resolver.field.Batch, newJoin(r.resolver.field, r.in.Keys)
 	env := r.in.Env(r.in.Parents[0], spec.Match.Uses()|spec.Next.Uses())
-	page := r.Request
+	page, control := r.Request, resolvers.CacheControl(0)
 	for range maxPages {
 		reply, err := page.Send(ctx)
 		if err != nil {
 			return nil, err
 		}
-		env.Response = reply.Response
+		env.Response, control = reply.Response, control|reply.CacheControl
 		rows := page.Read(reply)
 		if err := join.add(rows, env); err != nil {
 			return nil, resolvers.BadData(err)
@@ -94,7 +94,10 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 			if spec.Next == nil && join.mayLackRows() {
 				cutShort = r.unreadPages(reply, rows)
 			}
-			joined := &resolvers.Reply{Items: join.items(cutShort), Document: reply.Document, Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial}
+			joined := &resolvers.Reply{
+				Items: join.items(cutShort), Document: reply.Document,
+				Status: reply.Status, NullCause: reply.NullCause, Partial: reply.Partial, CacheControl: control,
+			}
 			if joined.NullCause == nil && rows.IsNull() && join.seen == 0 {
 				joined.NullCause = &resolvers.Error{Code: resolvers.NotFound} // Null in place of a list may be any one key's doing.
 			}
@@ -109,6 +112,21 @@ func (r *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		}
 	}
 	return nil, resolvers.BadData(fmt.Errorf("the batch has more than %d pages", maxPages))
+}
+
+// Export and Import implement [resolvers.Portable]. An item is a row or a list of rows, which the rows' request knows how to read.
+func (r *request) Export(item value.Value) value.Value {
+	if rows, ok := r.Request.(resolvers.Portable); ok {
+		return rows.Export(item)
+	}
+	return item
+}
+
+func (r *request) Import(exported value.Value) value.Value {
+	if rows, ok := r.Request.(resolvers.Portable); ok {
+		return rows.Import(exported)
+	}
+	return exported
 }
 
 // unreadPages returns an error if the reply says that it has further pages.

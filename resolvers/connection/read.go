@@ -35,8 +35,9 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		case err != nil:
 			return nil, err
 		case reply.NullCause != nil && count == 1 && current.number == 1:
-			return &resolvers.Reply{Status: reply.Status, NullCause: reply.NullCause}, nil
+			return &resolvers.Reply{Status: reply.Status, NullCause: reply.NullCause, CacheControl: reply.CacheControl}, nil
 		}
+		r.cacheControl |= reply.CacheControl
 		got, err := q.parse(current, reply)
 		if err != nil {
 			return nil, resolvers.BadData(err)

@@ -18,6 +18,8 @@ type result struct {
 	nodes []byte
 	edges []edge
 	total value.Value
+	// cacheControl has that of every page.
+	cacheControl resolvers.CacheControl
 }
 
 type edge struct {
@@ -67,5 +69,5 @@ func (r *result) reply(hasNext bool) *resolvers.Reply {
 	text = fmt.Appendf(text, `],"nodes":[%s],"totalCount":%s,"pageInfo":{"hasNextPage":%t,"hasPreviousPage":%t,"startCursor":%s,"endCursor":%s}}`,
 		r.nodes[min(1, len(r.nodes)):], r.total, hasNext, r.start.offset+r.start.skip > 0, startCursor, endCursor)
 	body := value.FromJSON(text)
-	return &resolvers.Reply{Body: body, Document: body}
+	return &resolvers.Reply{Body: body, Document: body, CacheControl: r.cacheControl}
 }

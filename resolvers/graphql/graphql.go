@@ -41,7 +41,7 @@ func New(s *schema.Schema, field *schema.Field, service *upstream.Service) *Reso
 func (r *Resolver) Traits() resolvers.Traits {
 	ignoresParent := r.source.Args.Uses()&(expr.Dot|expr.Parent) == 0
 	return resolvers.Traits{
-		ManyParents: !ignoresParent, IgnoresParent: ignoresParent, SnakeCase: r.snakeCase(),
+		ManyParents: !ignoresParent, IgnoresParent: ignoresParent, SnakeCase: r.snakeCase(), Identifier: r.service.Identifier,
 	}
 }
 

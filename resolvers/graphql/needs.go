@@ -34,10 +34,7 @@ func (b *builder) ours(out *set, selected *resolvers.Selection) {
 	if f.Capabilities().ReadsAnything {
 		b.fill(out, f.Parent.Def, 1, nil) // nobody can tell what Go code reads
 	}
-	requests := append([]*expr.Expr{f.Value}, f.Expressions().Request...)
-	if f.Batch != nil {
-		requests = append(requests, f.Batch.Key)
-	}
+	requests := f.ParentExpressions()
 	for _, e := range requests {
 		b.need(out, f.Parent.Def, e.Reads(expr.Dot), picked)
 	}

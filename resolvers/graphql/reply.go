@@ -11,7 +11,8 @@ import (
 type result struct {
 	data value.Value
 	// document is the whole response that data is part of.
-	document value.Value
+	document     value.Value
+	cacheControl resolvers.CacheControl
 	// faults is nil when the response has no errors at all.
 	faults *fault
 	// rootFailed is set when the root field itself failed, and not something beneath it or the document.
@@ -34,7 +35,7 @@ func (q *request) reply(results []result) (*resolvers.Reply, error) {
 		if s := q.roots[i].selection; r == nil || r.selection != s {
 			r = &reading{selection: s, stamp: q.stamp()}
 		}
-		reply.Document = result.document
+		reply.Document, reply.CacheControl = result.document, reply.CacheControl|result.cacheControl
 		values[i] = r.wrap(result.data, result.faults)
 		if err := values[i].Err(); err == nil {
 			reply.Partial = reply.Partial || result.faults != nil

@@ -50,6 +50,8 @@ type root struct {
 	field, arguments string
 	selection        *selection
 	bindings         []binding
+	// member is set when all the roots together make one object. It is this one's key there.
+	member string
 }
 
 // parent takes the value of a root, or else has its own because there was nothing to ask.
@@ -238,6 +240,7 @@ func (q *request) message(roots []int) *upstream.Request {
 	body := value.AppendString(append(make([]byte, 0, len(document)+128), `{"query":`...), string(document))
 	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
 	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Meter: q.meter, Write: write}
+	message.Keep.Header = q.resolver.field.SharesCalls()
 	if q.writeKey != "" {
 		message.Headers = transport.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}
 	}

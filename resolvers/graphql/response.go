@@ -70,7 +70,7 @@ func (r *response) read(roots []int, results []result) *resolvers.Error {
 	}
 	for _, i := range roots {
 		key := rootKey(i)
-		at := result{data: data.Get(key), document: body, faults: faults.below[key]}
+		at := result{data: data.Get(key), document: body, faults: faults.below[key], cacheControl: resolvers.CacheControlOf(r.Header)}
 		if at.faults != nil && at.faults.err != nil {
 			at.rootFailed = at.faults.atField
 		} else if !at.data.Exists() {

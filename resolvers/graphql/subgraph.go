@@ -27,7 +27,7 @@ type subgraph struct {
 
 func (r *subgraph) Traits() resolvers.Traits {
 	entities := r.kind == schema.FetchEntities
-	return resolvers.Traits{ManyParents: entities, IgnoresParent: !entities}
+	return resolvers.Traits{ManyParents: entities, IgnoresParent: !entities, Identifier: r.service.Identifier}
 }
 
 func (r *subgraph) Prepare(in resolvers.Input) (resolvers.Request, error) {
@@ -67,14 +67,14 @@ func (r *subgraph) askForRootFields(q *request, in *resolvers.Input) error {
 		return err
 	}
 	for _, field := range fetch.fields {
-		if err := q.addRoot(root{field: field.name, arguments: field.arguments, selection: field.selection}, in); err != nil {
+		if err := q.addRoot(root{field: field.name, member: field.key, arguments: field.arguments, selection: field.selection}, in); err != nil {
 			return err
 		}
 	}
 	q.items = func(roots []value.Value) []value.Value {
 		members := make([]value.Pair, len(roots))
 		for i, v := range roots {
-			if members[i] = (value.Pair{Name: fetch.fields[i].key, Value: v}); !v.Exists() {
+			if members[i] = (value.Pair{Name: q.roots[i].member, Value: v}); !v.Exists() {
 				members[i].Value = value.NewNull()
 			}
 		}

@@ -53,6 +53,7 @@ func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.source.Body.Uses()&expr.Dot == 0 && (r.source.Body.Uses()|r.source.Select.Uses())&expr.Parent == 0,
 		SnakeCase:     snakeCase(r.service.Settings),
+		Identifier:    r.service.Identifier,
 	}
 }
 

@@ -24,7 +24,7 @@ func (q *request) toReply(response *transport.Response, readErr *resolvers.Error
 	if response.Status == 0 {
 		return nil, readErr
 	}
-	reply := &resolvers.Reply{Status: response.Status, ETag: response.ETag}
+	reply := &resolvers.Reply{Status: response.Status, ETag: response.ETag, CacheControl: resolvers.CacheControlOf(response.Header)}
 	if response.Status == http.StatusNotModified && q.in.ETag != "" {
 		reply.NotModified, reply.ETag = true, cmp.Or(reply.ETag, q.in.ETag)
 		return reply, nil

@@ -64,7 +64,10 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 func (r *Resolver) setKeepResponse(keep bool) {
 	source := r.source
 	r.keepResponse = keep
-	r.keep = transport.Keep{Header: keep || r.field.Async != nil || source.ReturnHeaders != nil || r.takesText, ETag: r.field.Cache != nil, Links: r.onePage}
+	r.keep = transport.Keep{
+		Header: keep || r.field.Async != nil || source.ReturnHeaders != nil || r.takesText || r.field.SharesCalls(),
+		ETag:   r.field.Cache != nil, Links: r.onePage,
+	}
 	r.keyPrefix = upstream.Fingerprint(r.service.ID, source.Method, source.Status.String(), source.Error.String(),
 		source.NullOn, source.Encoding, source.TextReply, r.keepResponse, r.takesText, r.onePage, r.service.CallerCredentials, r.service.CallerQuota)
 }
@@ -99,6 +102,7 @@ func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.requestInputs&expr.Dot == 0 && (r.requestInputs|r.statusInputs|r.source.Select.Uses())&expr.Parent == 0,
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
+		Identifier:    r.service.Identifier,
 	}
 }
 

@@ -108,6 +108,7 @@ type Host struct {
 type project struct {
 	*Bindings
 	Host
+	identifier *resolvers.Identifier
 	// endpoints holds an *endpoint for each endpointKey. Their URLs are constants, which bounds it.
 	endpoints sync.Map
 	// hasSavedContexts is set once a directive or a middleware has been seen to change a context.
@@ -124,7 +125,7 @@ func (b *Bindings) Bind(host Host) (map[*schema.Field]resolvers.Resolver, proble
 	if problems := append(b.drift(host.Schema), b.unimplemented(host.Schema)...); len(problems) > 0 {
 		return nil, problems.Sorted()
 	}
-	p := &project{Bindings: b, Host: host}
+	p := &project{Bindings: b, Host: host, identifier: b.newIdentifier(host.Config)}
 	for _, object := range host.Schema.Objects {
 		for _, def := range object.Fields {
 			if field := b.fields[def.Coordinate]; field != nil {

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/credential"
+	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/typed/codec"
 )
 
@@ -55,4 +58,14 @@ func (r *request) Credentials() string {
 		}
 	}
 	return string(credentials)
+}
+
+// newIdentifier names a caller by the part of [request.Credentials] that is the same for its reads and its writes.
+func (b *Bindings) newIdentifier(cfg *config.Config) *resolvers.Identifier {
+	id := &resolvers.Identifier{AnyHeader: true, Custom: b.identify, Claims: expr.Dependencies{{Input: expr.Claims, Member: "sub"}}}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Services)) {
+		service := cfg.Services[name]
+		id.Cookies, id.Declared = append(id.Cookies, service.ForwardCookies...), append(id.Declared, service.Credentials...)
+	}
+	return id
 }

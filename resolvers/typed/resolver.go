@@ -30,7 +30,7 @@ type resolver struct {
 }
 
 func (r *resolver) Traits() resolvers.Traits {
-	return resolvers.Traits{ManyParents: true, Eager: r.field.batch == nil, SnakeCase: r.field.relaysJSON}
+	return resolvers.Traits{ManyParents: true, Eager: r.field.batch == nil, SnakeCase: r.field.relaysJSON, Identifier: r.identifier}
 }
 
 func (r *resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {

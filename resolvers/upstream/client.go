@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/mainstay/mainstay/internal/credential"
@@ -15,6 +16,7 @@ import (
 type Client struct {
 	*Service
 	resolvers.Classifier
+	Identifier *resolvers.Identifier
 
 	// keyHeaders and keyReads are what a call takes from its caller, less the tracing headers, which never change a reply.
 	keyHeaders  []string
@@ -50,7 +52,23 @@ func (s *Service) Client(request ...*expr.Expr) *Client {
 		c.keyReads = append(c.keyReads, read)
 	}
 	c.CallerQuota = c.CallerQuota || c.CallerCredentials
+	c.Identifier = c.newIdentifier()
 	return c
+}
+
+func (c *Client) newIdentifier() *resolvers.Identifier {
+	id := &resolvers.Identifier{Headers: slices.Clone(c.keyHeaders), Cookies: c.cookies, Declared: c.Settings.Credentials}
+	for _, read := range c.keyReads {
+		switch {
+		case read.Input == expr.Claims:
+			id.Claims = append(id.Claims, read)
+		case read.Member == "":
+			id.AnyHeader = true
+		default:
+			id.Headers = append(id.Headers, http.CanonicalHeaderKey(read.Member))
+		}
+	}
+	return id
 }
 
 // Credentials returns all that a call takes from the caller. See [resolvers.Request].

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/guard/resilience"
 	"github.com/mainstay/mainstay/guard/switches"
 	"github.com/mainstay/mainstay/guard/writes"
@@ -26,6 +27,7 @@ type Options struct {
 	Telemetry  *telemetry.Telemetry
 	Switches   *switches.Switches
 	Operations *writes.Operations
+	Cache      *cache.Cache
 }
 
 // Project is one loaded pair of settings and schema.
@@ -58,6 +60,7 @@ func New(opts Options) *Handler {
 		"GET /api/switches":                h.listSwitches,
 		"PUT /api/switches/{target}":       h.switchOff,
 		"DELETE /api/switches/{target}":    h.switchOn,
+		"POST /api/cache/purge":            h.purgeCache,
 		"GET /api/mutations":               h.listMutations,
 		"GET /api/operations":              h.listOperations,
 		"GET /api/operations/counts":       h.countOperations,

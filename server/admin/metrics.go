@@ -27,6 +27,12 @@ func (h *Handler) metrics() http.Handler {
 			off:      prometheus.NewDesc("mainstay_switched_off", "1 for each service or field that is switched off.", []string{"target"}, nil),
 			writes:   prometheus.NewDesc("mainstay_unfinished_writes", "Writes in the store that have no result yet.", []string{"status"}, nil),
 		},
+		cacheMetrics{
+			cache:     h.Cache,
+			answers:   prometheus.NewDesc("mainstay_cache_answers_total", "Answers that fields with @cache have needed.", []string{"service", "field", "result"}, nil),
+			bytes:     prometheus.NewDesc("mainstay_cache_bytes", "What the cache holds in memory.", nil, nil),
+			redisDown: prometheus.NewDesc("mainstay_cache_redis_down", "1 while the cache cannot hear other gateways' invalidations.", nil, nil),
+		},
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)

@@ -3,6 +3,7 @@ package admin
 import (
 	"net/http"
 
+	"github.com/mainstay/mainstay/guard/cache"
 	"github.com/mainstay/mainstay/server/telemetry"
 )
 
@@ -13,8 +14,9 @@ type Status struct {
 	Calls    telemetry.Traffic `json:"calls"`
 	ByName   []NamedTraffic    `json:"byName"`
 	// Services are in order of name. The last, if its name is "", holds the fields that call no service.
-	Services []Service `json:"services"`
-	Switches []Switch  `json:"switches"`
+	Services []Service   `json:"services"`
+	Switches []Switch    `json:"switches"`
+	Cache    cache.Stats `json:"cache"`
 	// StoreDown is set while the store does not answer.
 	StoreDown bool `json:"storeDown"`
 }
@@ -35,6 +37,7 @@ func (h *Handler) serveStatus(w http.ResponseWriter, r *http.Request) {
 		ByName:    p.byName(report),
 		Services:  p.services(report, state),
 		Switches:  state.list(),
+		Cache:     h.Cache.Stats(),
 		StoreDown: h.Switches.IsStoreDown(),
 	})
 }

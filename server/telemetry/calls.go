@@ -27,14 +27,16 @@ func (g watchedGuard) Admit(caller *resolvers.Caller, field *schema.Field, core 
 	return err
 }
 
+func (g watchedGuard) Cached(ctx context.Context, call *resolvers.Call) *resolvers.Reply {
+	reply := g.Guard.Cached(ctx, call)
+	if reply != nil {
+		g.telemetry.recordCall(g.telemetry.beginCall(ctx, call), call, callEnd{})
+	}
+	return reply
+}
+
 func (g watchedGuard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
-	if tracing := g.telemetry.tracing.Load(); tracing != nil {
-		ctx = tracing.beginCall(ctx, call)
-	}
-	if caller := call.Input.Caller; caller != nil {
-		caller.Calls.Add(1)
-	}
-	ctx, attempts := guard.WithAttempts(ctx)
+	ctx, attempts := guard.WithAttempts(g.telemetry.beginCall(ctx, call))
 	start := time.Now()
 	reply, err := g.Guard.Send(ctx, call)
 	end := callEnd{Latency: time.Since(start), Attempts: int(attempts.Load())}
@@ -43,6 +45,16 @@ func (g watchedGuard) Send(ctx context.Context, call *resolvers.Call) (*resolver
 	}
 	g.telemetry.recordCall(ctx, call, end)
 	return reply, err
+}
+
+func (t *Telemetry) beginCall(ctx context.Context, call *resolvers.Call) context.Context {
+	if caller := call.Input.Caller; caller != nil {
+		caller.Calls.Add(1)
+	}
+	if tracing := t.tracing.Load(); tracing != nil {
+		return tracing.beginCall(ctx, call)
+	}
+	return ctx
 }
 
 // callEnd is how a call ended.

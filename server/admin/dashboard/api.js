@@ -19,7 +19,9 @@
  * @typedef {{field: string, service: string, core: boolean, count: number}} LostField
  * @typedef {{name: string, type: "query" | "mutation" | "subscription" | "", traffic: Traffic, lost: LostField[]}} NamedTraffic
  * @typedef {{target: string, until?: string, coreCalls?: boolean}} Switch
- * @typedef {{requests: Traffic, calls: Traffic, byName: NamedTraffic[], services: Service[], switches: Switch[], storeDown: boolean}} Status
+ * @typedef {{field: string, service: string, hits: number, misses: number, staleWhileRevalidate: number, staleIfError: number}} CachedField
+ * @typedef {{fields: CachedField[], bytes: number, redisDown: boolean}} Cache
+ * @typedef {{requests: Traffic, calls: Traffic, byName: NamedTraffic[], services: Service[], switches: Switch[], cache: Cache, storeDown: boolean}} Status
  * @typedef {"QUEUED" | "RUNNING" | "DONE" | "FAILED" | "UNKNOWN"} WriteStatus
  * @typedef {{id: string, field: string, service: string, status: WriteStatus, requestId: string, code?: string, created: string}} Write
  * @typedef {Partial<Record<WriteStatus, number>>} Counts
@@ -84,6 +86,9 @@ export const switchOff = (target, length) => call("PUT", `switches/${encodeURICo
 
 /** @type {(target: string) => Promise<Switch[]>} */
 export const switchOn = (target) => call("DELETE", `switches/${encodeURIComponent(target)}`);
+
+/** @type {(kind: string, name: string) => Promise<{everywhere: boolean}>} */
+export const purge = (kind, name) => call("POST", "cache/purge", { [kind]: name });
 
 /** @type {() => Promise<Mutation[]>} */
 export const listMutations = () => call("GET", "mutations");

@@ -1,4 +1,5 @@
-// The traffic page: the totals and what is wrong, above the tables of operations and of services.
+// The traffic page: the totals and what is wrong, above the tables of operations, of services and of the cache.
+import { drawCache } from "./cache.js";
 import { bars, latency, percent, rate, whole } from "./figures.js";
 import { drawOperations } from "./operations.js";
 import { keyed, redraw, redrawInPlace } from "./redraw.js";
@@ -18,6 +19,7 @@ export function drawTraffic(status) {
   redrawInPlace(byId("switched"), status.switches.map(describeSwitch));
   drawOperations(status.byName, matches);
   drawServices(status.services, matches);
+  drawCache(status.cache, matches);
 }
 
 /** @param {Status} status */

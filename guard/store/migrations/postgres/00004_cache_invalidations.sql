@@ -1,0 +1,3 @@
+-- +goose Up
+ALTER TABLE mainstay_operations ADD COLUMN invalidation bytea;
+CREATE INDEX mainstay_operations_settled ON mainstay_operations (updated_at) WHERE sender = 'operator';
