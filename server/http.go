@@ -109,7 +109,7 @@ func (x *exchange) answer(op operation, parts *framing) {
 		if x.parts == nil {
 			x.returned.MoveTo(x.w.Header())
 			if payload.Last && x.accept.jsonType != "" {
-				x.respond(http.StatusOK, payload.JSON)
+				x.respondWhole(payload, op.caller)
 				return false
 			}
 			x.parts = x.openStream(parts, nil)

@@ -39,7 +39,7 @@ func (h *handler) newRoutes() (http.Handler, error) {
 	compressed := compress(http.HandlerFunc(h.serveOperations))
 	operations := h.withCORS(func(w http.ResponseWriter, r *http.Request) {
 		if !mayCompress(r) {
-			h.serveOperations(w, r) // no cache keeps an answer, so it needs no Vary
+			h.serveOperations(w, r)
 		} else {
 			compressed(w, r)
 		}

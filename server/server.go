@@ -87,6 +87,7 @@ type handler struct {
 
 	routes        http.Handler
 	origins       origins
+	vary          string
 	proxies       ratelimit.Proxies
 	documents     *documents.Set
 	certificate   *tls.Certificate    // nil without tls
@@ -114,7 +115,7 @@ func New(opts Options) *Server {
 // before. After an error nothing has changed. Calls must not overlap.
 func (s *Server) Load(project Project) error {
 	cfg := project.Config
-	next := &handler{Server: s, Project: project, origins: newOrigins(cfg.Origins)}
+	next := &handler{Server: s, Project: project, origins: newOrigins(cfg.Origins), vary: varyOf(cfg, project.Schema.AuthLookup)}
 	var problems problem.List
 	if next.documents, problems = documents.Load(cfg.Documents, s.registered); problems != nil {
 		return problems
