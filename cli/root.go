@@ -35,6 +35,7 @@ func New() *cobra.Command {
 		newExplain(),
 		newSchema(),
 		newSwitch(),
+		newCache(),
 		newOperations(),
 		newVersion(),
 	)

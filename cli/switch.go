@@ -1,14 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net"
-	"os"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -16,8 +11,6 @@ import (
 
 	"github.com/mainstay/mainstay/server/admin"
 )
-
-const adminTokenVariable = "MAINSTAY_ADMIN_TOKEN" //nolint:gosec // a name, not a token
 
 func newSwitch() *cobra.Command {
 	var length time.Duration
@@ -54,11 +47,11 @@ func newSwitch() *cobra.Command {
 
 // switchCommand returns a command that asks something of the admin port and prints what is then off.
 func switchCommand(use, short string, args cobra.PositionalArgs, ask func(*cobra.Command, admin.Client, []string) ([]admin.Switch, error)) *cobra.Command {
-	var file, address string
+	var port adminPort
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: args,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := adminClient(file, address)
+			client, err := port.client()
 			if err != nil {
 				return err
 			}
@@ -69,37 +62,8 @@ func switchCommand(use, short string, args cobra.PositionalArgs, ask func(*cobra
 			return printSwitches(cmd.OutOrStdout(), switches)
 		},
 	}
-	configFlag(cmd, &file)
-	cmd.Flags().StringVar(&address, "admin", "", "the admin port's `URL`, in place of the settings; its token comes from "+adminTokenVariable)
-	cmd.MarkFlagsMutuallyExclusive("config", "admin")
+	port.addFlags(cmd)
 	return cmd
-}
-
-// adminClient finds the admin port at address, or else in the settings. Their token goes nowhere else.
-func adminClient(file, address string) (admin.Client, error) {
-	token := os.Getenv(adminTokenVariable)
-	if address != "" {
-		if !strings.Contains(address, "://") {
-			address = "http://" + address
-		}
-		return admin.Client{URL: address, Token: token}, nil
-	}
-	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-		return admin.Client{}, fmt.Errorf("%s does not exist: name the settings with --config, or the admin port with --admin", file)
-	}
-	needed := []string{"admin.listen"}
-	if token == "" {
-		needed = append(needed, "admin.token")
-	}
-	cfg, err := operatorSettings(file, needed...)
-	if err != nil {
-		return admin.Client{}, err
-	}
-	host, port, _ := net.SplitHostPort(cfg.Admin.Listen) // Load has checked it
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return admin.Client{URL: "http://" + net.JoinHostPort(host, port), Token: cmp.Or(token, cfg.Admin.Token.Value())}, nil
 }
 
 func printSwitches(w io.Writer, switches []admin.Switch) error {

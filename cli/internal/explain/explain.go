@@ -48,6 +48,9 @@ type Call struct {
 	// Start and End are when the page waits for the call if every call takes as long as it may.
 	Start Duration `json:"startMs"`
 	End   Duration `json:"endMs"`
+	// Cache is nil for a call that does not use it. Invalidates is the jq of @invalidate, or "".
+	Cache       *Cache `json:"cache,omitempty"`
+	Invalidates string `json:"invalidates,omitempty"`
 }
 
 // Repeats says how many calls a field makes.
@@ -118,7 +121,7 @@ func File(cfg *config.Config, s *schema.Schema, file string, opts Options) ([]Re
 		report := Report{File: file, Kind: op.Operation, Name: op.Name, Outages: page.outages()}
 		report.CoreHealthy = page.schedule(cfg, op.Operation, coreIsInstant)
 		report.WorstCase = page.schedule(cfg, op.Operation, allAreSlow)
-		report.Calls = page.describeCalls()
+		report.Calls = page.describeCalls(op.Operation)
 		reports = append(reports, report)
 	}
 	return reports, nil

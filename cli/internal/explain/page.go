@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vektah/gqlparser/v2/ast"
+
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
@@ -122,13 +124,14 @@ func (p *position) itemPath() string {
 	return p.path + strings.Repeat("[]", strings.Count(p.Def.Def.Type.String(), "["))
 }
 
-func (pg *page) describeCalls() []Call {
+func (pg *page) describeCalls(kind ast.Operation) []Call {
 	calls := make([]Call, len(pg.calls))
 	for i, p := range pg.calls {
 		calls[i] = Call{
 			Path: p.path, Field: p.Def.Coordinate, Service: p.service(), Request: p.Def.Source.Describe(),
 			Depth: p.depth(), Core: p.Core, Deferred: p.deferred, Repeats: p.repeats(),
 			Timeout: Duration(p.longest()), Start: Duration(p.start), End: Duration(p.end),
+			Cache: cacheOf(p.Def, kind == ast.Mutation), Invalidates: p.Def.Invalidate.String(),
 		}
 		if p.holds != nil {
 			calls[i].Field = strings.Join(p.holds, ", ")

@@ -26,6 +26,7 @@ func (r *Report) Text() string {
 	r.writeWaterfall(table)
 	r.writeTimes(table)
 	r.writeRepeats(table)
+	r.writeCache(table)
 	r.writeOutages(table)
 	_ = table.Flush() // a strings.Builder never fails
 	return out.String()
