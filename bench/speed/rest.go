@@ -2,6 +2,7 @@ package speed
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/mainstay/mainstay/bench/harness"
 )
@@ -47,7 +48,7 @@ func restWorkloads(_ context.Context, f *fixture) ([]harness.Workload, error) {
 		workloads[i].Headline = true
 	}
 	smallest := f.workload("smallest", 1, `{ post(id: 1) { id } }`, `{post: {id: 1}}`, all...)
-	return append(workloads, smallest, hot(list), hot(nested), hot(page)), nil
+	return append(workloads, smallest, hot(list), hot(nested), hot(page), cached(page)), nil
 }
 
 // hot sends one caller's request over and over, to the gateways that can share calls in flight.
@@ -55,6 +56,15 @@ func hot(w harness.Workload) harness.Workload {
 	w.Name = "hot-" + w.Name
 	w.Contenders = []harness.Contender{mainstay("hot.graphqls"), tailcall("blog.graphql")}
 	w.Caller = func(int64) string { return "Bearer everyone" }
+	w.Shared = true
+	return w
+}
+
+// cached serves a workload from the cache. Its callers take turns, so that no two requests share an execution.
+func cached(w harness.Workload) harness.Workload {
+	w.Name = "cached-" + w.Name
+	w.Contenders = []harness.Contender{mainstay("cached.graphqls")}
+	w.Caller = func(n int64) string { return "Bearer " + strconv.FormatInt(n%500, 10) }
 	w.Shared = true
 	return w
 }
