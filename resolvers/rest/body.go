@@ -14,6 +14,7 @@ import (
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/transport"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
@@ -30,6 +31,24 @@ func (r *Resolver) evalBody(parent value.Value, env *expr.Env) (body value.Value
 		}
 	}
 	return body, true, nil
+}
+
+// The reasons that a client is given when its input cannot be made into a body. They quote none of it.
+var (
+	errFileType    = errors.New("a file's type is not a media type")
+	errFileContent = errors.New("a file's content is not base64")
+	errCharset     = errors.New("the text has a character that the request's charset lacks")
+)
+
+// badBody returns the error for a body that could not be encoded.
+func (r *Resolver) badBody(err error) error {
+	failure := upstream.BadInput(fmt.Errorf("%s: %w", r.source.Encoding, err), r.source.Body)
+	for _, reason := range []error{errFileType, errFileContent, errCharset} {
+		if failure.Code == resolvers.BadUserInput && errors.Is(err, reason) {
+			failure.Message = fmt.Sprintf("%s: %v.", strings.TrimSuffix(failure.Message, "."), reason)
+		}
+	}
+	return failure
 }
 
 // appendBody appends the body and returns its type. A null `body` or `text` sends none.
@@ -63,9 +82,11 @@ func appendText(dst []byte, body value.Value, declaredType string) (_ []byte, co
 	text := body.Text()
 	_, params, _ := mime.ParseMediaType(declaredType)
 	if charset, unknown := htmlindex.Get(params["charset"]); unknown == nil {
-		text, err = charset.NewEncoder().String(text)
+		if text, err = charset.NewEncoder().String(text); err != nil {
+			return dst, "", errCharset
+		}
 	}
-	return append(dst, text...), "text/plain; charset=utf-8", err
+	return append(dst, text...), "text/plain; charset=utf-8", nil
 }
 
 // file is {name, type, base64}, of which only base64 must be there.
@@ -94,11 +115,11 @@ func (f file) decode() (content []byte, mediaType string, err error) {
 	// A browser gives a file of an unknown kind the type "".
 	mediaType = cmp.Or(textOrEmpty(f.mediaType), "application/octet-stream")
 	if _, _, err := mime.ParseMediaType(mediaType); err != nil || !httpguts.ValidHeaderFieldValue(mediaType) {
-		return nil, "", errors.New("a file's type is not a media type")
+		return nil, "", errFileType
 	}
 	content, err = base64.RawStdEncoding.DecodeString(standardAlphabet.Replace(f.base64.Text()))
 	if err != nil || f.base64.Kind() != value.String {
-		return nil, "", errors.New("a file's content is not base64")
+		return nil, "", errFileContent
 	}
 	return content, mediaType, nil
 }

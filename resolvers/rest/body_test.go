@@ -44,8 +44,15 @@ func TestMultipart(t *testing.T) {
 		}
 		same(t, given, strings.Join(got, " "), want)
 	}
-	for _, bad := range []string{`"text"`, `{"f": {"base64": "*"}}`, `{"f": {"base64": 1234}}`, `{"f": {"base64": "", "type": "a/b\r\nX: y"}}`} {
-		same(t, bad, send(bad).Errors(), "send BAD_USER_INPUT")
+	for bad, reason := range map[string]string{
+		`"text"`:                  "cannot be sent to the service.",
+		`{"f": {"base64": "*"}}`:  "a file's content is not base64",
+		`{"f": {"base64": 1234}}`: "a file's content is not base64",
+		`{"f": {"base64": "", "type": "a/b\r\nX: y"}}`: "a file's type is not a media type",
+	} {
+		if response := send(bad); response.Errors() != "send BAD_USER_INPUT" || !strings.Contains(response.Body, reason) {
+			t.Errorf("%s gave %s, want BAD_USER_INPUT with %q", bad, response.Body, reason)
+		}
 	}
 	f.expect(t, `{a: find(v: {q: 1}) b: find(v: {q: 1})}`, `{"a":1,"b":1}`, "")
 	same(t, "calls", f.lines(), "POST /")

@@ -60,7 +60,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 		err = upstream.RequestTooLarge(r.service.RequestLimit)
 	}
 	if err != nil {
-		return nil, upstream.BadInput(fmt.Errorf("%s: %w", r.source.Encoding, err), r.source.Body)
+		return nil, r.badBody(err)
 	}
 	bodyEnd := len(text)
 	if r.source.Encoding == schema.TextBody { // a file's type is not in its bytes
