@@ -26,3 +26,18 @@ func OfSyntax(file, text string, err error) Problem {
 	}
 	return p
 }
+
+// YAMLHint names a tab or a pasted character as the cause of a YAML error on a line.
+// It returns the line that holds the cause, and "" if it finds none.
+func YAMLHint(text string, line int) (causeLine int, hint string) {
+	switch lines := strings.Split(text, "\n"); {
+	case line < 1 || line > len(lines):
+	case strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t"):
+		return line, "Indent with spaces: YAML allows no tabs."
+	case OddCharacter(lines[line-1], "") != "":
+		return line, OddCharacter(lines[line-1], "")
+	case line > 1 && OddCharacter(lines[line-2], "") != "": // a broken key is noticed a line later
+		return line - 1, OddCharacter(lines[line-2], "")
+	}
+	return line, ""
+}

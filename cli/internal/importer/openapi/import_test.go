@@ -182,6 +182,8 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"an empty file":          {"", importer.Options{}, nil, "it is no description"},
 		"a web page":             {"<!doctype html><title>API</title>", importer.Options{}, nil, "it is no description"},
 		"broken YAML":            {"openapi: 3.0.0\npaths: [", importer.Options{}, nil, "neither YAML nor JSON"},
+		"a tab":                  {"openapi: 3.0.0\ninfo:\n\ttitle: Pets", importer.Options{}, nil, "YAML allows no tabs"},
+		"a no-break space":       {"openapi: 3.0.0\ninfo:\n  title:\u00a0Pets\n  version: one", importer.Options{}, nil, "U+00A0"},
 		"no paths":               {"openapi: 3.1.0", importer.Options{}, nil, "no operations"},
 		"a misspelt exclusion":   {pets, importer.Options{Choices: importer.Choices{Exclude: []string{"pett"}}}, nil, `--exclude "pett" matches no operation. Did you mean`},
 		"everything excluded":    {pets, importer.Options{Choices: importer.Choices{Exclude: []string{"*"}}}, nil, "no operation is left"},

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/value"
 )
 
@@ -19,11 +21,20 @@ func (s *source) parse(text string) (*node, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return nil, fmt.Errorf("it is neither YAML nor JSON: %w", err)
+		return nil, syntaxError(text, err)
 	} else if len(document.Content) == 0 {
 		return &node{source: s}, nil
 	}
 	return s.fromYAML(document.Content[0], map[*yaml.Node]*node{}), nil
+}
+
+func syntaxError(text string, err error) error {
+	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+		if line, hint := problem.YAMLHint(text, syntax.Mark.Line); hint != "" {
+			return fmt.Errorf("line %d is neither YAML nor JSON: %s. %s", line, syntax.Message, hint)
+		}
+	}
+	return fmt.Errorf("it is neither YAML nor JSON: %w", err)
 }
 
 type jsonParser struct {
