@@ -78,7 +78,7 @@ func (c *call) chooseBody() (*body, error) {
 func (c *call) asForm(b *body, media *spec.Media) {
 	b.Shape = c.analyse(media.Schema, c.owner, "").Shape
 	if withFiles := c.withFiles(b.Shape); withFiles != b.Shape || media.BaseType() == spec.MultipartType {
-		b.argument, b.Shape = "multipart", withFiles
+		b.argument, b.Shape, b.steps = "multipart", withFiles, c.multipartSteps(withFiles, media)
 	} else {
 		b.argument, b.steps = "form", formSteps(b.Shape, media)
 	}
@@ -140,4 +140,26 @@ func formSteps(form *shape.Shape, media *spec.Media) (steps []string) {
 		steps = append(steps, "[del("+strings.Join(moved, ", ")+"), "+strings.Join(parts, ", ")+"]")
 	}
 	return steps
+}
+
+// bracketedLeaves is the filter that turns {a: {b: [1]}} into {"a[b][0]": 1}, one object for each scalar.
+const bracketedLeaves = `tostream as [$path, $leaf] | {($path[0] + ($path[1:] | map("[\(.)]") | add)): ($leaf | scalars | values)}`
+
+// multipartSteps returns the filter that sends each deepObject as text parts named a[b][0].
+// Without it, the gateway sends an object as one JSON part, and repeats a list's name.
+func (c *call) multipartSteps(form *shape.Shape, media *spec.Media) []string {
+	if form.Kind != shape.Object {
+		return nil
+	}
+	var paths, pairs []string
+	for _, p := range form.Inputs() {
+		isFile := p.Shape == c.file || p.Kind == shape.List && p.Item.Shape == c.file
+		if media.StyleOf(p.Key).Name == spec.DeepObject && !isFile {
+			paths, pairs = append(paths, jq.Path(p.Key)), append(pairs, p.Key, jq.Path(p.Key))
+		}
+	}
+	if paths == nil {
+		return nil
+	}
+	return []string{"[del(" + strings.Join(paths, ", ") + "), (" + jq.Pipe(jq.Object(pairs), bracketedLeaves) + ")]"}
 }
