@@ -137,17 +137,12 @@ func syntaxProblem(file, text string, err error) problem.Problem {
 		return p
 	}
 	p.Message += ": " + syntax.Message
-	if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) {
-		switch line := lines[p.Line-1]; {
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			p.Hint = "Indent with spaces: YAML allows no tabs."
-		case bareVariable.MatchString(line):
-			p.Hint = `Inside {…} or […], put a variable in quotes: "${NAME}".`
-		case problem.OddCharacter(line, "") != "":
-			p.Hint = problem.OddCharacter(line, "")
-		case p.Line > 1 && problem.OddCharacter(lines[p.Line-2], "") != "": // a broken key is noticed a line later
-			p.Line, p.Column, p.Hint = p.Line-1, 1, problem.OddCharacter(lines[p.Line-2], "")
-		}
+	if lines := strings.Split(text, "\n"); p.Line >= 1 && p.Line <= len(lines) && bareVariable.MatchString(lines[p.Line-1]) {
+		p.Hint = `Inside {…} or […], put a variable in quotes: "${NAME}".`
+	} else if line, hint := problem.YAMLHint(text, p.Line); line < p.Line {
+		p.Line, p.Column, p.Hint = line, 1, hint
+	} else if hint != "" {
+		p.Hint = hint
 	}
 	return p
 }
