@@ -15,7 +15,7 @@ import (
 // take a real gateway's queued writes, or leave its own for one to send. It also drops the settings that read unset variables.
 func (c *Config) Isolate(dir string) {
 	c.Store, c.Redis, c.Tracing = "sqlite:"+filepath.Join(dir, "mainstay.db"), "", nil
-	c.Shutdown.Delay = 0
+	c.Cache.Shared, c.Shutdown.Delay = false, 0
 	if !c.KnowsAll("rateLimit") {
 		c.RateLimit = nil
 	}
