@@ -9,7 +9,10 @@ import (
 )
 
 // The ids that lie before and after all the messages of a stream.
-const StreamStart, StreamEnd = "0-0", "+"
+const (
+	StreamStart = "0-0"
+	StreamEnd   = "+"
+)
 
 // Message is an entry of a stream.
 type Message struct {

@@ -27,8 +27,8 @@ const (
 	tokenMargin = time.Minute
 	tokenSize   = 8
 
-	// tokensScript returns a label's purge token and its expiry token, which are ARGV[1] if they are new.
-	tokensScript = `
+	// labelScript returns a label's purge token and its expiry token, which are ARGV[1] if they are new.
+	labelScript = `
 redis.call('HSETNX', KEYS[1], 'purge', ARGV[1])
 redis.call('HSETNX', KEYS[1], 'expiry', ARGV[1])
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
@@ -113,7 +113,7 @@ func (v *Values) Load(slots []*Slot, done func()) {
 		s.Status = v.link.outbox.status(s.Labels)
 		for l := range s.Labels.Labels() {
 			if _, known := places[l]; !known {
-				places[l], commands = len(commands), append(commands, redis.Eval(tokensScript, labelKey(l), newToken(), milliseconds(life)))
+				places[l], commands = len(commands), append(commands, redis.Eval(labelScript, labelKey(l), newToken(), milliseconds(life)))
 			}
 		}
 	}
