@@ -10,6 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/vektah/gqlparser/v2"
+	"github.com/vektah/gqlparser/v2/ast"
+	"go.yaml.in/yaml/v4"
+
 	"github.com/mainstay/mainstay/cli"
 	"github.com/mainstay/mainstay/e2e/gatewaytest"
 )
@@ -75,6 +79,27 @@ func TestWhatInitWritesRuns(t *testing.T) {
 	}
 }
 
+func TestInitSetsEditorsUp(t *testing.T) {
+	inStarter(t)
+	_, settingsSchema, _ := strings.Cut(strings.Split(read(t, "mainstay.yaml"), "\n")[0], "yaml-language-server: $schema=")
+	if read(t, settingsSchema) != mainstay(t, "schema", "--settings").want(t, 0, `"coreDeadline"`).stdout {
+		t.Errorf("%s is not the settings' schema", settingsSchema)
+	}
+
+	// An editor knows nothing of the gateway, and builds the schema from the files that are named to it.
+	var editor struct{ Schema []string }
+	if err := yaml.Unmarshal([]byte(read(t, "graphql.config.yml")), &editor); err != nil {
+		t.Fatal(err)
+	}
+	var sources []*ast.Source
+	for _, file := range editor.Schema {
+		sources = append(sources, &ast.Source{Name: file, Input: read(t, file)})
+	}
+	if s, err := gqlparser.LoadSchema(sources...); err != nil || s.Query.Fields.ForName("product") == nil {
+		t.Errorf("an editor cannot read the schema: %v", err)
+	}
+}
+
 func TestInitNeverOverwrites(t *testing.T) {
 	inStarter(t)
 	appendTo(t, "schema.graphqls", "# mine")
@@ -92,7 +117,7 @@ func TestMistakesOfBothFilesComeTogether(t *testing.T) {
 	appendTo(t, "mainstay.yaml", "dedline: 1s\n")
 	appendTo(t, "schema.graphqls", "type Extra { a: Strng }\n")
 	for _, args := range [][]string{{"check"}, {"serve"}, {"schema"}, {"explain", "page.graphql"}} {
-		got := mainstay(t, args...).want(t, 1, "mainstay.yaml:12:1: dedline", `Did you mean "String"?`, "2 errors")
+		got := mainstay(t, args...).want(t, 1, "mainstay.yaml:13:1: dedline", `Did you mean "String"?`, "2 errors")
 		if got.stdout != "" {
 			t.Errorf("%s printed %q, which a redirection would save", args[0], got.stdout)
 		}

@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mainstay/mainstay/internal/config"
 )
 
 //go:embed starter
@@ -19,8 +22,8 @@ func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start a project",
-		Long: `Init writes a small project that runs as it stands, in DIR or here.
-It never overwrites a file.
+		Long: `Init writes a small project that runs as it stands, in DIR or here, with a case
+for "mainstay test" and the files that editors read. It never overwrites a file.
 
 With --go the project is a Go program with typed resolvers. In a folder that has
 a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
@@ -33,7 +36,7 @@ a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 			if golang.wanted || golang.checkout != "" || golang.module != "" {
 				return golang.start(cmd, dir, next)
 			}
-			files, err := fs.Sub(starter, "starter")
+			files, err := starterFiles()
 			if err != nil {
 				return err
 			}
@@ -47,6 +50,28 @@ a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 	}
 	golang.addFlags(cmd)
 	return cmd
+}
+
+// editorFiles returns what editors need in order to complete and check the settings and the directives.
+func editorFiles() (fstest.MapFS, error) {
+	settings, err := config.JSONSchema()
+	return fstest.MapFS{".mainstay/settings.json": {Data: settings}, ".mainstay/directives.graphqls": {Data: []byte(editorDirectives())}}, err
+}
+
+// starterFiles returns a new project that needs no Go.
+func starterFiles() (fstest.MapFS, error) {
+	files, err := editorFiles()
+	if err != nil {
+		return nil, err
+	}
+	return files, fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := starter.ReadFile(name)
+		files[strings.TrimPrefix(name, "starter/")] = &fstest.MapFile{Data: text}
+		return err
+	})
 }
 
 // writeNew copies files into dir and returns their names. If any of them is there already, it writes none.

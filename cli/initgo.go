@@ -20,6 +20,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/semver"
 
+	"github.com/mainstay/mainstay/cli/cases"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/textfile"
@@ -36,12 +37,12 @@ type goProject struct {
 
 func (p *goProject) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&p.wanted, "go", false, "make it a Go program with typed resolvers")
-	cmd.Flags().StringVar(&p.checkout, "checkout", "", "build against the copy of Mainstay's source in this `folder`")
+	cmd.Flags().StringVar(&p.checkout, "checkout", "", "build against Mainstay's source in this `folder`, which is copied into the module unless it is there")
 	cmd.Flags().StringVar(&p.module, "module", "", "the new Go module's `path` (default: the folder's name)")
 }
 
 func (p *goProject) start(cmd *cobra.Command, dir, cd string) error {
-	requirement, err := p.requirement()
+	source, err := p.source()
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,11 @@ func (p *goProject) start(cmd *cobra.Command, dir, cd string) error {
 	if err != nil {
 		return err
 	}
-	for _, step := range [][]string{append([]string{"mod", "edit", "-tool=" + generator}, requirement...), {"mod", "tidy"}} {
+	edits, err := requirement(tool, source)
+	if err != nil {
+		return err
+	}
+	for _, step := range [][]string{append([]string{"mod", "edit", "-tool=" + generator}, edits...), {"mod", "tidy"}} {
 		if err := tool.run(step...); err != nil {
 			return fmt.Errorf("%w\nIf Go cannot fetch %s, run this again with --checkout and a copy of its source", err, modulePath)
 		}
@@ -77,22 +82,24 @@ func (p *goProject) start(cmd *cobra.Command, dir, cd string) error {
 	return nil
 }
 
+// source returns the checkout to build against, or "" when Go is to fetch this binary's version.
+func (p *goProject) source() (checkout, error) {
+	if p.checkout != "" {
+		return findCheckout(p.checkout)
+	}
+	if v := version(); !semver.IsValid(v) || semver.Build(v) != "" {
+		return "", errors.New("this binary was built from no version that Go could fetch: add --checkout and the folder of Mainstay's source")
+	}
+	return "", nil
+}
+
 // requirement returns the flags of `go mod edit` that make a module depend on Mainstay.
-func (p *goProject) requirement() ([]string, error) {
-	if p.checkout == "" {
-		if v := version(); semver.IsValid(v) && semver.Build(v) == "" {
-			return []string{"-require=" + modulePath + "@" + v, "-dropreplace=" + modulePath}, nil
-		}
-		return nil, errors.New("this binary was built from no version that Go could fetch: add --checkout and the folder of Mainstay's source")
+func requirement(tool goTool, source checkout) ([]string, error) {
+	if source == "" {
+		return []string{"-require=" + modulePath + "@" + version(), "-dropreplace=" + modulePath}, nil
 	}
-	checkout, err := filepath.Abs(p.checkout)
-	if err != nil {
-		return nil, err
-	}
-	if goMod, _ := os.ReadFile(filepath.Join(checkout, "go.mod")); modfile.ModulePath(goMod) != modulePath {
-		return nil, fmt.Errorf("--checkout: %s has no go.mod of %s", checkout, modulePath)
-	}
-	return []string{"-require=" + modulePath + "@v0.0.0", "-replace=" + modulePath + "=" + checkout}, nil
+	path, err := source.within(tool)
+	return []string{"-require=" + modulePath + "@v0.0.0", "-replace=" + modulePath + "=" + path}, err
 }
 
 // importPath returns the import path of the project's folder, which becomes a module unless it is in one.
@@ -130,14 +137,24 @@ func goFiles(dir, importPath string) (fs.FS, error) {
 		return files, nil
 	case gqlgen != "":
 		names = []string{config.DefaultFile}
-		data.Schema, err = schemaSetting(gqlgen, "[schema.graphql]")
+		if data.Schema, err = schemaSetting(gqlgen, "[schema.graphql]"); err == nil {
+			files, err = editorFiles()
+		}
 	case noSettings == nil:
+		if _, err := os.Stat(filepath.Join(dir, cases.DefaultDir)); err == nil {
+			names = append(names, "cases_test.go")
+		}
 		data.Schema, err = schemaSetting(settings, "[schema.graphqls]")
 	default:
-		names = append(names, "graph/schema.graphqls", "graph/schema.resolvers.go")
-		data.StarterSchema = starterFile("schema.graphqls")
-		files["page.graphql"] = &fstest.MapFile{Data: []byte(starterFile("page.graphql"))}
-		files[config.DefaultFile] = &fstest.MapFile{Data: []byte(strings.Replace(starterFile(config.DefaultFile), "[schema.graphqls]", data.Schema, 1))}
+		if files, err = starterFiles(); err != nil {
+			return nil, err
+		}
+		names = append(names, "graph/schema.graphqls", "graph/schema.resolvers.go", "cases_test.go")
+		data.StarterSchema = string(files["schema.graphqls"].Data)
+		delete(files, "schema.graphqls")
+		for _, file := range files {
+			file.Data = bytes.Replace(file.Data, []byte("schema: [schema.graphqls"), []byte("schema: [graph/*.graphqls"), 1)
+		}
 	}
 	for _, name := range names {
 		var text bytes.Buffer
@@ -145,11 +162,6 @@ func goFiles(dir, importPath string) (fs.FS, error) {
 		files[name] = &fstest.MapFile{Data: text.Bytes()}
 	}
 	return files, err
-}
-
-func starterFile(name string) string {
-	text, _ := starter.ReadFile("starter/" + name) // embedded
-	return string(text)
 }
 
 // schemaSetting returns, on one line, the `schema` that both kinds of settings file have.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.mainstay/settings.json
 # Paths are relative to this file. ${NAME} and ${NAME:-default} read the environment.
 schema: [schema.graphqls]
 listen: 127.0.0.1:8080 # /graphql, and GraphiQL at /

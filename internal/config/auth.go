@@ -120,7 +120,7 @@ func (l *loader) checkIssuer(path string, issuer Issuer) {
 		l.required(path+".audience", "")
 	}
 	l.jq(path+".scopes", issuer.Scopes, expr.Claims, scopesHint)
-	algorithms := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+	algorithms := publicKeyAlgorithms
 	switch {
 	case (issuer.JWKS == "") == (issuer.Secret.Value() == ""):
 		l.fail(path, "Set jwks to the URL of the issuer's keys, or secret to a shared secret.", "needs exactly one of jwks and secret")
@@ -128,7 +128,7 @@ func (l *loader) checkIssuer(path string, issuer Issuer) {
 	case issuer.JWKS != "":
 		l.url(path+".jwks", issuer.JWKS, "https", "http")
 	default:
-		algorithms = []string{"HS256", "HS384", "HS512"}
+		algorithms = secretAlgorithms
 		if issuer.Secret.require(checkSecretLength); checkSecretLength(issuer.Secret.Value()) != nil {
 			l.fail(path+".secret", "Make one with `openssl rand -hex 32`.", "is shorter than %d bytes, so it can be guessed", minSecret)
 		}

@@ -45,8 +45,8 @@ func (l *loader) check() {
 	for field, limit := range reflect.ValueOf(c.Limits).Fields() {
 		l.positive(join("limits", field.Tag.Get("yaml")), limit.Int())
 	}
-	l.oneOf("log.level", &c.Log.Level, "debug", "info", "warn", "error")
-	l.oneOf("log.format", &c.Log.Format, "text", "json")
+	l.oneOf("log.level", &c.Log.Level, logLevels...)
+	l.oneOf("log.format", &c.Log.Format, logFormats...)
 	if t := c.Tracing; t != nil {
 		l.url("tracing.endpoint", t.Endpoint, "http", "https")
 		for name, line := range t.Headers {

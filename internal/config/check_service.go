@@ -30,7 +30,7 @@ func (l *loader) checkService(path string, s *Service) {
 		l.checkOAuth2(path, s)
 	}
 	if s.Keys != "" {
-		l.oneOf(path+".keys", &s.Keys, "snake_case")
+		l.oneOf(path+".keys", &s.Keys, keyStyles...)
 	}
 	for i := range s.Proto {
 		l.file(item(path+".proto", i), &s.Proto[i])

@@ -14,6 +14,13 @@ import (
 // DurationHint says how a duration is written, in the settings and in the schema alike.
 const DurationHint = `Write a number and a unit, such as "300ms", "1.5s", "10m" or "24h".`
 
+const (
+	sizeHint        = `Write a number of bytes, or a size such as "512kB" or "32MiB".`
+	wholeNumberHint = "Write digits only."
+	numberHint      = "Write a number such as 0.5."
+	booleanHint     = "Write true or false."
+)
+
 // decodeScalar parses a value by the type of its setting, not by YAML's guess: 007
 // stays "007" in a header, and a variable's text can be a number.
 func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) {
@@ -24,7 +31,7 @@ func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) 
 	}
 	pieces, ok := l.expand(path, written)
 	text := joinPieces(pieces)
-	if secret, isSecret := into.Addr().Interface().(*Secret); isSecret {
+	if secret, isSecret := reflect.TypeAssert[*Secret](into.Addr()); isSecret {
 		*secret = l.newSecret(path, pieces)
 		return
 	}
@@ -45,25 +52,25 @@ func (l *loader) decodeScalar(path string, node *yaml.Node, into reflect.Value) 
 		}
 	case *Bytes:
 		if n, err := humanize.ParseBytes(text); err != nil || n > math.MaxInt64 || strings.Contains(text, ",") {
-			l.fail(path, `Write a number of bytes, or a size such as "512kB" or "32MiB".`, "is %q, which is not a size", written)
+			l.fail(path, sizeHint, "is %q, which is not a size", written)
 		} else {
 			*target = Bytes(n)
 		}
 	case *int:
 		if n, err := strconv.Atoi(strings.ReplaceAll(text, "_", "")); err != nil || n < 0 {
-			l.fail(path, "Write digits only.", "is %q, which is not a whole number of 0 or more", written)
+			l.fail(path, wholeNumberHint, "is %q, which is not a whole number of 0 or more", written)
 		} else {
 			*target = n
 		}
 	case *float64:
 		if f, err := strconv.ParseFloat(text, 64); err != nil || math.IsNaN(f) {
-			l.fail(path, "Write a number such as 0.5.", "is %q, which is not a number", written)
+			l.fail(path, numberHint, "is %q, which is not a number", written)
 		} else {
 			*target = f
 		}
 	case *bool:
 		if b, err := strconv.ParseBool(text); err != nil {
-			l.fail(path, "Write true or false.", "is %q, which is neither true nor false", written)
+			l.fail(path, booleanHint, "is %q, which is neither true nor false", written)
 		} else {
 			*target = b
 		}
