@@ -18,14 +18,11 @@ const sourceCopy = "third_party/mainstay"
 type checkout string
 
 func findCheckout(dir string) (checkout, error) {
-	dir, err := realPath(dir)
-	if err != nil {
-		return "", fmt.Errorf("--checkout: %w", err)
-	}
 	if goMod, _ := os.ReadFile(filepath.Join(dir, "go.mod")); modfile.ModulePath(goMod) != modulePath {
 		return "", fmt.Errorf("--checkout: %s has no go.mod of %s", dir, modulePath)
 	}
-	return checkout(dir), nil
+	dir, err := realPath(dir)
+	return checkout(dir), err
 }
 
 func realPath(path string) (string, error) {

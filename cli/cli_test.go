@@ -16,6 +16,7 @@ import (
 
 	"github.com/mainstay/mainstay/cli"
 	"github.com/mainstay/mainstay/e2e/gatewaytest"
+	"github.com/mainstay/mainstay/internal/golden"
 )
 
 type outcome struct {
@@ -97,6 +98,14 @@ func TestInitSetsEditorsUp(t *testing.T) {
 	}
 	if s, err := gqlparser.LoadSchema(sources...); err != nil || s.Query.Fields.ForName("product") == nil {
 		t.Errorf("an editor cannot read the schema: %v", err)
+	}
+}
+
+func TestInitKeepsAFrontendsEditorSettings(t *testing.T) {
+	t.Chdir(t.TempDir())
+	golden.Write(t, "graphql.config.ts", "")
+	if got := mainstay(t, "init").want(t, 0); strings.Contains(got.stdout, "graphql.config") {
+		t.Errorf("init printed %s", got.stdout)
 	}
 }
 

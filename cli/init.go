@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing/fstest"
 
@@ -36,7 +37,7 @@ a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 			if golang.wanted || golang.checkout != "" || golang.module != "" {
 				return golang.start(cmd, dir, next)
 			}
-			files, err := starterFiles()
+			files, err := starterFiles(dir)
 			if err != nil {
 				return err
 			}
@@ -58,19 +59,27 @@ func editorFiles() (fstest.MapFS, error) {
 	return fstest.MapFS{".mainstay/settings.json": {Data: settings}, ".mainstay/directives.graphqls": {Data: []byte(editorDirectives())}}, err
 }
 
-// starterFiles returns a new project that needs no Go.
-func starterFiles() (fstest.MapFS, error) {
+// starterFiles returns a new project for dir that needs no Go.
+func starterFiles(dir string) (fstest.MapFS, error) {
 	files, err := editorFiles()
 	if err != nil {
 		return nil, err
 	}
 	return files, fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || entry.Name() == "graphql.config.yml" && hasGraphQLConfig(dir) {
 			return err
 		}
 		text, err := starter.ReadFile(name)
 		files[strings.TrimPrefix(name, "starter/")] = &fstest.MapFile{Data: text}
 		return err
+	})
+}
+
+// hasGraphQLConfig reports whether dir has editor settings already, as a frontend's folder may.
+func hasGraphQLConfig(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a new folder has none
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return strings.HasPrefix(entry.Name(), "graphql.config.") || strings.HasPrefix(entry.Name(), ".graphqlrc")
 	})
 }
 

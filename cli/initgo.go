@@ -146,7 +146,7 @@ func goFiles(dir, importPath string) (fs.FS, error) {
 		}
 		data.Schema, err = schemaSetting(settings, "[schema.graphqls]")
 	default:
-		if files, err = starterFiles(); err != nil {
+		if files, err = starterFiles(dir); err != nil {
 			return nil, err
 		}
 		names = append(names, "graph/schema.graphqls", "graph/schema.resolvers.go", "cases_test.go")

@@ -142,6 +142,7 @@ func TestMockedAndRealServicesMix(t *testing.T) {
 
 	mainstay(t, "serve", "--mock", "reviews").want(t, 1, "CATALOG_URL")
 	mainstay(t, "serve", "--mock", "catalog,reviws").want(t, 1, `Did you mean "reviews"?`)
+	mainstay(t, "serve", "--mock=catalog,reviws").want(t, 1, `Did you mean "reviews"?`)
 	appendTo(t, "mainstay.yaml", "auth: {lookup: {service: catalog, get: \"/{$args.token}\"}}\n")
 	mainstay(t, "serve", "--mock", "catalog").want(t, 1, "would sign anyone in")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,9 +16,13 @@ import (
 	"github.com/mainstay/mainstay/gateway/gcpace"
 )
 
+// allServices is the value of a --mock that has none. No service can have this name.
+const allServices = "*"
+
 func newServe(opts ...gateway.Option) *cobra.Command {
 	var file string
-	var dev, mocked bool
+	var dev bool
+	var mocked []string
 	cmd := &cobra.Command{
 		Use:   "serve [--mock [SERVICE...]]",
 		Short: "Run the gateway",
@@ -28,12 +33,14 @@ With --mock, the fields of the named services, or else of all, get made-up data.
 		Example: `  mainstay serve --dev
   mainstay serve --mock reviews search`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if mocked {
-				opts = append(opts, mock.Services(strings.FieldsFunc(strings.Join(args, ","), func(r rune) bool { return r == ',' })...))
+			if len(mocked) > 0 {
+				names := strings.Split(strings.Join(append(mocked, args...), ","), ",")
+				names = slices.DeleteFunc(names, func(name string) bool { return name == "" || name == allServices })
+				opts, dev = append(opts, mock.Services(names...)), true
 			} else if err := cobra.NoArgs(cmd, args); err != nil {
 				return err
 			}
-			if dev || mocked {
+			if dev {
 				opts = append(opts, gateway.Dev())
 			}
 			ctx, stop := untilSignal(cmd.Context())
@@ -42,13 +49,17 @@ With --mock, the fields of the named services, or else of all, get made-up data.
 			if err != nil {
 				return err
 			}
+			if len(mocked) > 0 {
+				cmd.PrintErrln("Serving made-up data, because of --mock.")
+			}
 			go gcpace.Run(ctx)
 			return errors.Join(gw.Serve(ctx), gw.Close())
 		},
 	}
 	configFlag(cmd, &file)
 	cmd.Flags().BoolVar(&dev, "dev", false, "reload on save, and allow failure drills; not for production")
-	cmd.Flags().BoolVar(&mocked, "mock", false, "make up the data of the services named after it, or of all; implies --dev")
+	cmd.Flags().StringArrayVar(&mocked, "mock", nil, "make up the data of the `services` named after it, or of all; implies --dev")
+	cmd.Flags().Lookup("mock").NoOptDefVal = allServices
 	return cmd
 }
 

@@ -27,13 +27,16 @@ type jsonSchema struct {
 	Enum        []string               `json:"enum,omitempty"`
 	Pattern     string                 `json:"pattern,omitempty"`
 	Minimum     *int                   `json:"minimum,omitempty"`
-	Maximum     *int                   `json:"maximum,omitempty"`
+	Const       *int                   `json:"const,omitempty"`
+	If          *jsonSchema            `json:"if,omitempty"`
+	Else        *jsonSchema            `json:"else,omitempty"`
 	AnyOf       []*jsonSchema          `json:"anyOf,omitempty"`
 	Items       *jsonSchema            `json:"items,omitempty"`
 	Properties  map[string]*jsonSchema `json:"properties,omitempty"`
 	// Others is a schema, or false.
 	Others any `json:"additionalProperties,omitempty"`
-	// PatternHint is what VS Code and yaml-language-server show in place of a pattern that does not match.
+	// These are what yaml-language-server shows for a wrong type, and for text that does not match.
+	Hint        string `json:"errorMessage,omitempty"`
 	PatternHint string `json:"patternErrorMessage,omitempty"`
 }
 
@@ -72,14 +75,14 @@ func describeSection(path string, v reflect.Value) *jsonSchema {
 // describeScalar follows [loader.decodeScalar]: any value may be in quotes, or come from a reference.
 func describeScalar(path string, v reflect.Value) *jsonSchema {
 	const hasReference, decimal = `\$\{`, `(\d+\.?\d*|\.\d+)`
+	matching := func(pattern string) string { return hasReference + "|^(" + pattern + ")$" }
 	parsed := func(kind, pattern, hint string) *jsonSchema {
-		return &jsonSchema{Type: []string{kind, "string", "null"}, Minimum: new(0), Pattern: hasReference + "|^(" + pattern + ")$", PatternHint: hint}
+		return &jsonSchema{Type: []string{kind, "string", "null"}, Minimum: new(0), Pattern: matching(pattern), PatternHint: hint, Hint: hint}
 	}
 	switch v.Interface().(type) {
 	case time.Duration:
-		duration := parsed("integer", "0|("+decimal+"(ns|us|µs|ms|s|m|h))+", DurationHint)
-		duration.Maximum = new(0) // only 0 needs no unit
-		return duration
+		withUnit := &jsonSchema{Type: []string{"string", "null"}, Pattern: matching("0|(" + decimal + "(ns|us|µs|ms|s|m|h))+"), PatternHint: DurationHint, Hint: DurationHint}
+		return &jsonSchema{If: &jsonSchema{Const: new(0)}, Else: withUnit}
 	case Bytes:
 		return parsed("number", decimal+" ?([kKmMgGtT][iI]?)?[bB]?", sizeHint)
 	case int:
