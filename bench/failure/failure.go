@@ -14,18 +14,21 @@ import (
 	"time"
 
 	"github.com/mainstay/mainstay/bench/harness"
+	"github.com/mainstay/mainstay/bench/hotels"
 )
 
 // deadline is Mainstay's default page deadline.
 const deadline = 1500 * time.Millisecond
+
+var contenderNames = []string{"mainstay", "tailcall", "mercurius", "grafbase", "hive"}
 
 // Command is `scripts/bench failure`.
 var Command = harness.Command{
 	Name:    "failure",
 	Summary: "pages under outages, overload, 10,000 waiting requests and a greedy client",
 	Flags: func(flags *flag.FlagSet) harness.Run {
-		groups := flags.String("scenarios", "outage,overload,volume,waiting,saturation,greedy,greedy-variants", "the groups of scenarios to run")
-		names := flags.String("contenders", "mainstay,tailcall,mercurius", "the gateways to run them on")
+		groups := flags.String("scenarios", "outage,subgraph,overload,volume,waiting,saturation,greedy,greedy-variants", "the groups of scenarios to run")
+		names := flags.String("contenders", strings.Join(contenderNames, ","), "the gateways to run them on")
 		inputs := flags.String("inputs", "", "runs only these rows of the greedy tables: "+strings.Join(inputNames(), ", "))
 		return func(ctx context.Context, lab *harness.Lab) error {
 			if *inputs != "" {
@@ -39,7 +42,8 @@ var Command = harness.Command{
 // group is one table.
 type group struct {
 	name, title string
-	scenarios   []scenario
+	backend
+	scenarios []scenario
 	// oursOnly is set when the scenarios need what only Mainstay's schema has.
 	oursOnly bool
 }
@@ -64,16 +68,17 @@ type testbed struct {
 }
 
 func run(ctx context.Context, lab *harness.Lab, groups, names, inputs []string) error {
-	contenders := slices.DeleteFunc([]harness.Contender{
-		harness.Mainstay("bench/failure/mainstay/mainstay.yaml"),
-		harness.Tailcall("bench/peers/tailcall/shop.graphql"),
-		harness.Mercurius("bench/peers/mercurius/shop.js"),
-	}, func(c harness.Contender) bool { return !slices.Contains(names, strings.ToLower(c.Name)) })
 	chosen := slices.DeleteFunc([]group{outage(), overload(), volume(), waiting(), saturation()},
 		func(g group) bool { return !slices.Contains(groups, g.name) })
+	if slices.Contains(groups, "subgraph") {
+		graph, err := hotels.Serve(ctx, lab, hotels.New())
+		if err != nil {
+			return err
+		}
+		chosen = append(chosen, subgraphOutage(graph))
+	}
 	tables := slices.DeleteFunc(greedyTables(), func(t greedyTable) bool { return !slices.Contains(groups, t.name) })
-	isUnknown := func(input string) bool { return !slices.Contains(inputNames(), input) }
-	if len(contenders) != len(names) || len(chosen)+len(tables) != len(groups) || slices.ContainsFunc(inputs, isUnknown) {
+	if !areAmong(names, contenderNames) || !areAmong(inputs, inputNames()) || len(chosen)+len(tables) != len(groups) {
 		return errors.New("a scenario, a contender or an input is unknown; -h lists them")
 	}
 	if err := lab.PinSelf(); err != nil {
@@ -81,7 +86,7 @@ func run(ctx context.Context, lab *harness.Lab, groups, names, inputs []string) 
 	}
 	var missed []string
 	for _, g := range chosen {
-		misses, err := g.report(ctx, lab, contenders)
+		misses, err := g.report(ctx, lab, names)
 		if err != nil {
 			return err
 		}
@@ -100,10 +105,17 @@ func run(ctx context.Context, lab *harness.Lab, groups, names, inputs []string) 
 	return nil
 }
 
-// report prints the group's table, and returns the targets that Mainstay missed.
-func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harness.Contender) (missed []string, _ error) {
-	if g.oursOnly {
-		contenders = slices.DeleteFunc(slices.Clone(contenders), func(c harness.Contender) bool { return c.Name != harness.Ours })
+func areAmong(names, known []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(known, name) })
+}
+
+// report prints the group's table for the named contenders, and returns the targets that Mainstay missed.
+func (g group) report(ctx context.Context, lab *harness.Lab, names []string) (missed []string, _ error) {
+	contenders := slices.DeleteFunc(slices.Clone(g.contenders), func(c harness.Contender) bool {
+		return !slices.Contains(names, strings.ToLower(c.Name)) || g.oursOnly && c.Name != harness.Ours
+	})
+	if len(contenders) == 0 {
+		return nil, nil
 	}
 	header := []string{"", "Target"}
 	for _, c := range contenders {
@@ -114,7 +126,7 @@ func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harnes
 		var rows [][]string
 		for _, c := range contenders {
 			log.Printf("%s, %s: %s", g.name, s.name, c.Name)
-			figures, err := s.measure(ctx, lab, c)
+			figures, err := s.measure(ctx, lab, g.backend, c)
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", c.Name, s.name, err)
 			}
@@ -136,13 +148,13 @@ func (g group) report(ctx context.Context, lab *harness.Lab, contenders []harnes
 	return missed, nil
 }
 
-func (s scenario) measure(ctx context.Context, lab *harness.Lab, c harness.Contender) (_ []figure, err error) {
+func (s scenario) measure(ctx context.Context, lab *harness.Lab, b backend, c harness.Contender) (_ []figure, err error) {
 	bed := &testbed{contender: c}
-	if bed.catalog, err = startService("127.0.0.1:4001"); err != nil {
+	if bed.catalog, err = startService(b.catalog); err != nil {
 		return nil, err
 	}
 	defer bed.catalog.stop()
-	if bed.social, err = startService("127.0.0.1:4002"); err != nil {
+	if bed.social, err = startService(b.social); err != nil {
 		return nil, err
 	}
 	defer bed.social.stop()

@@ -68,7 +68,7 @@ func (t greedyTable) report(ctx context.Context, lab *harness.Lab, names []strin
 		if in.memoryLimit > 0 {
 			env = append(env, fmt.Sprint("GOMEMLIMIT=", in.memoryLimit))
 		}
-		figures, err := scenario{in.name, in.measure}.measure(ctx, lab, harness.Mainstay("bench/failure/greedy/mainstay.yaml", env...))
+		figures, err := scenario{in.name, in.measure}.measure(ctx, lab, shop(), harness.Mainstay("bench/failure/greedy/mainstay.yaml", env...))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", in.name, err)
 		}

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/mainstay/mainstay/bench/hotels"
 )
 
 // productPage is a core call to catalog, and then a non-core call to social.
@@ -16,34 +18,44 @@ const productPage = `product(id: $id) { id review { id } }`
 // settleTime is how long a gateway has to adapt before it is measured.
 const settleTime = 5 * time.Second
 
-func outage() group {
+// duringOutage measures a page while the service of its non-core data fails.
+func duringOutage(name, page string, fail func(social *service)) scenario {
 	const perSecond = 200
-	measure := func(name string, fail func(social *service)) scenario {
-		return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
-			load := bed.load(productPage)
-			load.offer(ctx, perSecond, time.Second)
-			healthy := load.offer(ctx, perSecond, 3*time.Second)
-			load.running.Wait()
-			if healthy.share(isWhole) == 0 {
-				return nil, errors.New("no page was whole with the services healthy:\n" + bed.gateway.Log())
-			}
-			fail(bed.social)
-			// The breaker opens once the failures in its window outnumber those four seconds of successes.
-			opening := load.offer(ctx, perSecond, 6*time.Second)
-			open := load.offer(ctx, perSecond, 6*time.Second)
-			load.finish()
-			all := slices.Concat(opening, open)
-			return []figure{
-				share("pages with their core data", all.share(hasCore), 1),
-				duration("slowest page", all.quantile(1), deadline+50*time.Millisecond),
-				ratio("p99 once settled, to a healthy page's", float64(open.quantile(0.99))/float64(healthy.quantile(0.99)), 1.1),
-			}, nil
-		}}
-	}
-	return group{name: "outage", title: "A non-core service fails", scenarios: []scenario{
-		measure("Hangs for 8 s", func(s *service) { s.behave(steady(8 * time.Second)) }),
-		measure("Refuses", (*service).stop),
-		measure("Answers 500", func(s *service) { s.behave(failing(1)) }),
+	return scenario{name, func(ctx context.Context, bed *testbed) ([]figure, error) {
+		load := bed.load(page)
+		load.offer(ctx, perSecond, time.Second)
+		healthy := load.offer(ctx, perSecond, 3*time.Second)
+		load.running.Wait()
+		if healthy.share(isWhole) == 0 {
+			return nil, errors.New("no page was whole with the services healthy:\n" + bed.gateway.Log())
+		}
+		fail(bed.social)
+		// The breaker opens once the failures in its window outnumber those four seconds of successes.
+		opening := load.offer(ctx, perSecond, 6*time.Second)
+		open := load.offer(ctx, perSecond, 6*time.Second)
+		load.finish()
+		all := slices.Concat(opening, open)
+		return []figure{
+			share("pages with their core data", all.share(hasCore), 1),
+			duration("slowest page", all.quantile(1), deadline+50*time.Millisecond),
+			ratio("p99 once settled, to a healthy page's", float64(open.quantile(0.99))/float64(healthy.quantile(0.99)), 1.1),
+		}, nil
+	}}
+}
+
+func hang(s *service) { s.behave(steady(8 * time.Second)) }
+
+func outage() group {
+	return group{name: "outage", title: "A non-core service fails", backend: shop(), scenarios: []scenario{
+		duringOutage("Hangs for 8 s", productPage, hang),
+		duringOutage("Refuses", productPage, (*service).stop),
+		duringOutage("Answers 500", productPage, func(s *service) { s.behave(failing(1)) }),
+	}}
+}
+
+func subgraphOutage(graph *hotels.Graph) group {
+	return group{name: "subgraph", title: "The subgraph of a nullable field fails", backend: federated(graph), scenarios: []scenario{
+		duringOutage("Hangs for 8 s", `product: hotel(id: $id) { id available }`, hang),
 	}}
 }
 
@@ -84,7 +96,7 @@ func overload() group {
 			return []figure{share("pages with core data in time", all.share(hasCoreInTime), 0.95)}, nil
 		}}
 	}
-	return group{name: "overload", title: "One service serves both kinds, and is offered too much", scenarios: []scenario{
+	return group{name: "overload", title: "One service serves both kinds, and is offered too much", backend: shop(), scenarios: []scenario{
 		settled(4), settled(10),
 		sudden(4, 20*time.Millisecond, 4), sudden(4, 20*time.Millisecond, 10),
 		sudden(40, 400*time.Millisecond, 4), sudden(40, 400*time.Millisecond, 10),
@@ -127,7 +139,7 @@ func volume() group {
 			}, nil
 		}}
 	}
-	return group{name: "volume", title: "Extra calls to a failing service, and none shed from a healthy one", scenarios: []scenario{
+	return group{name: "volume", title: "Extra calls to a failing service, and none shed from a healthy one", backend: shop(), scenarios: []scenario{
 		fails("Fails 30% of calls", 0.3),
 		fails("Fails every call", 1),
 		healthy("Bursts, at 100 ms", steady(100*time.Millisecond)),
@@ -166,7 +178,7 @@ func saturation() group {
 			}, nil
 		}}
 	}
-	return group{name: "saturation", title: "The gateway itself is offered too much", oursOnly: true, scenarios: []scenario{
+	return group{name: "saturation", title: "The gateway itself is offered too much", backend: shop(), oursOnly: true, scenarios: []scenario{
 		play(1.7, 0), play(3.5, 0.8), play(6, 0.8),
 	}}
 }

@@ -1,10 +1,8 @@
 package failure
 
 import (
-	"fmt"
 	"net"
 	"net/http"
-	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,20 +18,21 @@ func steady(latency time.Duration) behaviour {
 	return func() (time.Duration, int) { return latency, http.StatusOK }
 }
 
-// service answers GET /anything/ID with {"id": ID}, unless it has been given another route for that.
+// service gives its endpoint's answers as late, and with the status, that its behaviour says. It may be given other routes too.
 type service struct {
 	http.ServeMux
+	endpoint
 	server    *http.Server
 	behaviour atomic.Pointer[behaviour]
 	calls     atomic.Int64
 }
 
-func startService(address string) (*service, error) {
-	listener, err := net.Listen("tcp", address)
+func startService(e endpoint) (*service, error) {
+	listener, err := net.Listen("tcp", e.address)
 	if err != nil {
 		return nil, err
 	}
-	s := &service{}
+	s := &service{endpoint: e}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	s.HandleFunc("/", s.answer)
 	s.behave(steady(usualLatency))
@@ -49,11 +48,16 @@ func (s *service) stop() { _ = s.server.Close() }
 func (s *service) answer(w http.ResponseWriter, r *http.Request) {
 	s.calls.Add(1)
 	latency, status := (*s.behaviour.Load())()
+	due := time.After(latency)
+	body, err := s.body(r)
+	if err != nil {
+		status = http.StatusInternalServerError
+	}
 	select {
-	case <-time.After(latency):
+	case <-due:
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"id":%s}`, path.Base(r.URL.Path)) //nolint:gosec // the benchmark's own ids, as JSON
+		_, _ = w.Write(body)
 	case <-r.Context().Done():
 	}
 }

@@ -25,7 +25,7 @@ const (
 )
 
 func waiting() group {
-	return group{name: "waiting", title: "Requests wait on a slow service", scenarios: []scenario{{"At once", measureWaiting}}}
+	return group{name: "waiting", title: "Requests wait on a slow service", backend: shop(), scenarios: []scenario{{"At once", measureWaiting}}}
 }
 
 func measureWaiting(ctx context.Context, bed *testbed) ([]figure, error) {
