@@ -41,7 +41,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer web.Close()
 
-	limited := connlimit.Listen(coalescingListener{listener}, connlimit.ForProcess(), s.opts.Logger)
+	limited := connlimit.Listen(coalescingListener{listener}, func() int { return s.current.Load().maxConnections }, s.opts.Logger)
 	failed := make(chan error, 1)
 	go func() {
 		if cfg.TLS == nil {
@@ -82,6 +82,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return fmt.Errorf("requests were still running after %v (shutdown.timeout)", drain.Timeout)
 	}
 	return nil
+}
+
+// maxConnections returns how many descriptors clients may hold. A service's reads and its writes keep connections apart.
+func maxConnections(cfg *config.Config) int {
+	forCalls := 0
+	for _, service := range cfg.Services {
+		forCalls += 2 * service.MaxConcurrent
+	}
+	return connlimit.ForProcess(forCalls)
 }
 
 func loadCertificate(files *config.ListenerTLS) (*tls.Certificate, error) {

@@ -93,6 +93,8 @@ type handler struct {
 	certificate   *tls.Certificate    // nil without tls
 	authenticator *auth.Authenticator // nil without auth
 	limiter       *ratelimit.Limiter  // nil without rateLimit
+
+	maxConnections int
 }
 
 // New returns a server, which needs a first [Server.Load] before it serves.
@@ -116,6 +118,7 @@ func New(opts Options) *Server {
 func (s *Server) Load(project Project) error {
 	cfg := project.Config
 	next := &handler{Server: s, Project: project, origins: newOrigins(cfg.Origins), vary: varyOf(cfg, project.Schema.AuthLookup)}
+	next.maxConnections = maxConnections(cfg)
 	var problems problem.List
 	if next.documents, problems = documents.Load(cfg.Documents, s.registered); problems != nil {
 		return problems

@@ -17,7 +17,7 @@ import (
 // Listener is a [net.Listener] whose connections are [*Conn].
 type Listener struct {
 	net.Listener
-	limit    int
+	limit    func() int
 	log      *slog.Logger
 	warnings rate.Sometimes
 
@@ -32,8 +32,8 @@ type slot struct {
 	index int // in Listener.slots
 }
 
-// Listen returns inner with room for limit descriptors.
-func Listen(inner net.Listener, limit int, log *slog.Logger) *Listener {
+// Listen returns inner with room for as many descriptors as limit returns, which may change.
+func Listen(inner net.Listener, limit func() int, log *slog.Logger) *Listener {
 	return &Listener{Listener: inner, limit: limit, log: log, warnings: rate.Sometimes{Interval: time.Minute}}
 }
 
@@ -56,7 +56,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 func (l *Listener) acquire(c *Conn) *slot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for mayWait := true; len(l.slots) >= l.limit && c.slots != nil; {
+	for mayWait := true; len(l.slots) >= l.limit() && c.slots != nil; {
 		victim, found := chooseVictim(l.sample(), c, time.Now())
 		l.mu.Unlock()
 		l.warnings.Do(l.warn)
@@ -80,7 +80,7 @@ func (l *Listener) acquire(c *Conn) *slot {
 
 func (l *Listener) warn() {
 	l.log.Warn("Clients hold all the file descriptors that they may, so connections are being closed",
-		"limit", l.limit, "hint", "If this is ordinary traffic, raise the process's limit with `ulimit -n`, or add instances.")
+		"limit", l.limit(), "hint", "If this is ordinary traffic, raise the process's limit with `ulimit -n`, or add instances.")
 }
 
 // remove frees a slot, unless it is free already. It needs mu.

@@ -5,4 +5,4 @@ package connlimit
 import "math"
 
 // ForProcess returns how many descriptors clients may hold. This system sets no limit.
-func ForProcess() int { return math.MaxInt }
+func ForProcess(int) int { return math.MaxInt }
