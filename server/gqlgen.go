@@ -33,7 +33,7 @@ func (executableSchema) Complexity(context.Context, string, string, int, map[str
 func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	h := e.server.current.Load()
 	oc := graphql.GetOperationContext(ctx)
-	c := &client{Request: auth.Request{Header: oc.Headers, RequestID: newRequestID()}}
+	c := h.gqlgenClient(ctx, oc.Headers)
 	op, err := h.prepareGqlgen(ctx, c, oc)
 	if err != nil {
 		return graphql.OneShot(&graphql.Response{Errors: h.refused(c, err).errors})
@@ -76,6 +76,25 @@ func (e executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 		}
 		return response
 	}
+}
+
+type requestKey struct{}
+
+// WithClientAddress wraps gqlgen's handler, which tells a schema nothing of a request's sender.
+func WithClientAddress(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r)))
+	})
+}
+
+// gqlgenClient returns an operation's sender. Without [WithClientAddress], the operation counts as a connection of its own.
+func (h *handler) gqlgenClient(ctx context.Context, header http.Header) *client {
+	c := &client{Request: auth.Request{Header: header, RequestID: newRequestID()}}
+	c.Connection = c.RequestID
+	if r, ok := ctx.Value(requestKey{}).(*http.Request); ok {
+		c.Address, c.Connection = h.proxies.Client(r), r.RemoteAddr
+	}
+	return c
 }
 
 // prepareGqlgen applies the rules that need only a request's headers and parameters, which is all that gqlgen passes on.
