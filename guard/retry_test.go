@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
@@ -107,6 +108,32 @@ func TestBudgetBoundsVolume(t *testing.T) {
 			r.repeat(1000, nonCore)
 			if hits := r.hits.Load(); hits < 1050 || hits > 1100 {
 				t.Errorf("with %s, 1000 calls in a row became %d", name, hits)
+			}
+		})
+	}
+}
+
+func TestOneClientCannotUseUpTheRetries(t *testing.T) {
+	type sender func(n int) func(*resolvers.Input)
+	for name, c := range map[string]struct{ greedy, other sender }{
+		"one connection at a shared address": {
+			greedy: func(int) func(*resolvers.Input) { return from("proxy", "greedy") },
+			other:  func(n int) func(*resolvers.Input) { return from("proxy", "other"+strconv.Itoa(n)) },
+		},
+		"many connections at its own": {
+			greedy: func(n int) func(*resolvers.Input) { return from("greedy", strconv.Itoa(n)) },
+			other:  func(n int) func(*resolvers.Input) { return from("other"+strconv.Itoa(n), "other"+strconv.Itoa(n)) },
+		},
+	} {
+		run(t, func(r *rig) {
+			r.reload(func(s *config.Service) { s.Breaker.MinCalls = 1_000_000 })
+			for round := range 10 {
+				r.serve(status(500))
+				for n := range 100 {
+					r.send(r.call(nonCore, r.newID, c.greedy(100*round+n)))
+				}
+				r.serve(inTurn(status(500), answerAfter(ms)))
+				expect(r, "beside "+name+", a call that failed once", r.send(r.call(nonCore, r.newID, c.other(round))).code, "")
 			}
 		})
 	}

@@ -36,5 +36,6 @@ func (c *guardedCall) due() time.Time { return c.start.Add(c.CurrentTimeout()) }
 // mayRepeat reports whether the call may send its request once more.
 func (c *guardedCall) mayRepeat() bool {
 	class := c.class()
-	return !c.isAbandoned() && (c.IsCore() || c.service.shedder.limit() == 0) && class.budget.canWithdraw() && class.breakers.isClosedFor(c.Call)
+	return !c.isAbandoned() && (c.IsCore() || c.service.shedder.limit() == 0) && class.budget.canWithdraw(c.Input.Caller) &&
+		class.breakers.isClosedFor(c.Call)
 }

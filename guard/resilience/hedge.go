@@ -39,7 +39,7 @@ func (c *guardedCall) hedge(ctx context.Context) (*resolvers.Reply, error) {
 			return firstReply, firstErr
 		}
 		if now := time.Now(); now.Before(c.due()) && c.mayRepeat() {
-			c.class().budget.withdraw()
+			c.class().budget.withdraw(c.Input.Caller)
 			if reply, err := c.attempt(exec.Context(), now); isAnswer(reply, err) {
 				if exec.Context().Err() == nil {
 					c.class().budget.refund()

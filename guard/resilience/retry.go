@@ -32,7 +32,7 @@ func (c *guardedCall) retry(ctx context.Context, failure error) (*resolvers.Repl
 		WithDelayFunc(func(exec failsafe.ExecutionAttempt[*resolvers.Reply]) time.Duration { return pause(exec.LastError()) }).
 		WithJitter(retryJitter).
 		OnRetryScheduled(func(event failsafe.ExecutionScheduledEvent[*resolvers.Reply]) {
-			c.class().budget.withdraw()
+			c.class().budget.withdraw(c.Input.Caller)
 			failure, backoff = event.LastError(), min(2*backoff, maxBackoff)
 		}).
 		ReturnLastFailure().
