@@ -9,6 +9,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -19,6 +20,8 @@ type batch struct {
 	*exchange
 	answers [][]byte
 	size    atomic.Int64 // of the answers so far
+	// account holds the answers' memory, which outlasts the operations that gave them.
+	account budget.Account
 }
 
 // serveBatch runs the queries side by side, and the mutations in their order.
@@ -37,6 +40,8 @@ func (x *exchange) serveBatch(list value.Value) *requestError {
 
 	b := batch{exchange: x, answers: make([][]byte, list.Len())}
 	b.client.budget = x.Engine.NewBudget()
+	b.account.Open(b.client.budget)
+	defer b.account.Close()
 	ops := b.prepareAll(list)
 	var queries sync.WaitGroup
 	for i, op := range ops {
@@ -90,9 +95,8 @@ func (b *batch) reject(i int, err *requestError) { b.answers[i] = b.refused(&b.c
 
 func (b *batch) runOne(i int, op operation) {
 	err := b.run(b.r.Context(), op, func(payload graph.Payload) bool {
-		if size := int64(len(payload.JSON)); b.size.Add(size) > int64(b.Config.Limits.Response) {
-			b.size.Add(-size)
-			b.answers[i] = b.tooLarge(op, payload.JSON).json()
+		if err := b.makeRoom(len(payload.JSON)); err != nil {
+			b.answers[i] = withOutcomeOf(op, payload.JSON, err).json()
 		} else {
 			b.answers[i] = bytes.Clone(payload.JSON)
 		}
@@ -103,10 +107,23 @@ func (b *batch) runOne(i int, op operation) {
 	}
 }
 
-// tooLarge replaces a response that the batch has no room for. A mutation has run by then, so its error says how.
-func (b *batch) tooLarge(op operation, response []byte) *requestError {
-	err := newError(statusByMediaType, resolvers.LimitExceeded,
-		"The batch's answers are larger than %d bytes (limits.response).", b.Config.Limits.Response)
+// makeRoom counts an answer against limits.response and the request's memory, or returns why it cannot be kept.
+func (b *batch) makeRoom(size int) *requestError {
+	if limit := b.Config.Limits.Response; b.size.Add(int64(size)) > int64(limit) {
+		b.size.Add(-int64(size))
+		return newError(statusByMediaType, resolvers.LimitExceeded, "The batch's answers are larger than %d bytes (limits.response).", limit)
+	}
+	if refusal := resolvers.Coded(b.account.Meter(true).Memory(size)); refusal != nil {
+		b.size.Add(-int64(size))
+		return newError(statusByMediaType, refusal.Code, "%s", refusal.Message)
+	}
+	// The batch's body is a second copy. As non-core memory, it has later operations lose non-core data before any loses its answer.
+	b.account.Meter(false).Expect(size)
+	return nil
+}
+
+// withOutcomeOf completes the error that replaces a response. A mutation has run by then, so its error says how.
+func withOutcomeOf(op operation, response []byte, err *requestError) *requestError {
 	switch {
 	case op.Kind() != ast.Mutation:
 		return err

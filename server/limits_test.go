@@ -52,6 +52,12 @@ func TestEachLimitNamesItself(t *testing.T) {
 	}
 }
 
+func TestABatchsAnswersCountAgainstItsMemory(t *testing.T) {
+	s := startShop(t, "limits: {memory: 1MB, response: 10MB, reply: 200kB}")
+	writes := repeat(20, ","+params("mutation { text(size: 100000) }")) // which run one at a time
+	s.post("["+writes[1:]+"]").expect(200, "xxx", "limits.memory", `"outcome":"DONE"`)
+}
+
 // costly holds small queries that take gqlparser's stock validation seconds, or never end.
 var costly = map[string]string{
 	"nested inline fragments": "{" + repeat(500, "... on Query { echo ") + repeat(501, "}"),

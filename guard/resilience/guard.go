@@ -77,6 +77,7 @@ func (g *Guard) MaxInFlight(field *schema.Field) int {
 
 // Send makes the call under its protections.
 func (g *Guard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
+	call.Input.Meter.Sending() // or one request's thousands of calls would all run before anyone else's
 	now := time.Now()
 	c := &guardedCall{Call: call, service: g.serviceOf(call.Field), start: call.Start}
 	if c.start.IsZero() {

@@ -61,8 +61,21 @@ func (m *Meter) Reserve(bytes int) error { return m.spend(memory, int64(bytes), 
 // Release gives back what [Meter.Reserve] has allowed.
 func (m *Meter) Release(bytes int) { m.record(memory, -int64(bytes), false) }
 
+// Expect records bytes that will be in use by the execution's end and cannot be refused. They leave less for later spending.
+func (m *Meter) Expect(bytes int) { m.record(memory, int64(bytes), true) }
+
 // Call spends one call to a service.
 func (m *Meter) Call() error { return m.spend(calls, 1, true) }
+
+// Sending records the work of making a call. Like [Meter.Work], it may pause.
+func (m *Meter) Sending() { m.Work(workPerCall) }
+
+// Received records the work of taking in a part of a reply. Like [Meter.Work], it may pause.
+func (m *Meter) Received(bytes int) {
+	for left := time.Duration(bytes) * workPerByte; left > 0; left -= maxWorkSlice {
+		m.Work(left)
+	}
+}
 
 // Compute records time that an expression has taken, and says whether any more may run. Like [Meter.Work], it may pause.
 func (m *Meter) Compute(took time.Duration) error {

@@ -40,6 +40,7 @@ type Budget struct {
 	mu        sync.Mutex
 	core, all usage
 	renews    bool
+	turns     map[turnKey]*turns
 	// pacing is held while waiting for the pool's pace, so a request has one place in that line.
 	pacing sync.Mutex
 }

@@ -19,6 +19,8 @@ const (
 	freeWork = 10 * time.Millisecond
 	// maxWorkSlice is the most that one stretch of work counts as.
 	maxWorkSlice = 4 * time.Millisecond
+	// A call's goroutine mostly waits, so the clock cannot measure its work. These are about what a call and a byte of its reply take.
+	workPerCall, workPerByte = 40 * time.Microsecond, time.Nanosecond
 )
 
 // Pool is what all the requests of a process share: its memory, and the processor time for heavy requests.

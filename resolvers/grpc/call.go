@@ -3,6 +3,7 @@ package grpc
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -38,8 +40,9 @@ type call struct {
 	release func()
 }
 
-// window is HTTP/2's flow-control window. A fixed size spares each reply the pings with which gRPC would tune it.
-const window = 1 << 20
+// HTTP/2's flow-control windows. Fixed sizes spare each reply the pings with which gRPC would tune them. A stream's
+// is what a service may send of a reply that is not being read yet; gRPC widens it to the whole message once it is.
+const streamWindow, connectionWindow = 128 << 10, 16 << 20
 
 // connect makes the channel to one instance. Retries are the gateway's own
 // business; gRPC still reopens a stream that the server says it never saw.
@@ -53,7 +56,7 @@ func connect(in *upstream.Instance) (io.Closer, error) {
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return in.DialTCP(ctx) }),
 		grpc.WithTransportCredentials(security), grpc.WithUserAgent("mainstay"),
 		grpc.WithDisableRetry(), grpc.WithDisableServiceConfig(),
-		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(16*window),
+		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connectionWindow),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(rawCodec{})))
 }
 
@@ -74,7 +77,7 @@ func (q *request) try(ctx context.Context, path string, kind *grpc.StreamDesc, u
 		stream, err := conn.NewStream(metadata.NewOutgoingContext(ctx, sent), kind, path, grpc.MaxCallRecvMsgSize(service.ReplyLimit))
 		if err == nil {
 			failure := use(&call{stream, channel.Release})
-			return failure != nil && failure.Delivery != resolvers.Refused, failure
+			return failure != nil && failure.Delivery != resolvers.Refused && !isOverBudget(failure), failure
 		}
 		defer channel.Release()
 		failure = q.failure(err)
@@ -116,12 +119,42 @@ func (q *request) metadata(ctx context.Context) (sent metadata.MD, failure *reso
 func (q *request) callUnary(ctx context.Context, path string, message []byte, receive receiver) *resolvers.Error {
 	return q.try(ctx, path, unary, func(c *call) *resolvers.Error {
 		defer c.release()
-		err := c.SendMsg(message)
-		if err == nil {
-			err = c.RecvMsg(receive)
+		if err := c.SendMsg(message); err != nil {
+			return q.failure(err)
 		}
-		return q.failure(err)
+		return q.receiveMetered(ctx, c, receive)
 	})
+}
+
+// receiveMetered charges a reply to its request before it is decoded. gRPC shows no part of a message until
+// it has all of it, so a request's replies are read in turn, each once the service has begun to answer.
+func (q *request) receiveMetered(ctx context.Context, c *call, receive receiver) *resolvers.Error {
+	_, _ = c.Header() // RecvMsg reports a failure
+	meter := q.in.Meter
+	var err error
+	stopped := meter.InTurn(ctx, q.resolver.field.Service, func() (refusal error) {
+		err = c.RecvMsg(receiver(func(message []byte) {
+			held := 2 * len(message) // as it was read, and as it is decoded
+			if refusal = meter.Reserve(held); refusal == nil {
+				defer meter.Release(held)
+				meter.Received(len(message))
+				receive(message)
+			}
+		}))
+		return refusal
+	})
+	switch {
+	case isOverBudget(stopped):
+		return resolvers.Coded(stopped)
+	case stopped != nil:
+		return q.failure(status.FromContextError(stopped).Err())
+	}
+	return q.failure(err)
+}
+
+func isOverBudget(err error) bool {
+	_, is := errors.AsType[*budget.Error](err)
+	return is
 }
 
 // notAQuota matches what gRPC's libraries say when they report RESOURCE_EXHAUSTED

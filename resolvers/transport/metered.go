@@ -25,6 +25,7 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		r.reserved += owed
+		r.meter.Received(owed / 2)
 	}
 	n, err := r.from.Read(p)
 	r.read += n
