@@ -113,7 +113,8 @@ func (in input) measure(ctx context.Context, bed *testbed) ([]figure, error) {
 	reads.finish()
 	writes.finish()
 	if err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, bed.gateway.Log())
+		log.Printf("%v\n%s", err, bed.gateway.Log())
+		got = figure{text: "no answer", target: "an answer"}
 	}
 	if faults := beside.faults(); len(faults) > 0 {
 		log.Println("faults:", faults)
