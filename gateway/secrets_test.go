@@ -34,6 +34,34 @@ func (v volume) hold(text string) {
 	}
 }
 
+func TestAnErrorPassesOnNoneOfTheGatewaysCredentials(t *testing.T) {
+	t.Parallel()
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path == "/token" {
+			fmt.Fprint(w, `{"access_token": "private-token-1"}`)
+			return
+		}
+		said := fmt.Sprint(r.Header["Authorization"], r.Header["X-Key"], r.URL.Query()["key"], r.Header["X-Version"])
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, `{"errors": [{"message": %q}], "message": %[1]q}`, said)
+	}))
+	defer service.Close()
+	gw := gatewaytest.Start(t, map[string]string{
+		"mainstay.yaml": strings.ReplaceAll(`
+services:
+  s:
+    url: URL/api?key=private-query-1
+    headers: {x-key: private-header-1, x-version: "2022-11-28"}
+    oauth2: {tokenUrl: URL/token, clientId: a, clientSecret: b}
+    error: '{message, extensions: {said: [.message]}}'`, "URL", service.URL),
+		"schema.graphqls": `type Query { rest: Int @http(service: "s", get: "/") @core, graph: Int @graphql(service: "s") @core }`,
+	})
+	if body := gw.Query("{rest graph}").Body; strings.Count(body, "[Bearer ***] [***] [***] [2022-11-28]") != 4 {
+		t.Errorf("got %s", body)
+	}
+}
+
 func TestSecretsFollowTheirFile(t *testing.T) {
 	t.Parallel()
 	first, second := strings.Repeat("first", 7), strings.Repeat("second", 6)

@@ -180,7 +180,7 @@ func (r *response) failure(entry value.Value) *resolvers.Error {
 		}
 		failure.Cause = fmt.Errorf("status %d: the service says %s", r.Status, r.excerpt(message.Text()))
 	}
-	failure.ApplyErrorExpr(service.ErrorExpr, entry, expr.Env{})
+	service.ApplyErrorExpr(failure, service.ErrorExpr, entry, expr.Env{})
 	return failure
 }
 

@@ -178,7 +178,7 @@ func (q *request) failure(err error) *resolvers.Error {
 	failure.Cause = fmt.Errorf("%s: %s: %s", r.source.Method, name, q.excerpt(s.Message()))
 	// gRPC writes the messages of the other statuses itself, and they hold addresses.
 	if failure.Code != resolvers.Unavailable && failure.Code != resolvers.Timeout && failure.Message == "" {
-		failure.ApplyErrorExpr(r.service.ErrorExpr, value.NewObject(
+		r.service.ApplyErrorExpr(failure, r.service.ErrorExpr, value.NewObject(
 			value.Pair{Name: "code", Value: value.NewString(name)}, value.Pair{Name: "message", Value: value.NewString(s.Message())}), expr.Env{})
 	}
 	return failure

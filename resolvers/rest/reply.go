@@ -129,7 +129,7 @@ func (q *request) statusError(reply *resolvers.Reply, response *transport.Respon
 	failure := r.service.FromStatus(reply.Status, response.Header)
 	failure.Cause = fmt.Errorf("status %d: %s", reply.Status, q.excerpt(response))
 	if canEval(r.source.Error, reply) {
-		failure.ApplyErrorExpr(r.source.Error, reply.Body, q.env(reply))
+		r.service.ApplyErrorExpr(failure, r.source.Error, reply.Body, q.env(reply))
 	}
 	return failure
 }

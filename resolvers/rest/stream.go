@@ -77,7 +77,7 @@ func (q *request) errorEvent(event *transport.Response) *resolvers.Error {
 	if err != nil {
 		data = value.NewString(string(bytes.TrimSpace(event.Body)))
 	}
-	failure.ApplyErrorExpr(q.resolver.source.Error, data, q.env(&resolvers.Reply{Response: responseValue(event)}))
+	q.resolver.service.ApplyErrorExpr(failure, q.resolver.source.Error, data, q.env(&resolvers.Reply{Response: responseValue(event)}))
 	return failure
 }
 

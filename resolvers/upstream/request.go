@@ -126,14 +126,9 @@ func (s *Service) Excerpt(r *Request, reply string) string {
 	for _, h := range r.Headers {
 		sent = append(sent, h.Value)
 	}
-	for _, h := range s.static {
-		sent = append(sent, h.value.Value())
-	}
-	if s.tokens != nil {
-		sent = append(sent, s.tokens.Recent()...)
-	}
+	sent = append(sent, s.ownCredentials()...)
 	for _, u := range s.urls {
-		sent = append(sent, u.String(), basicAuth(u.User))
+		sent = append(sent, u.String())
 	}
 	if decoded, err := url.PathUnescape(r.Target + " " + r.Body); err == nil {
 		sent = append(sent, decoded)
