@@ -99,10 +99,9 @@ services:
 	})
 
 	// accepts reports, for the admin port, a JWT and a webhook, whether each takes a secret.
+	expiry := time.Now().Add(time.Hour).Unix()
 	accepts := func(secret string) (all [3]bool) {
-		token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-			"iss": "a", "aud": "a", "exp": time.Now().Add(time.Hour).Unix(), "jti": time.Now().String(),
-		}).SignedString([]byte(secret))
+		token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"iss": "a", "aud": "a", "exp": expiry}).SignedString([]byte(secret))
 		takes := func(handler http.Handler, method, path, header, line string) bool {
 			request, response := httptest.NewRequest(method, path, strings.NewReader(`{"id": 1}`)), httptest.NewRecorder()
 			request.Header.Set(header, line)

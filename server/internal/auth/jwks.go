@@ -66,6 +66,9 @@ func newKeySet(address string, logger *slog.Logger) *keySet {
 
 func (s *keySet) close() { s.stop() }
 
+// version never changes: a withdrawn key's tokens last until cacheTTL.
+func (*keySet) version() string { return "" }
+
 func (*keySet) algorithms() []string {
 	return []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 }

@@ -52,6 +52,9 @@ type issuer struct {
 type verifiedToken struct {
 	Identity
 	until time.Time
+	// keys verified it, at keysVersion.
+	keys        keySource
+	keysVersion string
 }
 
 func newVerifier(settings *config.Auth, logger *slog.Logger) *verifier {
@@ -96,12 +99,15 @@ func (v *verifier) close() {
 func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
 	now := time.Now()
 	known, ok := v.verified.Get(token)
-	if !ok || now.After(known.until) {
-		identity, err := v.check(ctx, token)
+	if !ok || now.After(known.until) || known.keys.version() != known.keysVersion {
+		i, claims, err := v.issuerOf(token)
 		if err != nil {
 			return Identity{}, err
 		}
-		known = &verifiedToken{Identity: identity, until: now.Add(cacheTTL)}
+		known = &verifiedToken{until: now.Add(cacheTTL), keys: i.keys, keysVersion: i.keys.version()}
+		if known.Identity, err = i.check(ctx, token, claims); err != nil {
+			return Identity{}, err
+		}
 		v.verified.Set(strings.Clone(token), known)
 	}
 	if known.hasExpired(now) {
@@ -110,25 +116,25 @@ func (v *verifier) verify(ctx context.Context, token string) (Identity, error) {
 	return known.Identity, nil
 }
 
-// check verifies a token with the keys of the issuer that it names, and no other's.
-func (v *verifier) check(ctx context.Context, token string) (Identity, error) {
+// issuerOf returns a token's unverified claims, and the issuer that they name. Only its keys may verify the token.
+func (v *verifier) issuerOf(token string) (*issuer, value.Value, error) {
 	if strings.Count(token, ".") != 2 {
-		return Identity{}, errNotJWT
+		return nil, value.Value{}, errNotJWT
 	}
 	// The claims are read from their text, in which numbers have every digit.
 	text, decodeErr := jwt.NewParser().DecodeSegment(strings.Split(token, ".")[1])
 	claims, err := value.Parse(text)
 	if decodeErr != nil || err != nil {
-		return Identity{}, errNotJWT
+		return nil, claims, errNotJWT
 	}
 	name := claims.Get("iss")
 	switch i := v.issuers[name.Text()]; {
 	case name.IsNull():
-		return Identity{}, errNoIssuer
+		return nil, claims, errNoIssuer
 	case i == nil:
-		return Identity{}, errOtherIssuer
+		return nil, claims, errOtherIssuer
 	default:
-		return i.check(ctx, token, claims)
+		return i, claims, nil
 	}
 }
 

@@ -15,6 +15,8 @@ type keySource interface {
 	algorithms() []string
 	// find returns the token's key, as a [jwt.Keyfunc] does.
 	find(ctx context.Context, token *jwt.Token) (any, error)
+	// version changes when the tokens that were verified before must be verified again at once.
+	version() string
 	close()
 }
 
@@ -22,4 +24,5 @@ type secret struct{ config.Secret }
 
 func (secret) algorithms() []string                            { return []string{"HS256", "HS384", "HS512"} }
 func (s secret) find(context.Context, *jwt.Token) (any, error) { return []byte(s.Value()), nil }
+func (s secret) version() string                               { return s.Value() }
 func (secret) close()                                          {}
