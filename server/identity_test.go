@@ -157,6 +157,10 @@ func TestRateLimitKey(t *testing.T) {
 	}
 	s.post(params("{ echo }")).expect(200)
 
+	s.reload(`rateLimit: {requests: 1, per: 1h, key: .org}`) // as auth.scopes is written
+	s.post(params("{ echo }"), "Authorization", "Bearer "+sign(t, secret, jwt.MapClaims{"sub": "a", "org": "x"})).expect(200)
+	s.post(params("{ echo }"), "Authorization", "Bearer "+sign(t, secret, jwt.MapClaims{"sub": "b", "org": "x"})).expect(429)
+
 	s.reload(`rateLimit: {requests: 1, per: 1h, key: '$headers["x-tenant"]'}`)
 	s.post(params("{ echo }"), "X-Tenant", "a", "Authorization", "Bearer bad").expect(401)
 	s.post(params("{ echo }"), "X-Tenant", "a").expect(200)

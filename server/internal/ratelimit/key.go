@@ -16,7 +16,7 @@ func (l *Limiter) Account(header http.Header, claims value.Value, issuer string)
 	if l.key == nil {
 		return ""
 	}
-	key, err := l.key.Eval(value.Value{}, expr.Env{Claims: claims, Headers: resolvers.HeaderValue(header)})
+	key, err := l.key.Eval(claims, expr.Env{Claims: claims, Headers: resolvers.HeaderValue(header)})
 	if err != nil && !errors.Is(err, expr.ErrMissingClaim) {
 		l.warnings.Do(func() { // the error may quote a header
 			l.logger.Warn("rateLimit.key failed, so a caller is counted by its subject or address", "hint", "Make it give one value, or null.")
@@ -25,7 +25,7 @@ func (l *Limiter) Account(header http.Header, claims value.Value, issuer string)
 	if !key.Truthy() || key.Text() == "" {
 		return ""
 	}
-	if l.key.Uses()&expr.Claims == 0 {
+	if l.key.Uses()&(expr.Claims|expr.Dot) == 0 {
 		issuer = ""
 	}
 	// A key may be long, or a secret that does not belong in Redis.
