@@ -33,7 +33,9 @@ func (c *cluster) searchEureka(ctx context.Context) ([]endpoint, error) {
 		at := (c.registry + i) % len(registries)
 		listing, err := c.fetchEureka(ctx, registries[at], timeout)
 		if found := c.instancesUp(listing); found != nil {
-			c.registry = at
+			if c.registry = at; failures != nil {
+				c.logger.Warn("discovery has moved to another Eureka registry", "registry", at+1, "error", errors.Join(failures...))
+			}
 			return found, nil
 		} else if err == nil {
 			err = errNoInstance

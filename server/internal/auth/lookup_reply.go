@@ -75,6 +75,8 @@ func hintFor(failure *resolvers.Error) string {
 	switch status := failure.Status; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden && failure.RetryAfter == 0:
 		return "Check the gateway's own credentials for the service. If this status means \"not signed in\", list it in auth.lookup.nullOn."
+	case status/100 == 3:
+		return "If the service redirects callers who are not signed in to its sign-in page, list that status in auth.lookup.nullOn."
 	case status/100 == 4 && !failure.IsOutage():
 		return "Check the lookup's URL and body. If this status means \"not signed in\", list it in auth.lookup.nullOn."
 	case failure.Code == resolvers.BadUpstreamData:
