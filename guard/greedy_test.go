@@ -150,16 +150,16 @@ func TestOutageIsNoticed(t *testing.T) {
 		outage    handler
 		perSecond float64
 		healthy   time.Duration
-		within    time.Duration
+		within    time.Duration // with room for three calls that chance lets through as early trials
 	}{
 		"500":                        {status(500), 100, 20 * time.Second, 5100 * ms},
 		"hang":                       {answerAfter(time.Minute), 100, 20 * time.Second, 6100 * ms},
 		"500 from the start":         {status(500), 100, 0, 300 * ms},
 		"no connection, soon after":  {down, 100, time.Second, 1100 * ms},
-		"500, three calls a second":  {status(500), 3, 20 * time.Second, 6 * time.Second},
+		"500, three calls a second":  {status(500), 3, 20 * time.Second, 7 * time.Second},
 		"one timeout after another":  {answerAfter(time.Minute), 1, 20 * time.Second, 13 * time.Second},
 		"timeouts from the start":    {answerAfter(time.Minute), 1, 0, 13 * time.Second},
-		"a call every three seconds": {status(500), 1.0 / 3, 3 * time.Minute, 40 * time.Second},
+		"a call every three seconds": {status(500), 1.0 / 3, 3 * time.Minute, 49 * time.Second},
 	} {
 		for _, fields := range []int64{1, 4} {
 			run(t, func(r *rig) {
