@@ -149,7 +149,7 @@ func (p *play) run(ctx context.Context) error {
 		return err
 	}
 	if p.client, err = serve(gw); err == nil {
-		if p.failures = p.script.check(p.project.Loaded); p.failures == nil {
+		if p.failures = p.check(p.project.Loaded); p.failures == nil {
 			p.steps(ctx)
 		}
 		p.client.close()

@@ -62,7 +62,7 @@ func (x exchange) sendEvent(name, data string) {
 
 // write reports whether the gateway is still reading.
 func (x exchange) write(text string) bool {
-	_, err := io.WriteString(x.w, text) //nolint:gosec // no browser reads it
+	_, err := io.WriteString(x.w, text)
 	return err == nil
 }
 

@@ -46,7 +46,7 @@ func (f *frames) reset(code http2.ErrCode) bool { return f.WriteRSTStream(f.stre
 var frameBehaviours = map[string]func(*frames) bool{
 	"plain":         (*frames).answer,
 	"tooLate":       func(f *frames) bool { time.Sleep(30 * time.Millisecond); return f.answer() },
-	"twice":         func(f *frames) bool { return f.answer() && f.answer() },
+	"twice":         func(f *frames) bool { f.answer(); return f.answer() },
 	"refused":       func(f *frames) bool { return f.reset(http2.ErrCodeRefusedStream) },
 	"protocolError": func(f *frames) bool { return f.reset(http2.ErrCodeProtocol) },
 	"cutsBody":      func(f *frames) bool { f.head(); return f.WriteData(f.stream, true, []byte(f.body[:5])) == nil },

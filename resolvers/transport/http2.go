@@ -51,7 +51,7 @@ func (t *HTTP2) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 		if err != nil {
 			return Response{}, connError(ctx, resolvers.Unsent, err)
 		}
-		response, delivery, err := send(ctx, c.ClientConn, target, &r)
+		response, delivery, err := send(ctx, c.ClientConn, target, &r) //nolint:bodyclose // receive closes it
 		if err == nil {
 			return receive(ctx, response, &r, func() { t.release(c) })
 		}

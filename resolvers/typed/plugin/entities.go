@@ -44,7 +44,7 @@ func checkFederation(cfg *config.Config, spec *subgraph.Spec) error {
 		return nil
 	}
 	if spec == nil || cfg.Federation.Version == 1 {
-		return errors.New("`federation` in gqlgen.yml needs version 2, and a schema that links to it. " + subgraph.LinkHint)
+		return fmt.Errorf("`federation` in gqlgen.yml needs version 2, and a schema that links to it. %s", subgraph.LinkHint)
 	}
 	if spec.Directive("key") != "key" {
 		return errors.New("gqlgen finds entities only by the name @key: import it as that")

@@ -44,7 +44,8 @@ func Generate(cfg *config.Config, options ...api.Option) error {
 			}
 			all = append(all, p)
 		}
-		*plugins = append(all, &bindings{supplied: fields})
+		all = append(all, &bindings{supplied: fields})
+		*plugins = all
 	})...)
 	if !errors.Is(err, errGenerated) {
 		return errors.Join(err, previous.restore())

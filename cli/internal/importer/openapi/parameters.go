@@ -120,7 +120,7 @@ func (c *call) addParameters(parameters []parameter) string {
 	var query []string
 	for _, p := range parameters {
 		key, notes := p.Name, annotations(p.Schema)
-		notes.Doc, notes.Deprecated = cmp.Or(p.Parameter.Description, notes.Doc), p.Deprecated
+		notes.Doc, notes.Deprecated = cmp.Or(p.Description, notes.Doc), p.Deprecated
 		name := shape.FieldName(key, c.keepNames)
 		switch source := c.addArgument(p.Use, notes, name, name+naming.Pascal(p.In)); p.In {
 		case spec.InPath:
