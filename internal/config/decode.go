@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -73,9 +74,18 @@ func (l *loader) decodeStruct(path string, node *yaml.Node, into reflect.Value) 
 		if field, known := fields[entry.key.Value]; known {
 			l.decode(at, entry.value, field)
 		} else {
-			l.fail(at, problem.Choose(entry.key.Value, maps.Keys(fields)), "is not a setting")
+			l.fail(at, unknownKeyHint(entry.key.Value, fields), "is not a setting")
 		}
 	}
+}
+
+// unknownKeyHint also covers a key that is written with dots, as messages and the manual name it.
+func unknownKeyHint(key string, fields map[string]reflect.Value) string {
+	outer, _, _ := strings.Cut(key, ".")
+	if _, known := fields[outer]; known {
+		return "Nest the keys: " + strings.ReplaceAll(key, ".", ": {") + ": …" + strings.Repeat("}", strings.Count(key, "."))
+	}
+	return problem.Choose(key, maps.Keys(fields))
 }
 
 func (l *loader) decodeMap(path string, node *yaml.Node, into reflect.Value) {
