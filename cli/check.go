@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mainstay/mainstay/cli/internal/live"
+	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
+	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/resolvers/grpc"
 	"github.com/mainstay/mainstay/server/documents"
 )
@@ -28,6 +30,9 @@ line and a hint, and exits with 1 if there is any. It calls no service, unless
 			if s != nil {
 				_, protos := grpc.Load(cfg, s)
 				problems = slices.Concat(problems, protos, documents.Check(cfg, s))
+			}
+			if cfg != nil {
+				problems = append(problems, checkRedis(cfg)...)
 			}
 			// A machine without the project's secrets lacks its keys too.
 			if cfg != nil && !p.allowUnset {
@@ -54,4 +59,17 @@ line and a hint, and exits with 1 if there is any. It calls no service, unless
 	cmd.Flags().BoolVar(&isLive, "live", false, "compare each @graphql and @grpc field with its running service")
 	cmd.MarkFlagsMutuallyExclusive("live", "allow-unset")
 	return cmd
+}
+
+// checkRedis has the Redis client read the parameters of its URL, as it does when a gateway starts.
+func checkRedis(cfg *config.Config) problem.List {
+	if cfg.Redis == "" || !cfg.Knows("redis") {
+		return nil
+	}
+	client, err := redis.New(cfg.Redis)
+	if err != nil {
+		return problem.List{cfg.Problem("redis", err.Error(), "Correct the URL. Its parameters are go-redis's options, such as pool_size.")}
+	}
+	_ = client.Close() // it has sent nothing
+	return nil
 }

@@ -154,6 +154,17 @@ func TestCheckReadsTheFilesThatServeDoes(t *testing.T) {
 	mainstay(t, "check").want(t, 1, "persisted.json", "tls.key names a file that is not there")
 }
 
+func TestCheckReadsTheRedisURLAsServeDoes(t *testing.T) {
+	inStarter(t)
+	appendTo(t, "mainstay.yaml", "redis: unix://${SOCKET}?${PARAMETER}\n")
+	mainstay(t, "check", "--allow-unset").want(t, 0)
+	t.Setenv("SOCKET", filepath.Join(t.TempDir(), "redis.sock"))
+	t.Setenv("PARAMETER", "pool_size=8")
+	mainstay(t, "check").want(t, 0)
+	t.Setenv("PARAMETER", "ssl_cert_reqs=none")
+	mainstay(t, "check").want(t, 1, "mainstay.yaml:", "unexpected option: ssl_cert_reqs")
+}
+
 func TestGoProjectInThePlainBinary(t *testing.T) {
 	inStarter(t)
 	appendTo(t, "schema.graphqls", `extend type Product { rank: Int @goField(forceResolver: true) }`)
