@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
+import { test, type TestContext } from "node:test";
 import { composeServices, type ServiceDefinition } from "@theguild/federation-composition";
 import { parse, type FormattedExecutionResult } from "graphql";
 import { meros } from "meros/browser";
@@ -14,7 +14,7 @@ interface Degraded {
   path: (string | number)[];
   served: string;
 }
-type Result<Data> = FormattedExecutionResult<Data, { degraded?: Degraded[] }>;
+type Result<Data> = FormattedExecutionResult<Data, { degraded?: Degraded[]; omitted?: { errors: number; degraded: number } }>;
 
 function post(url: string, query: string, accept = "application/json"): Promise<Response> {
   return fetch(url, { method: "POST", headers: { accept, "content-type": "application/json" }, body: JSON.stringify({ query }) });
@@ -28,6 +28,31 @@ function compose(subgraphs: ServiceDefinition[]): string {
   const composed = composeServices(subgraphs);
   if (composed.errors) assert.fail(composed.errors.join("\n"));
   return composed.supergraphSdl;
+}
+
+const marks = (result: Result<unknown>) => result.extensions?.degraded?.map(({ path, served }) => `${path.join(".")} ${served}`);
+
+const patient = "deadline: 1m\ncoreDeadline: 1m\n";
+
+function startSubgraphs(t: TestContext, schemas: Record<string, string>, settings: string) {
+  return Promise.all(
+    Object.entries(schemas).map(async ([name, schema]) => {
+      const { url, stop } = await startGateway({ "schema.graphqls": schema, "mainstay.yaml": patient + settings });
+      t.after(stop);
+      const { data } = await ask<{ _service: { sdl: string } }>(url, "{ _service { sdl } }");
+      return { name, url, typeDefs: parse(data?._service.sdl ?? "") };
+    }),
+  );
+}
+
+async function startRouter(t: TestContext, subgraphs: ServiceDefinition[]) {
+  const services = subgraphs.map(({ name }) => `${name}: {timeout: 1m}`).join(", ");
+  const router = await startGateway({
+    "supergraph.graphql": compose(subgraphs),
+    "mainstay.yaml": `supergraph: supergraph.graphql\n${patient}services: {${services}}`,
+  });
+  t.after(() => router.stop());
+  return router;
 }
 
 test("the example's supergraph is current", () => {
@@ -80,26 +105,12 @@ test("a subgraph's stale and fallback values arrive at the router's paths", asyn
     response.end(JSON.stringify(url.searchParams.getAll("id").map((id) => ({ id, name: `Product ${id}`, grams: 100 * Number(id) }))));
   });
   t.after(() => rest.stop());
-  const patient = "deadline: 1m\ncoreDeadline: 1m\n";
-  const subgraphs = await Promise.all(
-    Object.entries(schemas).map(async ([name, schema]) => {
-      const settings = `${patient}services: {rest: {url: "${rest.origin}", timeout: 1m, retries: 0}}`;
-      const { url, stop } = await startGateway({ "schema.graphqls": schema, "mainstay.yaml": settings });
-      t.after(stop);
-      const { data } = await ask<{ _service: { sdl: string } }>(url, "{ _service { sdl } }");
-      return { name, url, typeDefs: parse(data?._service.sdl ?? "") };
-    }),
-  );
-  const router = await startGateway({
-    "supergraph.graphql": compose(subgraphs),
-    "mainstay.yaml": `supergraph: supergraph.graphql\n${patient}services: {products: {timeout: 1m}, shipping: {timeout: 1m}}`,
-  });
-  t.after(() => router.stop());
+  const subgraphs = await startSubgraphs(t, schemas, `services: {rest: {url: "${rest.origin}", timeout: 1m, retries: 0}}`);
+  const router = await startRouter(t, subgraphs);
 
   const query = "{ cart { item: product { name postage } } }";
   const line = (id: number, postage: number) => ({ item: { name: `Product ${id}`, postage } });
   const data = { cart: [line(2, 99), line(1, 5), line(2, 99)] };
-  const marks = (result: Result<unknown>) => result.extensions?.degraded?.map(({ path, served }) => `${path.join(".")} ${served}`);
 
   const healthy = await ask(router.url, query);
   assert.deepEqual([healthy.data, healthy.errors], [data, undefined]);
@@ -128,4 +139,35 @@ test("a subgraph's stale and fallback values arrive at the router's paths", asyn
     for await (const part of parts) payloads.push(part.body as Payload);
     assert.deepEqual(merge(payloads).data, { _entities: [{ id: "1", name: "Product 1" }, null, { id: "3", name: "Product 3" }] });
   });
+});
+
+test("a router loses none of a subgraph's failures", async (t) => {
+  const link = `extend schema @link(url: "https://specs.apollo.dev/federation/v2.9", import: ["@key"])`;
+  const count = 8000; // more than a response lists
+  const schemas = {
+    shelves: `${link}
+      type Query { products: [Product!]! @value(jq: "[range(${count}) | {id: tostring}]"), seller: Seller! @value(jq: "{id: 1}") }
+      type Product @key(fields: "id") { id: ID! }
+      type Seller @key(fields: "id") { id: ID! }`,
+    ranks: `${link}
+      type Query { sellerById(id: ID!): Seller @lookup @http(service: "down", get: "/sellers/{$args.id}") @fallback(value: null) }
+      type Product @key(fields: "id") {
+        id: ID!
+        stars: Int @http(service: "down", get: "/stars")
+        rank: Int @http(service: "down", get: "/rank") @fallback(value: 0)
+      }
+      type Seller @key(fields: "id") { id: ID!, name: String }`,
+  };
+  const down = await startService((_, response) => response.writeHead(500).end());
+  t.after(() => down.stop());
+  const subgraphs = await startSubgraphs(t, schemas, `services: {down: {url: "${down.origin}", timeout: 1m}}`);
+  const router = await startRouter(t, subgraphs);
+
+  const seller = await ask(router.url, "{ seller { name } }");
+  assert.deepEqual([seller.data, seller.errors, marks(seller)], [{ seller: { name: null } }, undefined, ["seller.name FALLBACK"]]);
+
+  const { errors, extensions: ofStars } = await ask(router.url, "{ products { stars } }");
+  assert.equal((errors?.length ?? 0) + (ofStars?.omitted?.errors ?? 0), count);
+  const { extensions: ofRanks } = await ask(router.url, "{ products { rank } }");
+  assert.equal((ofRanks?.degraded?.length ?? 0) + (ofRanks?.omitted?.degraded ?? 0), count);
 });

@@ -57,7 +57,7 @@ func (t *tree) readReply(f *resolvers.Selection, from *plan.Field, parent value.
 		switch parent, fetch = t.valueOf(from, parent, object); parent.Kind() {
 		case value.Object:
 		case value.Null:
-			return value.Value{}
+			return markAsFetched(value.Value{}, parent, fetch)
 		case value.Failed:
 			return value.Fail(resolvers.AsError(parent.Err()).ForMember(f.Key))
 		default:
@@ -65,16 +65,22 @@ func (t *tree) readReply(f *resolvers.Selection, from *plan.Field, parent value.
 		}
 	}
 	v := parent.Member(f.ReplyKey, f.Key)
-	switch {
-	case !v.Exists():
+	if !v.Exists() {
 		return value.Fail(resolvers.BadData(fmt.Errorf("the subgraph's reply lacks %s", f.Def.Coordinate)))
+	}
+	return markAsFetched(v, parent, fetch)
+}
+
+// markAsFetched marks a field's value as stale or a fallback if its fetch, which may be nil, or the fetch's reply is.
+func markAsFetched(v, reply value.Value, fetch *node) value.Value {
+	switch {
 	case fetch == nil:
 		return v
 	case fetch.stale != nil:
 		return resolvers.Degraded{Err: fetch.stale, Served: servedStale}.Mark(v)
 	}
 	// A subgraph may mark a whole entity, which has no position of its own in the response.
-	if entity, ok := parent.Native().(*resolvers.Degraded); ok {
+	if entity, ok := reply.Native().(*resolvers.Degraded); ok {
 		return entity.Mark(v)
 	}
 	return v

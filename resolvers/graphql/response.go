@@ -67,6 +67,7 @@ func (r *response) read(roots []int, results []result) *resolvers.Error {
 		}
 		faults.addDegraded(degraded)
 		r.fileErrors(&faults, data, entries)
+		faults.addOmitted(data, body.Get("extensions").Get("omitted"))
 	}
 	for _, i := range roots {
 		key := rootKey(i)
