@@ -64,7 +64,11 @@ func (e *Entities) Reference(representation value.Value) (ref Reference, err err
 	if err != nil {
 		return ref, err
 	}
-	ref = Reference{Lookup: key.lookup, Args: value.NewObject(), External: e.external(of.def, representation)}
+	external, err := e.external(of.def, representation)
+	if err != nil {
+		return ref, err
+	}
+	ref = Reference{Lookup: key.lookup, Args: value.NewObject(), External: external}
 	switch {
 	case key.lookup == nil && of.def.Kind == ast.Interface:
 		err = fmt.Errorf("the interface %s has no @lookup to tell its type", of.def.Name)
@@ -93,46 +97,4 @@ func (e *entity) describeKeys() string {
 		texts[i] = `"` + key.String() + `"`
 	}
 	return strings.Join(texts, " or ")
-}
-
-// external returns the @external fields of a value, at any depth. The result does not Exist when there are none.
-func (e *Entities) external(def *ast.Definition, v value.Value) value.Value {
-	if v.Kind() == value.List {
-		items, found := make([]value.Value, v.Len()), false
-		for i, item := range v.Items() {
-			if items[i] = e.external(def, item); items[i].Exists() {
-				found = true
-			} else {
-				items[i] = value.NewObject()
-			}
-		}
-		if !found {
-			return value.Value{}
-		}
-		return value.NewList(items)
-	}
-	object := e.objects[def.Name]
-	if def.IsAbstractType() {
-		object = e.objects[v.Get("__typename").Text()]
-	}
-	if object == nil {
-		return value.Value{}
-	}
-	var members []value.Pair
-	for name, member := range v.Members() {
-		f := object.Fields[name]
-		if f == nil {
-			continue
-		}
-		if !f.External {
-			member = e.external(e.schema.Types[f.Def.Type.Name()], member)
-		}
-		if member.Exists() {
-			members = append(members, value.Pair{Name: name, Value: member})
-		}
-	}
-	if members == nil {
-		return value.Value{}
-	}
-	return value.NewObject(members...)
 }
