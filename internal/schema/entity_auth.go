@@ -19,7 +19,7 @@ func (l *loader) checkEntityAuth(entities []*entity) {
 		isKeptFrom := func(caller *Auth) bool {
 			id := fmt.Sprint(caller)
 			if reachedWith[id] == nil {
-				reachedWith[id] = l.reachable(entries, caller.satisfies)
+				reachedWith[id] = l.reachable(entries, caller.satisfies, l.isVisible)
 			}
 			return !reachedWith[id][e.def]
 		}
@@ -28,7 +28,15 @@ func (l *loader) checkEntityAuth(entities []*entity) {
 				"every field that leads to %s has @auth, which a caller could get around through _entities", e.def.Name)
 		}
 	}
+	l.checkSuppliedObjects(entities, entries)
 }
+
+// isVisible reports whether clients can select a field that the user wrote.
+func (l *loader) isVisible(f *Field) bool {
+	return !f.Def.Position.Src.BuiltIn && !l.hidden[f.Def.Position]
+}
+
+func anyAuth(*Auth) bool { return true }
 
 // isHiddenAndOpen reports whether a field has the gateway's @inaccessible, and no @auth of its own.
 func (l *loader) isHiddenAndOpen(f *Field) bool {
@@ -47,7 +55,7 @@ func (l *loader) entryPoints(entities []*entity) []*ast.Definition {
 			}
 		}
 	}
-	beneath := l.reachable(tops, func(*Auth) bool { return true })
+	beneath := l.reachable(tops, anyAuth, l.isVisible)
 	for _, e := range entities {
 		if !beneath[e.def] || l.onType[e.def]["publicEntity"] != nil {
 			entries = append(entries, e.def)
@@ -73,8 +81,8 @@ func (l *loader) authOfData(e *entity, key *entityKey) (all []*Auth) {
 	return all
 }
 
-// reachable returns the types that a caller can get to from some others, by the fields whose @auth passes.
-func (l *loader) reachable(from []*ast.Definition, passes func(*Auth) bool) map[*ast.Definition]bool {
+// reachable returns the types that a caller can get to from some others, by the fields that are routes and whose @auth passes.
+func (l *loader) reachable(from []*ast.Definition, passes func(*Auth) bool, isRoute func(*Field) bool) map[*ast.Definition]bool {
 	reached := map[*ast.Definition]bool{}
 	var visit func(def *ast.Definition)
 	visit = func(def *ast.Definition) {
@@ -87,7 +95,7 @@ func (l *loader) reachable(from []*ast.Definition, passes func(*Auth) bool) map[
 			}
 		} else if object := l.objects[def.Name]; object != nil {
 			for _, f := range object.Fields {
-				if !f.Def.Position.Src.BuiltIn && !l.hidden[f.Def.Position] && passes(f.Auth) {
+				if isRoute(f) && passes(f.Auth) {
 					visit(l.typeOf(f.Def.Type))
 				}
 			}
