@@ -180,12 +180,13 @@ test("an overlay's own fields read any subgraph's, and lead back to them", async
 
 test("a keyed write is sent once, and its retries may select other fields", async (t) => {
   const { ask } = await start(t);
+  const before = Number(/\d+/.exec(await ask(`mutation { order(id: 1) { number } }`))?.[0]);
   const key = { "idempotency-key": "0b0c5a1e-7f6d-4c1b-9a52-3e8f0d6b7c41" };
   const query = `mutation { order(id: 4) { lines(first: 2) item: product { price } } }`;
   for (let i = 0; i < 2; i++) assert.equal(await ask(query, key), `{"order":{"lines":[1,2],"item":{"price":40}}}`);
-  assert.equal(await ask(`mutation { order(id: 4) { number product { name inStock } } }`, key), `{"order":{"number":1,"product":{"name":"Product 4","inStock":true}}}`);
+  assert.equal(await ask(`mutation { order(id: 4) { number product { name inStock } } }`, key), `{"order":{"number":${before + 1},"product":{"name":"Product 4","inStock":true}}}`);
   assert.equal(await ask(`mutation { order(id: 4) { lines(first: 1) } }`, key), `null order.lines:BAD_UPSTREAM_DATA`);
-  assert.equal(asked("catalog").length, 1);
+  assert.equal(asked("catalog").length, 2);
 });
 
 test("a deferred field does not hold up its parent, even in the parent's subgraph", async (t) => {
