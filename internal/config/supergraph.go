@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/supergraph"
@@ -14,6 +15,9 @@ func (l *loader) addSubgraphs() {
 	c := l.cfg
 	if !c.Sets("schema") {
 		c.Schema = nil
+	}
+	if strings.Contains(c.Supergraph, "://") {
+		l.fail("supergraph", "Download it, as with `rover supergraph fetch`, and name the file.", "is a URL, and must be a file")
 	}
 	c.Supergraph = c.abs(c.Supergraph)
 	file, _ := supergraph.Read(c.Supergraph) // loading the schema reports its mistakes

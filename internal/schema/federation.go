@@ -7,6 +7,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/internal/link"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/supergraph"
 )
@@ -118,6 +119,17 @@ func (l *loader) readSupergraph() *ast.SchemaDocument {
 	graph, doc, problems := file.Join()
 	l.problems, l.federation = append(l.problems, problems...), &Federation{Supergraph: graph}
 	return doc
+}
+
+// checkIsNoSupergraph reports a supergraph among the schema's own files, unless the project handles its @link.
+func (l *loader) checkIsNoSupergraph(doc *ast.SchemaDocument) {
+	for _, block := range doc.Schema {
+		for _, d := range block.Directives.ForNames("link") {
+			if link.Read(d).Name == "join" && !l.isHandled(d.Name) {
+				l.fail(d.Position, "Name it under `supergraph` in the settings, and keep it out of `schema`.", "this is a supergraph, and it is listed as a schema")
+			}
+		}
+	}
 }
 
 // resolving returns the subgraphs' types that can resolve a field.

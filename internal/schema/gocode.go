@@ -57,13 +57,19 @@ func (l *loader) checkBindings() {
 	}
 }
 
+// isHandled reports whether Go code runs one of the schema's own directives, or nothing needs to.
+func (l *loader) isHandled(directive string) bool {
+	code, isRouters := l.goCode, l.linked != nil && l.linked.composed[directive]
+	return isRouters || code.bound["@"+directive] || code.trusted && code.project || slices.Contains(l.cfg.IgnoreDirectives, directive)
+}
+
 // checkSomethingRuns refuses a use of the schema's own directive that would be
 // ignored: a @hasRole that nothing runs would leave its field open to all.
 func (l *loader) checkSomethingRuns(d *ast.Directive) {
-	code, isRouters := l.goCode, l.linked != nil && l.linked.composed[d.Name]
-	if isRouters || code.bound["@"+d.Name] || code.trusted && code.project || slices.Contains(l.cfg.IgnoreDirectives, d.Name) {
+	if l.isHandled(d.Name) {
 		return
 	}
+	code := l.goCode
 	hint := "Remove it, or implement it in Go. If it is only an annotation, list it under ignoreDirectives in the settings."
 	if code.bound != nil {
 		hint = regenerate

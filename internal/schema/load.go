@@ -130,6 +130,7 @@ func (l *loader) parse() *ast.SchemaDocument {
 			l.problems = append(l.problems, problem.OfSyntax(file, text, err))
 			continue
 		}
+		l.checkIsNoSupergraph(doc)
 		if strings.HasPrefix(text, GeneratedMark) {
 			written.Merge(doc)
 		} else {
