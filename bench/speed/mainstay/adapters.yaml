@@ -1,5 +1,6 @@
 schema: [types.graphqls, adapters.graphqls]
 listen: "127.0.0.1:${PORT:-8080}"
+admin: {listen: "127.0.0.1:${ADMIN_PORT:-9090}"}
 services:
   graphql:
     url: http://127.0.0.1:4001/graphql

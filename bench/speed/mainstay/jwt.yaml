@@ -1,5 +1,6 @@
 schema: [types.graphqls, blog.graphqls]
 listen: "127.0.0.1:${PORT:-8080}"
+admin: {listen: "127.0.0.1:${ADMIN_PORT:-9090}"}
 auth: { jwks: "http://127.0.0.1:4004/keys", issuer: bench, audience: blog }
 services:
   blog: { url: "http://127.0.0.1:4000", forward: [authorization] }
