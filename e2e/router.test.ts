@@ -83,6 +83,29 @@ test("all the parents of a step share one call, in which equal representations a
   assert.deepEqual(asked("prices")[0]?.variables, { representations: ["1", "2", "3"].map((id) => ({ __typename: "Product", id })) });
 });
 
+// Every review is of product 7.
+const repeated = `{ products(ids: [1, 2]) { reviews { text product { inStock price } } } }`;
+
+test("an entity that appears twice is lost twice, at each of its paths", async (t) => {
+  shop.faults.stock = () => 500;
+  const lost = [0, 1].map((i) => `products.${i}.reviews.0.product.inStock:UPSTREAM_ERROR`).join(" ");
+  const page = (product: string) => `{"products":[${[1, 2].map((id) => `{"reviews":[{"text":"On ${id}","product":${product}}]}`).join()}]} ${lost}`;
+  assert.equal(await (await start(t)).ask(repeated), page(`{"inStock":null,"price":70}`));
+
+  shop.faults.prices = hang; // nothing waits for it once the product is null
+  assert.equal(await (await start(t, `extend type Product { inStock: Boolean! }`)).ask(repeated), page("null"));
+});
+
+test("an entity is still loaded when its first appearance is nulled from above", async (t) => {
+  const { ask } = await start(t);
+  shop.faults.social = (result) => JSON.parse(JSON.stringify(result).replace(`"On 1"`, "null")) as object;
+  shop.faults.stock = (result) => sleep(150, result); // by which time the gateway has given up the first list of reviews
+  assert.equal(
+    await ask(repeated),
+    `{"products":[{"reviews":null},{"reviews":[{"text":"On 2","product":{"inStock":true,"price":70}}]}]} products.0.reviews.0.text:BAD_UPSTREAM_DATA`,
+  );
+});
+
 test("a cache keeps entities one by one, and stale values and fallbacks stand in for an outage", async (t) => {
   const { ask } = await start(t, `extend type Product { price: Int @cache(ttl: "1h") reviews: [Review!] @cache(staleIfError: "1h") @fallback(value: []) }`);
   await ask(`{ products(ids: [1, 2]) { price reviews { text } } }`);

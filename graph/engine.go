@@ -67,6 +67,8 @@ type Engine struct {
 	planner *plan.Planner
 	queries queryCache
 	shared  sharedQueries
+	// resolversSeePaths is set when some resolver is told its position in the response.
+	resolversSeePaths bool
 	// memories holds those that no execution is using.
 	memories sync.Pool
 }
@@ -79,13 +81,17 @@ func New(opts Options) *Engine {
 	if opts.Invalidations == nil {
 		opts.Invalidations = func() (uint64, bool) { return 0, true }
 	}
-	return &Engine{
+	e := &Engine{
 		opts:    opts,
 		reader:  document.Reader{Schema: opts.Schema.AST, Limits: opts.Limits, Introspection: opts.Introspection},
 		planner: plan.NewPlanner(opts.Schema, opts.Resolvers),
 		queries: newQueryCache(),
 		shared:  sharedQueries{open: map[shareKey]*sharedQuery{}},
 	}
+	for field := range opts.Resolvers {
+		e.resolversSeePaths = e.resolversSeePaths || field.Capabilities().ExtendsResponse
+	}
+	return e
 }
 
 // NewBudget returns a budget for several operations to share. See [Request.Budget].

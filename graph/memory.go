@@ -15,13 +15,15 @@ type memory struct {
 	users     atomic.Int32
 	execution execution
 	// A call or the alarm may wake the inbox late. That costs the next execution one idle turn.
-	inbox      inbox
-	alarm      alarm
-	callsByKey map[string]*pendingCall
-	text       []byte
+	inbox         inbox
+	alarm         alarm
+	callsByKey    table[string, *pendingCall]
+	subtreesByKey table[subtreeKey, *subtree]
+	text          []byte
 
 	nodes      slab[node]
 	nodeLists  slab[*node]
+	subtrees   slab[subtree]
 	states     slab[fieldState]
 	stateLists slab[*fieldState]
 	steps      slab[step]
@@ -59,7 +61,7 @@ func (m *memory) release() {
 	m.inbox.reset()
 	m.forgetKeys()
 	for _, s := range [...]interface{ reset() }{
-		&m.nodes, &m.nodeLists, &m.states, &m.stateLists, &m.steps, &m.values,
+		&m.nodes, &m.nodeLists, &m.subtrees, &m.states, &m.stateLists, &m.steps, &m.values,
 		&m.indexes, &m.waiters, &m.calls, &m.callLists, &m.queues, &m.queueLists,
 	} {
 		s.reset()
@@ -67,27 +69,32 @@ func (m *memory) release() {
 	m.pool.Put(m)
 }
 
-// rememberKey lets later requests with the same key, unless it is "", find a call.
-func (m *memory) rememberKey(key string, c *pendingCall) {
-	if key == "" {
-		return
-	}
-	if m.callsByKey == nil {
-		m.callsByKey = map[string]*pendingCall{}
-	}
-	m.callsByKey[key] = c
-}
-
-// forgetKeys drops a large map, since clearing it would cost every later execution its size.
+// forgetKeys keeps what follows from sharing a call or a subtree with what came before.
 func (m *memory) forgetKeys() {
-	if len(m.callsByKey) > 64 {
-		m.callsByKey = nil
-	}
-	clear(m.callsByKey)
+	m.callsByKey.reset()
+	m.subtreesByKey.reset()
 }
 
-// slabLimit is the most items that a slab allocates ahead of need, or keeps.
-const slabLimit = 1024
+// table is a map that is made on first use.
+type table[K comparable, V any] map[K]V
+
+func (t *table[K, V]) put(key K, v V) {
+	if *t == nil {
+		*t = table[K, V]{}
+	}
+	(*t)[key] = v
+}
+
+// reset drops a large map, since clearing it would cost every later execution its size.
+func (t *table[K, V]) reset() {
+	if len(*t) > 256 {
+		*t = nil
+	}
+	clear(*t)
+}
+
+// A slab allocates at most slabLimit items ahead of need, and keeps at most slabKept.
+const slabLimit, slabKept = 1024, 4096
 
 // slab hands out zero values from one array. A new slab has none, and allocates little
 // ahead of need, since it may never serve again. Once reset, it has room for all that it gave.
@@ -125,7 +132,7 @@ func (s *slab[T]) grow(list []T, n int) []T {
 func (s *slab[T]) append(list []T, item T) []T { return append(s.grow(list, 1), item) }
 
 func (s *slab[T]) reset() {
-	if need := min(s.given, slabLimit); need > cap(s.array) {
+	if need := s.given + s.given/8; s.given > cap(s.array) && need <= slabKept {
 		s.array = make([]T, 0, need)
 	}
 	clear(s.array)

@@ -88,7 +88,9 @@ func (s *step) enqueue(in resolvers.Input, request resolvers.Request, waiters []
 		c.state, c.err = completed, refusal
 	} else {
 		s.calls = m.callLists.append(s.calls, c)
-		m.rememberKey(key, c)
+		if key != "" {
+			m.callsByKey.put(key, c)
+		}
 		if def.IsWrite() {
 			s.deadlines.suspend()
 		}

@@ -60,6 +60,9 @@ func (t *tree) stopWaiting(n *node) {
 	if n.waiting {
 		t.setWaiting(n, false)
 	}
+	if n.leaveSubtree() {
+		return
+	}
 	for i := range n.children {
 		t.stopWaiting(&n.children[i])
 	}
@@ -70,6 +73,12 @@ func (t *tree) stopWaiting(n *node) {
 // once an execution has been waiting for a while.
 func (t *tree) prune(n *node) {
 	if n.waiting || n.isNulled() || n.sent == sentNull || n != &t.root && (n.field == nil || n.field.Hidden) {
+		return
+	}
+	if n.isRepeat() {
+		if n.subtree.first.isNulled() && !n.leftSubtree && n.typ.OnFailure == plan.Propagate {
+			t.propagateNull(n)
+		}
 		return
 	}
 	if !n.pruned {

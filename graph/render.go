@@ -209,7 +209,9 @@ func (r *renderer) complete(t *plan.Type, f *plan.Field, v value.Value, n *node)
 		err = mismatch("a list", v)
 	default:
 		var object *plan.Object
-		if object, err = r.tree.selectionAt(t.Shape, v, n); err == nil {
+		if n != nil && n.subtree != nil {
+			return r.repeatable(n.subtree)
+		} else if object, err = r.tree.selectionAt(t.Shape, v, n); err == nil {
 			return r.object(object, v, n)
 		}
 	}

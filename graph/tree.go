@@ -46,7 +46,9 @@ type node struct {
 	object *plan.Object
 	// children holds an object's tracked fields by slot, or a list's items.
 	children []node
-	scope    *part
+	// subtree is set when equal objects may share children.
+	subtree *subtree
+	scope   *part
 	// blocked is the latest position that waits for this one, and nextBlocked the one before in such a list.
 	blocked, nextBlocked *node
 	// stale is the outage that value stands in for.
@@ -56,6 +58,7 @@ type node struct {
 	failedChild int32
 	waiting     bool
 	pruned      bool
+	leftSubtree bool
 	sent        sentAs
 }
 
@@ -95,7 +98,7 @@ func (t *tree) load(n *node, v value.Value) {
 	case n.typ.Tracked && n.typ.Shape != nil:
 		// Rendering reports a value that is of no possible type.
 		if object, err := t.selectionAt(n.typ.Shape, v, nil); err == nil {
-			t.loadObject(n, object)
+			t.loadOnce(n, object)
 		}
 	}
 }

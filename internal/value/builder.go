@@ -75,6 +75,7 @@ func (b *Builder) Finish() (v Value, err error) {
 		err = errors.New("the document is not one value of less than 2 GiB")
 	default:
 		v = b.document(Copy(b.json))
+		v.doc.built = true
 	}
 	*b = Builder{parser: parser{json: b.json[:0], open: b.open[:0], closed: b.closed[:0]}}
 	return v, err

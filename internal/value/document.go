@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"sync"
@@ -13,6 +14,8 @@ type document struct {
 	json  []byte
 	nodes []node
 	wide  sync.Map // *node → map[string]*node, for objects of wideObject members or more
+	// built is set when json is a [Builder]'s, and so holds only keys and scalars.
+	built bool
 }
 
 // node is one value. A container's children lie side by side in document.nodes.
@@ -104,6 +107,23 @@ func (d *document) quotedKey(member *node) []byte {
 		end, _ = scanString(d.json, start)
 	}
 	return d.json[start:end]
+}
+
+// inside returns the text of an object that has members, from its first key up to the brackets that
+// end it. It is nil if the object ends in a list's empty item, whose position the index does not hold.
+func (d *document) inside(object *node) []byte {
+	start, holder, last := d.children(object)[0].key, object, object
+	for last.kind >= List && last.size > 0 {
+		holder, last = last, &d.children(last)[last.size-1]
+	}
+	switch {
+	case last.kind < List:
+		return d.json[start : last.start+last.size]
+	case holder.kind == Object:
+		afterKey := int(last.key) + len(d.quotedKey(last))
+		return d.json[start : afterKey+bytes.IndexAny(d.json[afterKey:], "[{")+1]
+	}
+	return nil
 }
 
 func (d *document) appendJSON(dst []byte, n *node) []byte {

@@ -262,6 +262,15 @@ func (v Value) IsLarge() bool {
 	return v.Kind() >= List || v.node != nil && v.node.size > long
 }
 
+// Fingerprint returns, without copying, bytes that two parsed objects have in common
+// only if they are equal. It is nil for any other value, and for some objects.
+func (v Value) Fingerprint() []byte {
+	if v.node == nil || v.node.kind != Object || v.node.size == 0 || v.doc.built {
+		return nil
+	}
+	return v.doc.inside(v.node)
+}
+
 // Detach copies part of a document, so that keeping it does not keep the rest.
 // A native value is returned as it is.
 func (v Value) Detach() Value {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -148,6 +149,36 @@ func TestNativesReadLikeJSON(t *testing.T) {
 	}
 	if value.NewFloat(math.NaN()).Kind() != value.Failed {
 		t.Error("NaN became a value")
+	}
+}
+
+func TestOnlyEqualObjectsHaveOneFingerprint(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var write func(kind, depth int) string
+	write = func(kind, depth int) string {
+		if kind > 1 || depth == 0 {
+			return []string{"1", "11", `"1"`, `"]"`, "null"}[random.IntN(5)]
+		}
+		parts := make([]string, random.IntN(3))
+		for i := range parts {
+			parts[i] = []string{`"a":`, ""}[kind] + write(random.IntN(3), depth-1)
+		}
+		return "{["[kind:kind+1] + strings.Join(parts, ",") + "}]"[kind:kind+1]
+	}
+	known, repeats := map[string]string{}, 0
+	for range 20_000 {
+		text := write(0, 3)
+		fingerprint := value.FromJSON([]byte("[0," + text + ",1]")).Index(1).Fingerprint()
+		if other, seen := known[string(fingerprint)]; seen && other != text {
+			t.Fatalf("%s and %s have one fingerprint", text, other)
+		} else if seen {
+			repeats++
+		} else if fingerprint != nil {
+			known[string(fingerprint)] = text
+		}
+	}
+	if repeats == 0 {
+		t.Error("no two objects had one fingerprint")
 	}
 }
 
