@@ -53,9 +53,9 @@ func (r *Report) writeCache(w *tabwriter.Writer) {
 			lines = append(lines, fmt.Sprintf("%s\texpires the tags %s", call.Path, oneLine(call.Invalidates)))
 		case c == nil:
 		case c.Tags != "":
-			lines = append(lines, fmt.Sprintf("%s\t%s; expired by the tags %s", call.Path, c.answers(), oneLine(c.Tags)))
+			lines = append(lines, fmt.Sprintf("%s\t%s; invalidated by the tags %s", call.Path, c.answers(), oneLine(c.Tags)))
 		case c.TTL+c.StaleWhileRevalidate > 0:
-			lines = append(lines, fmt.Sprintf("%s\t%s; expired by its caller's writes", call.Path, c.answers()))
+			lines = append(lines, fmt.Sprintf("%s\t%s; invalidated by its caller's writes", call.Path, c.answers()))
 		default:
 			lines = append(lines, call.Path+"\t"+c.answers())
 		}

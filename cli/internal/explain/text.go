@@ -109,7 +109,7 @@ func (l Loss) String() string {
 		text = "all data" + text
 	}
 	if l.Cause != l.Path {
-		text += ", for want of " + l.Cause
+		text += ", because " + l.Cause + " fails"
 	}
 	if l.Stale {
 		text += ", unless a stale value is cached"
