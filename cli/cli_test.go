@@ -101,10 +101,11 @@ func TestInitSetsEditorsUp(t *testing.T) {
 	}
 }
 
-func TestInitKeepsAFrontendsEditorSettings(t *testing.T) {
+func TestInitKeepsAFrontendsFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	golden.Write(t, "graphql.config.ts", "")
-	if got := mainstay(t, "init").want(t, 0); strings.Contains(got.stdout, "graphql.config") {
+	golden.Write(t, ".gitignore", "")
+	if got := mainstay(t, "init").want(t, 0); strings.Contains(got.stdout, "graphql.config") || strings.Contains(got.stdout, ".gitignore") {
 		t.Errorf("init printed %s", got.stdout)
 	}
 }
@@ -117,7 +118,8 @@ func TestInitNeverOverwrites(t *testing.T) {
 	if _, err := os.Stat("mainstay.yaml"); err == nil || !strings.HasSuffix(read(t, "schema.graphqls"), "# mine") {
 		t.Error("init wrote a file")
 	}
-	mainstay(t, "init", "new/shop").want(t, 0, "cd new/shop")
+	mainstay(t, "init", "my shop").want(t, 0, `cd "my shop"`)
+	mainstay(t, "init", "new/shop").want(t, 0, "cd new/shop", ".gitignore")
 	mainstay(t, "check", "--config", "new/shop/mainstay.yaml").want(t, 0)
 }
 

@@ -32,7 +32,7 @@ a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, next := ".", ""
 			if len(args) > 0 {
-				dir, next = args[0], "  cd "+args[0]+"\n"
+				dir, next = args[0], "  cd "+quoteSpaces(args[0])+"\n"
 			}
 			if golang.wanted || golang.checkout != "" || golang.module != "" {
 				return golang.start(cmd, dir, next)
@@ -53,6 +53,14 @@ a mainstay.yaml or a gqlgen.yml already, it adds what is missing.`,
 	return cmd
 }
 
+// quoteSpaces makes a path one word, for the shells of Unix and of Windows.
+func quoteSpaces(path string) string {
+	if strings.Contains(path, " ") {
+		return `"` + path + `"`
+	}
+	return path
+}
+
 // editorFiles returns what editors need in order to complete and check the settings and the directives.
 func editorFiles() (fstest.MapFS, error) {
 	settings, err := config.JSONSchema()
@@ -64,6 +72,9 @@ func starterFiles(dir string) (fstest.MapFS, error) {
 	files, err := editorFiles()
 	if err != nil {
 		return nil, err
+	}
+	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); err != nil {
+		files[".gitignore"] = &fstest.MapFile{Data: []byte("# The default store, which holds the results of writes.\nmainstay.db*\n")}
 	}
 	return files, fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || entry.Name() == "graphql.config.yml" && hasGraphQLConfig(dir) {
