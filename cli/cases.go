@@ -27,10 +27,7 @@ they must give. It needs no secrets, store or network. The exit code is 1 if any
 		Example: `  mainstay test
   mainstay test --update tests/checkout.txtar`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				paths = []string{filepath.Join(filepath.Dir(runner.Settings), cases.DefaultDir)}
-			}
-			files, err := cases.Find(paths...)
+			files, err := findCases(runner.Settings, paths)
 			if err != nil {
 				return err
 			}
@@ -46,6 +43,18 @@ they must give. It needs no secrets, store or network. The exit code is 1 if any
 	configFlag(cmd, &runner.Settings)
 	cmd.Flags().BoolVar(&runner.Update, "update", false, "write what the gateway did into the cases, in place of what they expect")
 	return cmd
+}
+
+// findCases returns the cases in paths, or else the project's own.
+func findCases(settings string, paths []string) ([]string, error) {
+	if len(paths) > 0 {
+		return cases.Find(paths...)
+	}
+	files, err := cases.Find(filepath.Join(filepath.Dir(settings), cases.DefaultDir))
+	if err != nil {
+		return nil, fmt.Errorf("%w\nCases are .txtar files in the folder %q beside %s. To begin one, write a line \"-- query --\" and a query", err, cases.DefaultDir, settings)
+	}
+	return files, nil
 }
 
 func runCases(ctx context.Context, runner *cases.Runner, files []string) ([]*cases.Result, error) {

@@ -88,7 +88,16 @@ func TestMistakesInACaseHaveALineAndACause(t *testing.T) {
 	}
 	mainstay(t, "test", "absent").want(t, 1, "there is no file or folder absent")
 	os.Remove(starterCase)
-	mainstay(t, "test").want(t, 1, "there is no .txtar file in tests")
+	mainstay(t, "test").want(t, 1, "there is no .txtar file in tests", "beside mainstay.yaml")
+}
+
+func TestANewCaseIsToldOnlyWhichRepliesItNeeds(t *testing.T) {
+	inStarter(t)
+	golden.Write(t, starterCase, "-- query --\n{ product(id: 1) { reviews { stars } } }\n")
+	got := mainstay(t, "test", "--update").want(t, 1, "there is no reply for reviews GET /reviews?product=1")
+	if strings.Contains(got.stdout, "--update would write") {
+		t.Errorf("it promises a result that it will not write:\n%s", got.stdout)
+	}
 }
 
 func TestACaseAsPeopleTypeIt(t *testing.T) {

@@ -47,7 +47,9 @@ func (p *play) compareResults(s *step, payloads []value.Value) {
 	for i, payload := range payloads {
 		got := resultOf(payload)
 		if i >= len(s.results) {
-			p.differs(s.query, "a result is missing here, which --update would write", "", got.format(expanded), messages(payload))
+			if p.failures == nil { // or else it shows only their effects, and an update would not write it
+				p.differs(s.query, "a result is missing here, which --update would write", "", got.format(expanded), messages(payload))
+			}
 			last = p.file.insertAfter(last, "result", got.format(fitted))
 			continue
 		}

@@ -20,7 +20,7 @@ type goCode struct {
 
 const (
 	regenerate = "Run `mainstay generate`, and build the program again."
-	runProgram = "Run the project's own program (`go run .`), which `mainstay init --go` and `mainstay generate` write."
+	runProgram = "Run the project's own program (`go run .`, or `go test` for its cases), which `mainstay init --go` and `mainstay generate` write."
 )
 
 // isGo reports whether Go fills a field that has no other source. As in gqlgen, it fills every such root field.
