@@ -68,15 +68,23 @@ func loadWithKin(t *testing.T, file string) *openapi3.T {
 	return doc
 }
 
-func convertSwagger(text []byte) (*openapi3.T, error) {
+// swaggerAsJSON is for kin-openapi, which reads Swagger only from JSON, in which versions and statuses are strings.
+func swaggerAsJSON(text []byte) ([]byte, error) {
+	if json.Valid(text) {
+		return text, nil
+	}
 	var tree map[string]any
-	// kin-openapi reads Swagger only from JSON, in which versions and statuses are strings.
 	err := yaml.Unmarshal(regexp.MustCompile(`\b(\d\.0)\b([ }\n])|(?m)^( +)(\d{3}):`).ReplaceAllFunc(text, func(match []byte) []byte {
 		return regexp.MustCompile(`[\d.]+`).ReplaceAll(match, []byte(`"$0"`))
 	}), &tree)
-	if err == nil {
-		text, err = json.Marshal(tree)
+	if err != nil {
+		return nil, err
 	}
+	return json.Marshal(tree)
+}
+
+func convertSwagger(text []byte) (*openapi3.T, error) {
+	text, err := swaggerAsJSON(text)
 	var doc openapi2.T
 	if err := cmp.Or(err, json.Unmarshal(text, &doc)); err != nil {
 		return nil, err
