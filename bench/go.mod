@@ -19,7 +19,7 @@ require (
 	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/graph-gophers/dataloader/v7 v7.1.0
 	github.com/itchyny/gojq v0.12.20
-	github.com/mainstay/mainstay v0.0.0-00010101000000-000000000000
+	github.com/mainstay/mainstay v0.0.0
 	github.com/valyala/fasthttp v1.80.0
 	github.com/vektah/gqlparser/v2 v2.5.67
 	golang.org/x/sync v0.25.0

@@ -29,9 +29,9 @@ func TestInstall(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds the gateway several times")
 	}
-	// These are a release's flags, and those of scripts/test. With -trimpath, builds in different folders share their compiled packages.
+	// With -trimpath and the flags that built this test, builds in different folders share their compiled packages.
 	t.Setenv("CGO_ENABLED", "0")
-	t.Setenv("GOFLAGS", "-trimpath -modcacherw")
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -trimpath -modcacherw")
 	t.Setenv("GOWORK", "off")
 	t.Setenv("REVIEWS_URL", failing(t))
 	repository := snapshot(t)
