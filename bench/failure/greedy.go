@@ -61,6 +61,11 @@ func (t greedyTable) report(ctx context.Context, lab *harness.Lab, names []strin
 	if len(inputs) == 0 {
 		return nil, nil
 	}
+	archive, err := startArchive(ctx, lab)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Stop()
 	table := harness.NewTable(t.title, "Input", "Others whole (≥ 99.9%)", "Their p99, to usual (≤ 2×)", "Peak memory (< 400 MB)", "The client gets", "Target")
 	for _, in := range inputs {
 		log.Printf("%s, %s", t.name, in.name)
@@ -85,11 +90,7 @@ func (t greedyTable) report(ctx context.Context, lab *harness.Lab, names []strin
 }
 
 func (in input) measure(ctx context.Context, bed *testbed) ([]figure, error) {
-	stop, err := bed.addGreedyServices()
-	if err != nil {
-		return nil, err
-	}
-	defer stop()
+	bed.addGreedyRoutes()
 	reads := bed.loadOf("query Page($id: ID!) {" + productPage + "}")
 	writes := bed.loadOf("mutation Order($id: ID!) { product: order(id: $id) { id review { id } } }")
 	ordinary := func(length time.Duration) pages {
@@ -106,6 +107,7 @@ func (in input) measure(ctx context.Context, bed *testbed) ([]figure, error) {
 	playing, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
 	var got figure
+	var err error
 	var greedy sync.WaitGroup
 	greedy.Go(func() { got, err = in.play(playing, newGreedyClient(bed.gateway)) })
 	beside := ordinary(length)

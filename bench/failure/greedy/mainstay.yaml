@@ -6,6 +6,7 @@ services:
   catalog: {url: "http://127.0.0.1:4001", forward: [authorization]}
   social: {url: "http://127.0.0.1:4002", forward: [authorization]}
   archive: {url: "http://127.0.0.1:4003", proto: [archive.proto]}
-  library: {url: "http://127.0.0.1:4001/graphql"}
+  reports: {url: "http://127.0.0.1:4004", forward: [authorization]}
+  library: {url: "http://127.0.0.1:4004/graphql"}
   # Nothing listens here.
   stock: {url: "http://127.0.0.1:4009"}
