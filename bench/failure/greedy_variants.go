@@ -13,9 +13,9 @@ import (
 func variantInputs() []input {
 	const memoryLimit = 512 << 20
 	noMemory := refusedBy("limits.memory", refusalTarget)
-	// reads asks for 4,000 large replies from a field.
+	// reads asks for 2,000 large replies from a field.
 	reads := func(name, title, field string) input {
-		return input{name: name, title: title, play: sends(1, query(numbered(4000, "a#: "+field+" { id } ")), noMemory)}
+		return input{name: name, title: title, play: sends(1, query(numbered(2000, "a#: "+field+" { id } ")), noMemory)}
 	}
 	streamed := func(accept string, body []byte, expect expectation) func(context.Context, *greedyClient) (figure, error) {
 		return func(ctx context.Context, c *greedyClient) (figure, error) {
