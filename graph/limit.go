@@ -2,10 +2,14 @@ package graph
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mainstay/mainstay/graph/plan"
 	"github.com/mainstay/mainstay/resolvers"
 )
+
+// copyStep is how much of a large response is copied between pauses.
+const copyStep = 1 << 20
 
 // outputLimit holds a renderer to limits.response, and to its request's memory.
 type outputLimit struct {
@@ -35,15 +39,37 @@ func (r *renderer) check(core bool) *resolvers.Error {
 	t, limit := r.tree, int(r.tree.limits().Response)
 	if r.sent+len(r.buf) > limit || r.discarded > 3*limit {
 		r.overflow = resolvers.Errorf(resolvers.LimitExceeded, "The response is too large: limits.response is %d bytes.", limit)
-	} else if growth := len(r.buf) - r.reservedCore - r.reservedNonCore; growth > 0 {
+	} else if growth := r.uncharged(); growth > 0 {
 		core = core || r.coreOnly != nil
 		if r.overflow = resolvers.Coded(t.account.Meter(core).Reserve(growth)); r.overflow == nil {
 			*r.reserved(core) += growth
 		}
 	}
 	r.scheduleCheck()
-	t.pace()
+	if t.pace(); !r.isOver() && len(r.buf) > copyStep && cap(r.buf) < r.checkAt+chargeEvery {
+		r.growBuffer(min(len(r.buf)*3/2, limit) + 2*chargeEvery)
+	}
 	return cmp.Or(t.fatal, r.overflow)
+}
+
+// uncharged returns the buffer's memory that the budget does not know of. In a batch or on a WebSocket a buffer counts
+// twice, since many grow at once there, each leaving its last array to the collector, and each is copied when it is sent.
+func (r *renderer) uncharged() int {
+	size := len(r.buf)
+	if r.tree.op.request.Budget != nil {
+		size *= 2
+	}
+	return size - r.reservedCore - r.reservedNonCore
+}
+
+// growBuffer moves a large buffer piece by piece. append would hold the processor for the whole copy.
+func (r *renderer) growBuffer(size int) {
+	grown := make([]byte, 0, size)
+	for piece := range slices.Chunk(r.buf, copyStep) {
+		grown = append(grown, piece...)
+		r.tree.pace()
+	}
+	r.buf = grown
 }
 
 func (r *renderer) reserved(core bool) *int {
@@ -70,10 +96,10 @@ func (r *renderer) discard(from int) {
 	r.buf, r.discarded, r.checkAt = r.buf[:from], r.discarded+cut, r.checkAt-cut
 }
 
-// cutNonCore ends an overflow at the non-core position in which it arose. After as many
-// wasted bytes as a whole response may have, no other non-core position is tried.
+// cutNonCore ends an overflow at the non-core position in which it arose. No other non-core position is tried after
+// as many wasted bytes as a whole response may have, or once the small ones between checks add up to memory that was refused.
 func (r *renderer) cutNonCore(f *plan.Field) {
-	if r.discarded > int(r.tree.limits().Response) {
+	if r.discarded > int(r.tree.limits().Response) || r.uncharged() > 4*chargeEvery {
 		r.coreOnly = r.overflow
 	}
 	r.lose(f, r.overflow, "")

@@ -73,6 +73,16 @@ func TestEveryLimitCutsNonCoreFirst(t *testing.T) {
 	}
 }
 
+func TestSmallNonCoreValuesStopAtTheMemoryLimit(t *testing.T) {
+	const items, limit = 100, 4 << 20
+	w := newWorld(t, catalog, services{"items": {body: itemList(items, `,"note":"`+strings.Repeat("x", 1000)+`"`)}},
+		func(o *graph.Options) { o.Deadline, o.Limits.Memory = time.Minute, limit })
+	got := w.whole(t.Context(), t, graph.Request{Query: "{items{" + numbered(200, "a%d:note ") + " price}}"})
+	if data := got.Get("data"); len(data.String()) > limit || data.Get("items").Index(items-1).Get("price").IsNull() {
+		t.Errorf("got %d bytes of data: %.300s", len(data.String()), got)
+	}
+}
+
 func TestLossesThatAreLeftOutAreCounted(t *testing.T) {
 	const n = 10_000
 	down := reply{code: resolvers.Unavailable}
