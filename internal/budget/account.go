@@ -94,10 +94,8 @@ func (m *Meter) Work(took time.Duration) {
 	}
 	// Time by the clock includes time in which other goroutines ran, so a long stretch proves little.
 	took = min(took, maxWorkSlice)
-	if b := m.account.budget; m.record(work, int64(took), true) > int64(freeWork) {
-		b.pacing.Lock()
-		defer b.pacing.Unlock()
-		b.pool.pace(took)
+	if m.record(work, int64(took), true) > int64(freeWork) {
+		m.account.budget.pause(took)
 	}
 }
 

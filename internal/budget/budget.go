@@ -43,6 +43,8 @@ type Budget struct {
 	turns     map[turnKey]*turns
 	// pacing is held while waiting for the pool's pace, so a request has one place in that line.
 	pacing sync.Mutex
+	// unpolled is the paced work since the request last waited for the network poller. pacing guards it.
+	unpolled time.Duration
 }
 
 // Init readies a zero Budget.

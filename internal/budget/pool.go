@@ -12,16 +12,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-const (
-	// freeMemory is what a request holds without drawing on the pool, so ordinary pages are never refused for others' sake.
-	freeMemory = 1 << 20
-	// freeWork is how long a request runs before it is paced.
-	freeWork = 10 * time.Millisecond
-	// maxWorkSlice is the most that one stretch of work counts as.
-	maxWorkSlice = 4 * time.Millisecond
-	// A call's goroutine mostly waits, so the clock cannot measure its work. These are about what a call and a byte of its reply take.
-	workPerCall, workPerByte = 40 * time.Microsecond, time.Nanosecond
-)
+// freeMemory is what a request holds without drawing on the pool, so ordinary pages are never refused for others' sake.
+const freeMemory = 1 << 20
 
 // Pool is what all the requests of a process share: its memory, and the processor time for heavy requests.
 type Pool struct {
@@ -34,7 +26,7 @@ type Pool struct {
 // NewPool returns a pool for a process that may take so many bytes. Requests get a third
 // of them, since the heap grows to about twice what is in use, and caches need the rest.
 func NewPool(processMemory int64) *Pool {
-	// Go looks for network events only every 10 ms while all its processors are busy, so half of one is kept free.
+	// Half a processor is kept for ordinary requests.
 	perSecond := (float64(runtime.GOMAXPROCS(0)) - 0.5) * 1e6
 	return &Pool{size: processMemory / 3, processors: rate.NewLimiter(rate.Limit(perSecond), int(maxWorkSlice/time.Microsecond))}
 }
@@ -72,8 +64,4 @@ func (p *Pool) move(from, to int64) {
 	if change := max(to, freeMemory) - max(from, freeMemory); change != 0 {
 		p.drawn.Add(change)
 	}
-}
-
-func (p *Pool) pace(worked time.Duration) {
-	time.Sleep(p.processors.ReserveN(time.Now(), int(worked/time.Microsecond)).Delay())
 }

@@ -18,9 +18,13 @@ type meteredReader struct {
 // reserveEvery is how many bytes are read between charges. A smaller reply costs none.
 const reserveEvery = 64 << 10
 
+// maxRead bounds one read, which is charged before it is made. Or each of a request's many calls could take in megabytes unpaced.
+const maxRead = 256 << 10
+
 func (r *meteredReader) Read(p []byte) (int, error) {
+	p = p[:min(len(p), maxRead)]
 	// A body is held twice for a moment: as it was read, and as it is parsed.
-	if owed := 2*r.read - r.reserved; owed > 2*reserveEvery {
+	if owed := 2*(r.read+len(p)) - r.reserved; owed > 2*reserveEvery {
 		if err := r.meter.Reserve(owed); err != nil {
 			return 0, err
 		}
