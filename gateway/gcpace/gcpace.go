@@ -16,9 +16,10 @@ import (
 const (
 	// Go lets the heap double between collections. A gateway's heap is small, so it would collect every
 	// few hundred requests, and with thousands of requests waiting it would waste as much as they use.
-	// Here the heap grows by headroom bytes or by minGrowth percent, whichever is more.
-	headroom  = 10 << 20
-	minGrowth = 50
+	// Here the heap grows by headroom bytes, by minGrowth percent, or by scanGrowth percent of what a collection
+	// must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
+	headroom              = 10 << 20
+	minGrowth, scanGrowth = 20, 50
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
 	manyGoroutines = 2000
 )
@@ -41,7 +42,7 @@ func Run(ctx context.Context) {
 		case <-collected:
 			collected = nextCollection()
 			// Setting the pace stops the world, so small changes are skipped.
-			if want := max(minGrowth, int(100*headroom/scanned())); want < growth*4/5 || want > growth*5/4 {
+			if want := wantedGrowth(); want < growth*4/5 || want > growth*5/4 {
 				growth = want
 				debug.SetGCPercent(growth)
 			}
@@ -63,10 +64,12 @@ func nextCollection() <-chan struct{} {
 	return done
 }
 
-// scanned returns the bytes of which the collector's pace is a percentage.
-func scanned() uint64 {
+// wantedGrowth returns the collector's pace, which is a percentage of the live heap, the stacks and the globals.
+func wantedGrowth() int {
 	const least = 3 << 20 // the pace also multiplies Go's smallest heap, of 4 MB
-	return max(least, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+	inUse := max(least, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+	scanned := min(inUse, total("/gc/scan/total:bytes"))
+	return int(max(minGrowth, 100*headroom/inUse, scanGrowth*scanned/inUse))
 }
 
 // total adds up some of the runtime's metrics.
