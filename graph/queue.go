@@ -93,7 +93,9 @@ func (c *pendingCall) run() {
 		c.step.memory.inbox.post(completion{call: c})
 		c.Release()
 	}()
-	growStack()
+	if runtime.NumGoroutine() < manyGoroutines {
+		growStack()
+	}
 	c.accept(c.step.guard.Send(c.step.ctx, &c.Call))
 }
 
@@ -106,6 +108,9 @@ func (c *pendingCall) accept(reply *resolvers.Reply, err error) {
 		c.reply = reply
 	}
 }
+
+// With manyGoroutines, most calls first wait for a slot, which takes half the stack that sending does.
+const manyGoroutines = 4096
 
 // growStack makes a new goroutine's stack large enough for a call while there is
 // almost nothing on it. Growing it from deep inside the call means adjusting

@@ -71,10 +71,15 @@ func (g *cacheGuard) Cached(_ context.Context, call *resolvers.Call) *resolvers.
 }
 
 // Send takes each item from the cache, else from a call that is in flight, else from the service.
-func (g *cacheGuard) Send(ctx context.Context, call *resolvers.Call) (_ *resolvers.Reply, err error) {
+func (g *cacheGuard) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Reply, error) {
 	if !call.Field.SharesCalls() || !isShareable(call) {
 		return g.Guard.Send(ctx, call)
 	}
+	return g.sendShareable(ctx, call)
+}
+
+// sendShareable is apart from Send so that its large frame is not on the stack of every call that waits.
+func (g *cacheGuard) sendShareable(ctx context.Context, call *resolvers.Call) (_ *resolvers.Reply, err error) {
 	defer guard.Recover(&err)
 	var r result
 	if start := time.Now(); call.Field.Cache == nil {
