@@ -21,11 +21,12 @@ func (x *execution) mutate(yield func(Payload) bool) {
 	x.tree.open(&x.tree.root, root)
 	r := x.beginResponse()
 	defer r.release()
-	start, whole := r.mark(), true
+	start, whole, first := r.mark(), true, 0
 	for _, f := range root.Fields {
 		if f.Slot != plan.Untracked {
+			x.chargeWrite(x.scheduler.calls[first:])
 			x.restart()
-			first := len(x.scheduler.calls)
+			first = len(x.scheduler.calls)
 			x.tree.loadField(&x.tree.root, f)
 			if !x.awaitInitial() {
 				return
@@ -49,6 +50,13 @@ func (x *execution) mutate(yield func(Payload) bool) {
 	}
 	x.observe(r.losses)
 	x.endResponse(r, yield)
+}
+
+// chargeWrite charges for a write's reply, given the calls of its field. Nothing may stop a write once it is sent, so the next ones pay.
+func (x *execution) chargeWrite(calls []*pendingCall) {
+	if len(calls) > 0 && calls[0].Field.IsWrite() && calls[0].state == completed && calls[0].err == nil {
+		x.tree.writesCut = resolvers.Coded(x.tree.account.Meter(true).Memory(calls[0].reply.Size()))
+	}
 }
 
 // oneKeyOneWrite refuses a client's key that would have to stand for two writes of one field.

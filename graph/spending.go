@@ -29,6 +29,8 @@ type spending struct {
 	workingSince time.Time
 	// nonCoreCut is set once non-core data has been refused memory. No more of it is loaded then.
 	nonCoreCut *resolvers.Error
+	// writesCut is set once the replies to a mutation's writes have been refused memory. No further write is sent.
+	writesCut *resolvers.Error
 	// fatal is set when the operation gets no data: core has passed a limit, or the client has left.
 	fatal *resolvers.Error
 }

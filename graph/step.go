@@ -32,6 +32,9 @@ func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) 
 	if err := s.tree.caller.Authorize(f.Auth); err != nil {
 		return nil, err
 	}
+	if cut := s.tree.writesCut; cut != nil && f.Def.IsWrite() {
+		return nil, cut
+	}
 	s.tree.readHeaders = s.tree.readHeaders || f.Def.ReadsHeaders
 	if s.locals == nil && f.Def.Capabilities().MayOverrun {
 		s.memory.retain() // for good: nothing tells when such a source is done with its input

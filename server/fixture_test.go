@@ -35,6 +35,7 @@ type Query {
   secret: String @http(service: "shop", get: "/count") @auth(scopes: ["admin"]) @fallback(value: "made up")
 }
 type Mutation {
+  length(size: Int!): Int @http(service: "shop", post: "/text/{$args.size}", select: "length")
   count: Int! @http(service: "shop", post: "/count", returnHeaders: ["Set-Cookie"])
   held: String! @http(service: "shop", post: "/held") @timeout(after: "1m")
   text(size: Int!): String! @http(service: "shop", post: "/text/{$args.size}")

@@ -58,6 +58,11 @@ func TestABatchsAnswersCountAgainstItsMemory(t *testing.T) {
 	s.post("["+writes[1:]+"]").expect(200, "xxx", "limits.memory", `"outcome":"DONE"`)
 }
 
+func TestWritesStopWhenTheirRepliesFillTheMemory(t *testing.T) {
+	s := startShop(t, "limits: {memory: 1MB, response: 10MB, reply: 200kB}")
+	s.post(params("mutation {"+repeat(20, " a#: length(size: 100000)")+"}")).expect(200, `:100000,`, "limits.memory", `"outcome":"FAILED"`)
+}
+
 // costly holds small queries that take gqlparser's stock validation seconds, or never end.
 var costly = map[string]string{
 	"nested inline fragments": "{" + repeat(500, "... on Query { echo ") + repeat(501, "}"),
