@@ -101,6 +101,9 @@ func (e *Engine) NewBudget() *budget.Budget {
 	return b
 }
 
+// Pool returns what the engine's budgets draw on.
+func (e *Engine) Pool() *budget.Pool { return e.opts.Pool }
+
 func (e *Engine) initBudget(b *budget.Budget) {
 	limits := &e.opts.Limits
 	b.Init(e.opts.Pool, budget.Limits{Memory: int64(limits.Memory), Calls: limits.Calls, Compute: limits.Compute})

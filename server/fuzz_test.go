@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/config"
 )
 
@@ -24,7 +25,8 @@ type decoded struct {
 }
 
 func decodeOurs(r *http.Request) (decoded, bool) {
-	params, wrong := readParams(r, new(config.DefaultLimits()))
+	h := &handler{Project: Project{Config: &config.Config{Limits: config.DefaultLimits()}}, pool: budget.NewPool(1 << 30)}
+	params, wrong := (&exchange{handler: h, r: r}).readParams()
 	if wrong != nil {
 		return decoded{}, false
 	}

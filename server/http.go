@@ -23,6 +23,8 @@ type exchange struct {
 	client     client
 	connection *connection
 	returned   resolvers.Returned
+	// message is set for a body that is large, or of unknown size.
+	message *message
 	// parts is set when the response is a stream of payloads.
 	parts *stream
 }
@@ -42,6 +44,7 @@ func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange 
 
 func (h *handler) serveOperations(w http.ResponseWriter, r *http.Request) {
 	x := h.newExchange(w, r)
+	defer func() { x.message.release() }()
 	if err := x.serve(); err != nil {
 		x.writeError(err)
 	}
@@ -84,7 +87,7 @@ func (x *exchange) read() (params value.Value, err *requestError) {
 	if err = x.admit(x.r.Context(), &x.client); err != nil {
 		return params, err
 	}
-	return readParams(x.r, &x.Config.Limits)
+	return x.readParams()
 }
 
 func (x *exchange) methodNotAllowed(allowed, hint string) *requestError {

@@ -58,7 +58,8 @@ func decodeRequest(params value.Value) (request, *requestError) {
 }
 
 // readParams returns what an HTTP request sent: an object of parameters, or a batch of them.
-func readParams(r *http.Request, limits *config.Limits) (value.Value, *requestError) {
+func (x *exchange) readParams() (value.Value, *requestError) {
+	r, limits := x.r, &x.Config.Limits
 	if r.Method == http.MethodGet {
 		if int64(len(r.URL.RawQuery)) > int64(limits.Body) {
 			return value.Value{}, tooLarge(limits)
@@ -68,7 +69,7 @@ func readParams(r *http.Request, limits *config.Limits) (value.Value, *requestEr
 	if err := checkContentType(r.Header); err != nil {
 		return value.Value{}, err
 	}
-	body, err := readBody(r, limits)
+	body, err := x.readBody()
 	if err != nil {
 		return value.Value{}, err
 	}
@@ -119,7 +120,8 @@ func checkContentType(header http.Header) *requestError {
 const maxPreallocation = 16 << 10
 
 // readBody returns a buffer of its own: variables refer to it, and calls may outlive the request.
-func readBody(r *http.Request, limits *config.Limits) (body []byte, _ *requestError) {
+func (x *exchange) readBody() (body []byte, refusal *requestError) {
+	r, limits := x.r, &x.Config.Limits
 	var err error
 	switch limit := int64(limits.Body); {
 	case r.ContentLength > limit:
@@ -128,13 +130,15 @@ func readBody(r *http.Request, limits *config.Limits) (body []byte, _ *requestEr
 		body = make([]byte, r.ContentLength)
 		_, err = io.ReadFull(r.Body, body)
 	default:
-		if body, err = io.ReadAll(io.LimitReader(r.Body, limit+1)); int64(len(body)) > limit {
+		x.message = newMessage(x.pool)
+		if err = x.message.read(r.Body, limit); int64(x.message.size) > limit {
 			return nil, tooLarge(limits)
 		}
+		body, refusal = x.message.text, x.message.refused()
 	}
 	switch {
 	case err == nil:
-		return body, nil
+		return body, refusal
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, newError(http.StatusRequestTimeout, resolvers.LimitExceeded,
 			"The request took more than %v to arrive (limits.requestTime).", limits.RequestTime)

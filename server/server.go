@@ -19,6 +19,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/graph"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/problem"
 	"github.com/mainstay/mainstay/internal/redis"
@@ -95,6 +96,7 @@ type handler struct {
 	limiter       *ratelimit.Limiter  // nil without rateLimit
 
 	maxConnections int
+	pool           *budget.Pool
 }
 
 // New returns a server, which needs a first [Server.Load] before it serves.
@@ -118,7 +120,7 @@ func New(opts Options) *Server {
 func (s *Server) Load(project Project) error {
 	cfg := project.Config
 	next := &handler{Server: s, Project: project, origins: newOrigins(cfg.Origins), vary: varyOf(cfg, project.Schema.AuthLookup)}
-	next.maxConnections = maxConnections(cfg)
+	next.maxConnections, next.pool = maxConnections(cfg), project.Engine.Pool()
 	var problems problem.List
 	if next.documents, problems = documents.Load(cfg.Documents, s.registered); problems != nil {
 		return problems

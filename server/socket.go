@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/internal/wait"
 	"github.com/mainstay/mainstay/server/internal/connlimit"
@@ -67,23 +67,26 @@ func (h *handler) serveSocket(w http.ResponseWriter, r *http.Request) {
 		s.closeNow(closeInitTimeout, "No connection_init came in time (limits.requestTime).")
 	})
 	defer s.initTimer.Stop()
-	for s.read(int64(h.Config.Limits.Body)) == nil { //nolint:revive // read handles each message
+	for s.read(h.pool, int64(h.Config.Limits.Body)) == nil { //nolint:revive // read handles each message
 	}
 }
 
 // read reads and handles one message. It returns an error once the connection is closed.
-func (s *session) read(limit int64) error {
+func (s *session) read(pool *budget.Pool, limit int64) error {
 	_, reader, err := s.conn.Reader(context.Background())
 	if err != nil {
 		return err
 	}
-	text, err := io.ReadAll(io.LimitReader(reader, limit+1))
-	if err != nil {
+	m := newMessage(pool)
+	defer m.release() // An operation is charged for what it keeps.
+	if err := m.read(reader, limit); err != nil {
 		return err
 	}
-	if int64(len(text)) > limit {
+	if int64(m.size) > limit {
 		s.closeNow(websocket.StatusMessageTooBig, "The message is larger than %d bytes (limits.body).", limit)
-	} else if message, err := value.Parse(text); err != nil {
+	} else if refusal := m.refused(); refusal != nil {
+		s.closeWhenAnswered(refusal)
+	} else if message, err := value.Parse(m.text); err != nil {
 		s.closeNow(closeBadRequest, "The message could not be read: %v.", err)
 	} else {
 		s.handle(message.Get("type").Text(), message.Get("id"), message.Get("payload"))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/wait"
 )
 
@@ -99,7 +100,7 @@ func TestASocketThatStopsReadingIsDropped(t *testing.T) {
 		"busy": func(_ context.Context, s *session) { s.write("next", "1", []byte("{}")) },
 		"quiet": func(ctx context.Context, s *session) {
 			go wait.Every(ctx, pingInterval, s.ping)
-			_ = s.read(1)
+			_ = s.read(budget.NewPool(1<<30), 1)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -77,6 +77,9 @@ func (m *Meter) Received(bytes int) {
 	}
 }
 
+// Throttle gives up the time for which a request may run before it has to pause.
+func (m *Meter) Throttle() { m.record(work, int64(freeWork), true) }
+
 // Compute records time that an expression has taken, and says whether any more may run. Like [Meter.Work], it may pause.
 func (m *Meter) Compute(took time.Duration) error {
 	m.record(compute, int64(took), true)
