@@ -115,9 +115,7 @@ func (s *scheduler) dispatch(states ...*fieldState) {
 		}
 		st.ask(st.input(0, len(nodes)), waiters...)
 	default:
-		for i, n := range nodes {
-			st.ask(st.input(i, i+1), waiter{node: n})
-		}
+		st.askForEach()
 	}
 }
 

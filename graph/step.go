@@ -114,21 +114,61 @@ func (s *step) call(in resolvers.Input, request resolvers.Request) resolvers.Cal
 	}
 }
 
-// ask prepares one request and gets its waiters their values.
-func (s *step) ask(in resolvers.Input, waiters ...waiter) {
-	var request resolvers.Request
+// askForEach gives each parent a request. Parents that agree in all that it reads of them, such as
+// posts with one author, get the same one, which shows on the `nested` row of scripts/bench.
+func (s *step) askForEach() {
+	var prepared table[string, resolvers.Request]
+	for i, n := range s.nodes {
+		reads, in := s.readsOfParent(i), s.input(i, i+1)
+		if request := prepared[string(reads)]; request != nil {
+			s.askWith(request, in, waiter{node: n})
+			continue
+		}
+		key := string(reads)
+		if request := s.ask(in, waiter{node: n}); key != "" {
+			prepared.put(key, request)
+		}
+	}
+}
+
+// readsOfParent returns the text of all that a request reads of a parent, or nil if that is unknown or not worth comparing.
+// It is valid until the tree next changes.
+func (s *step) readsOfParent(i int) []byte {
+	if len(s.nodes) == 1 {
+		return nil
+	}
+	text := s.memory.text[:0]
+	for _, name := range s.field.Traits.ParentMembers {
+		member := s.parents[i].Get(name)
+		if member.Native() != nil || member.IsLarge() {
+			return nil
+		}
+		text = append(member.AppendJSON(text), ',')
+	}
+	s.memory.text = text
+	return text
+}
+
+// ask prepares one request and gets its waiters their values. It returns the request, or nil if none was needed.
+func (s *step) ask(in resolvers.Input, waiters ...waiter) resolvers.Request {
+	return s.askWith(nil, in, waiters...)
+}
+
+// askWith is [step.ask], which prepares no request if it is given one.
+func (s *step) askWith(request resolvers.Request, in resolvers.Input, waiters ...waiter) resolvers.Request {
 	var err error
 	if refusal := s.tree.allocate(len(waiters)*bytesPerWaiter, s.field.Core); refusal != nil {
-		err = refusal
-	} else {
+		request, err = nil, refusal
+	} else if request == nil {
 		request, err = s.prepare(in)
 	}
 	if request != nil {
 		s.enqueue(in, request, waiters)
-		return
+		return request
 	}
 	v := resolvers.ValueWithoutCall(s.field.Def, err)
 	for _, w := range waiters {
 		s.answer(w, v)
 	}
+	return nil
 }

@@ -60,6 +60,8 @@ type Traits struct {
 	Eager bool
 	// IgnoresParent is set when a request depends on its parent only through $keys.
 	IgnoresParent bool
+	// ParentMembers, unless it is nil, names all that a request and the reading of its reply take from the parent.
+	ParentMembers []string
 	// SnakeCase is set when the replies' keys are in snake_case.
 	SnakeCase bool
 	// Identifier tells callers apart as the requests' credentials do. It is nil when those take nothing from a caller.

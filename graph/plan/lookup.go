@@ -44,7 +44,7 @@ func (l *Lookups) newField(def *schema.Field) *Field {
 	p.size.Add(1)
 	p.bind(f, ancestry{})
 	if def.Root == ast.Query { // each item has arguments of its own, and so a request of its own
-		f.Traits.ManyParents, f.Traits.IgnoresParent = false, false
+		f.Traits.ManyParents, f.Traits.IgnoresParent, f.Traits.ParentMembers = false, false, nil
 	}
 	p.planType(f, l.group, p.below(f, ancestry{}))
 	if f.Type.NonNull { // an item's failure costs no other

@@ -217,6 +217,21 @@ func (f *Field) Inputs() expr.Inputs {
 	return inputs
 }
 
+// ParentMembers returns the members of the parent that the field's call depends on, or nil if it may depend on more.
+func (f *Field) ParentMembers() (names []string) {
+	if f.Inputs()&expr.Parent != 0 {
+		return nil
+	}
+	for _, e := range f.Expressions().Request {
+		members, whole := e.Members(expr.Dot)
+		if whole {
+			return nil
+		}
+		names = append(names, members...)
+	}
+	return names
+}
+
 // ParentExpressions returns those whose "." is the field's parent. Any of them may be nil.
 func (f *Field) ParentExpressions() []*expr.Expr {
 	all := append([]*expr.Expr{f.Value}, f.Expressions().Request...)

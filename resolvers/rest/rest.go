@@ -23,7 +23,8 @@ type Resolver struct {
 	// requestInputs is what the request's expressions read, and statusInputs what `status` and `error` read.
 	requestInputs, statusInputs expr.Inputs
 	// statusReads is part of a request's key, since it shapes the reply too.
-	statusReads expr.Dependencies
+	statusReads   expr.Dependencies
+	parentMembers []string
 	// tracingHeaders names the members of `headers` that copy a client's tracing header. They stay out of the key.
 	tracingHeaders []string
 	// keepResponse is set when replies carry $response.
@@ -45,7 +46,8 @@ func New(field *schema.Field, service *upstream.Service) *Resolver {
 	r := &Resolver{
 		field: field, source: source, service: service.Client(field.Expressions().Request...),
 		requestInputs: field.RequestInputs(), statusInputs: expr.Uses(source.Status, source.Error),
-		statusReads: expr.DependenciesOf(^expr.Response, source.Status, source.Error),
+		statusReads:   expr.DependenciesOf(^expr.Response, source.Status, source.Error),
+		parentMembers: field.ParentMembers(),
 	}
 	for _, copied := range source.Headers.Copies() {
 		if copied.Input == expr.Headers && len(copied.At) == 1 && len(copied.From) == 1 && service.IsTracing(copied.From[0]) {
@@ -101,6 +103,7 @@ func readsResponse(field *schema.Field) bool {
 func (r *Resolver) Traits() resolvers.Traits {
 	return resolvers.Traits{
 		IgnoresParent: r.requestInputs&expr.Dot == 0 && (r.requestInputs|r.statusInputs|r.source.Select.Uses())&expr.Parent == 0,
+		ParentMembers: r.parentMembers,
 		SnakeCase:     r.service.Settings.Keys == "snake_case",
 		Identifier:    r.service.Identifier,
 	}
