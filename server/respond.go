@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -25,6 +26,8 @@ func (x *exchange) respond(status int, body []byte) {
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
 		x.connection.expectBytes(len(body))
 	}
+	// Under load this lines up the responses that are ready, which shows on the `list` row of scripts/bench.
+	runtime.Gosched()
 	_ = write(x.w, body) // an error means that the client has gone
 }
 

@@ -14,9 +14,9 @@ import (
 // conn is an HTTP/1.1 connection. One exchange uses it at a time.
 type conn struct {
 	net.Conn
-	// tcp is the connection beneath any TLS. interrupt closes it, which never blocks.
-	tcp       net.Conn
-	interrupt func()
+	// tcp is the connection beneath any TLS. The watch closes it, which never blocks.
+	tcp   net.Conn
+	watch watch
 	// readable reports, without waiting, whether the service has closed the connection or sent anything.
 	readable func() bool
 
@@ -35,7 +35,7 @@ func newConn(socket net.Conn) *conn {
 	if secured, ok := socket.(*tls.Conn); ok {
 		c.tcp = secured.NetConn()
 	}
-	c.interrupt = func() { _ = c.tcp.Close() }
+	c.watch.interrupt = func() { _ = c.tcp.Close() }
 	if tcp, ok := c.tcp.(syscall.Conn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
 			var found bool

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -52,6 +53,9 @@ func (t *HTTP1) Close() {
 
 // RoundTrip implements [Transport].
 func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.Error) {
+	// Under load this lines up the calls that are ready, so their writes come in a burst and wake the
+	// service once. With the yield in [exchange.run], that shows on the `page` row of scripts/bench.
+	runtime.Gosched()
 	if err := ctx.Err(); err != nil {
 		return Response{}, connError(ctx, resolvers.Unsent, err)
 	}
@@ -85,9 +89,9 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 
 // exchange runs x on a connection, which it then closes or returns to idle.
 func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, idle *idleConns, reused bool) *resolvers.Error {
-	stop := context.AfterFunc(ctx, c.interrupt)
+	c.watch.begin(ctx)
 	err := x.run(ctx, c.Conn, r.Limit)
-	open := stop()
+	open := c.watch.end()
 	if err != nil {
 		c.discard()
 		return err

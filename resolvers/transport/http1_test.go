@@ -153,6 +153,30 @@ func (s *script) whileIdle(act func(arrival)) {
 	}
 }
 
+func TestCancellingEndsOnlyItsOwnExchange(t *testing.T) {
+	forEveryKind(t, func(s *script) {
+		ctx, cancel := context.WithCancel(s.Context())
+		request := Request{Method: "GET", Target: "/", Write: s.write, Limit: 1 << 20}
+		go func() {
+			a := <-s.requests
+			time.Sleep(watchAfter + 20*time.Millisecond) // so that the context is watched
+			a.send(response("slow"))
+			s.nextRequest(a)
+		}()
+		if _, err := s.client.RoundTrip(ctx, request); err != nil {
+			s.Fatal(err)
+		}
+		cancel()
+		s.expect("next", 1)
+
+		ctx, cancel = context.WithCancel(s.Context())
+		go func() { <-s.requests; cancel() }()
+		if _, err := s.client.RoundTrip(ctx, request); err == nil || err.Code != resolvers.Timeout || err.Delivery != resolvers.Unclear {
+			s.Errorf("a cancelled exchange gave %+v", err)
+		}
+	})
+}
+
 func TestAClosedIdleConnectionIsPassedOver(t *testing.T) {
 	forEveryKind(t, func(s *script) {
 		s.whileIdle(func(a arrival) { _ = a.conn.Close() })
