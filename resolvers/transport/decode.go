@@ -13,17 +13,28 @@ import (
 )
 
 // decode decompresses a body by its Content-Encoding, and returns it as UTF-8. The result may be part of body.
-func decode(body, coding, contentType []byte, limit int) ([]byte, *resolvers.Error) {
+func decode(body, coding, contentType []byte, r *Request) ([]byte, *resolvers.Error) {
 	if len(coding) > 0 && len(body) > 0 && string(coding) != "identity" {
-		var compressed fasthttp.Response
-		compressed.Header.SetContentEncodingBytes(coding)
-		compressed.SetBodyRaw(body)
 		var err error
-		if body, err = compressed.BodyUncompressedWithLimit(limit); err != nil {
-			return nil, unreadable(err, limit)
+		if body, err = decompress(body, coding, r); err != nil {
+			return nil, unreadable(err, r.Limit)
 		}
 	}
-	return toUTF8(body, contentType, limit)
+	return toUTF8(body, contentType, r.Limit)
+}
+
+// decompress charges for gzip as it inflates. A service sends another coding only if its `headers` ask for one.
+func decompress(body, coding []byte, r *Request) ([]byte, error) {
+	if bytes.EqualFold(coding, []byte("gzip")) {
+		inflated := meteredBuffer{intake: intake{meter: r.Meter}, limit: r.Limit}
+		defer inflated.release()
+		_, err := fasthttp.WriteGunzip(&inflated, body)
+		return inflated.bytes, err
+	}
+	var compressed fasthttp.Response
+	compressed.Header.SetContentEncodingBytes(coding)
+	compressed.SetBodyRaw(body)
+	return compressed.BodyUncompressedWithLimit(r.Limit)
 }
 
 // toUTF8 converts a body from the charset that its Content-Type declares, and drops any byte order mark.

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,6 +32,7 @@ type exchange struct {
 	reader, parser *bufio.Reader
 	socket         meteredReader
 	response       fasthttp.Response
+	chunks         bytes.Buffer
 	// status is 0 until the response's head has been read.
 	status int
 	// sentWhole is set when all of the request was written.
@@ -60,6 +62,9 @@ func newExchange(r *Request, last bool) *exchange {
 func (x *exchange) release() {
 	x.socket.release()
 	x.response.ResetBody() // or a large buffer would wait in the pool too
+	if x.socket.from = nil; x.chunks.Cap() > maxKeptChunks {
+		x.chunks = bytes.Buffer{}
+	}
 	exchanges.Put(x)
 }
 
@@ -80,11 +85,7 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 		return connError(ctx, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", socket.RemoteAddr(), err))
 	}
 	x.parser, x.sentWhole = x.reader, writeErr == nil
-	err := x.response.ReadLimitBody(x.parser, limit)
-	if _, largeHead := errors.AsType[*fasthttp.ErrSmallBuffer](err); largeHead && len(x.response.Body()) == 0 {
-		x.parser = bufio.NewReaderSize(x.reader, maxHead) // the head is still unread
-		err = x.response.ReadLimitBody(x.parser, limit)
-	}
+	err := x.readResponse(limit)
 	// fasthttp clears a head that it could not parse, so a length shows that only the body failed.
 	if err == nil || x.response.Header.ContentLength() != 0 {
 		x.status = x.response.StatusCode()
@@ -160,7 +161,7 @@ func (x *exchange) result(r *Request, failure *resolvers.Error) (Response, *reso
 		return response, failure
 	}
 	head.SetNoDefaultContentType(true)
-	response.Body, failure = decode(value.Copy(x.response.Body()), head.ContentEncoding(), head.ContentType(), r.Limit)
+	response.Body, failure = decode(value.Copy(x.response.Body()), head.ContentEncoding(), head.ContentType(), r)
 	return response, failure
 }
 

@@ -123,7 +123,7 @@ func receive(ctx context.Context, from *http.Response, r *Request, release func(
 	if from.ContentLength > int64(r.Limit) {
 		return response, TooLarge(r.Limit)
 	}
-	metered := &meteredReader{from: io.LimitReader(from.Body, int64(r.Limit)+1), meter: r.Meter}
+	metered := &meteredReader{from: io.LimitReader(from.Body, int64(r.Limit)+1), intake: intake{meter: r.Meter}}
 	defer metered.release()
 	body, err := io.ReadAll(metered)
 	switch {
@@ -135,7 +135,7 @@ func receive(ctx context.Context, from *http.Response, r *Request, release func(
 		return response, TooLarge(r.Limit)
 	}
 	var failure *resolvers.Error
-	response.Body, failure = decode(body, []byte(from.Header.Get("Content-Encoding")), []byte(from.Header.Get("Content-Type")), r.Limit)
+	response.Body, failure = decode(body, []byte(from.Header.Get("Content-Encoding")), []byte(from.Header.Get("Content-Type")), r)
 	return response, failure
 }
 
