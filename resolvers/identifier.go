@@ -44,7 +44,7 @@ func (id *Identifier) appendHeaders(dst []byte, header http.Header) (_ []byte, p
 	if id.Custom != nil {
 		return value.AppendString(dst, id.Custom(header)), false
 	}
-	var proofs, names []byte
+	var proofs, listed, names []byte
 	add := func(kind credential.Kind, name, content string) {
 		switch {
 		case content == "" || credential.IsCSRFToken(name):
@@ -65,10 +65,18 @@ func (id *Identifier) appendHeaders(dst []byte, header http.Header) (_ []byte, p
 	}
 	if allCookies := slices.Contains(headers, "Cookie"); allCookies || id.Cookies != nil {
 		for pair := range strings.SplitSeq(strings.Join(header["Cookie"], ";"), ";") {
-			if name, content, _ := strings.Cut(strings.TrimSpace(pair), "="); allCookies || slices.Contains(id.Cookies, name) {
-				add(credential.KindOfCookie(name, id.Cookies), name, content)
+			name, content, _ := strings.Cut(strings.TrimSpace(pair), "=")
+			switch kind, isListed := credential.KindOfCookie(name, nil), slices.Contains(id.Cookies, name); {
+			case isListed && kind != credential.Proof && content != "" && !credential.IsCSRFToken(name):
+				listed = value.AppendString(append(listed, name...), content)
+			case isListed || allCookies:
+				add(kind, name, content)
 			}
 		}
+	}
+	// Beside a known credential, another cookie of forwardCookies may be a language, which differs between one caller's requests.
+	if proofs == nil {
+		proofs = listed
 	}
 	if proofs != nil {
 		return append(dst, proofs...), true
