@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// heartbeatInterval keeps proxies from closing a quiet stream, and finds clients that have vanished.
-const heartbeatInterval = 5 * time.Second
+const (
+	// heartbeatInterval keeps proxies from closing a quiet stream, and finds clients that have vanished.
+	heartbeatInterval = 5 * time.Second
+	// A payload that follows another within flushInterval waits for so long at most, and leaves with
+	// those behind it. That shows on the `subscription` row of scripts/bench.
+	flushInterval = time.Millisecond
+)
 
 // framing is a way to put several payloads in one HTTP response.
 type framing struct {
@@ -65,6 +70,9 @@ type stream struct {
 	mu        sync.Mutex
 	w         http.ResponseWriter // nil once the stream has ended
 	heartbeat *time.Timer
+	// flushed is when a payload last left at once, and flushDue is set while others wait to leave.
+	flushed  time.Time
+	flushDue bool
 }
 
 // openStream sends the response's header. The stream must be ended before the handler returns.
@@ -91,7 +99,28 @@ func (s *stream) beat() {
 
 // send writes one payload, and reports whether the client is still there.
 func (s *stream) send(payload []byte) bool {
-	return s.write(s.framing.before, payload, s.framing.after)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.buffer(s.framing.before, payload, s.framing.after) {
+		return false
+	}
+	switch {
+	case s.flushDue:
+	case time.Since(s.flushed) < flushInterval:
+		s.flushDue = true
+		time.AfterFunc(flushInterval, s.flushWaiting)
+	default:
+		s.flushed = time.Now()
+		return s.flush()
+	}
+	return true
+}
+
+func (s *stream) flushWaiting() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.flushDue = false
+	s.flush()
 }
 
 // fail ends the stream with errors.
@@ -113,20 +142,34 @@ func (s *stream) end(closing string) {
 	}
 }
 
+// write sends bytes at once, and reports whether the client is still there.
 func (s *stream) write(before string, body []byte, after string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.w == nil {
+	return s.buffer(before, body, after) && s.flush()
+}
+
+// buffer, flush and survives need the lock.
+
+func (s *stream) buffer(before string, body []byte, after string) bool {
+	return s.w != nil && s.survives(write(s.w, []byte(before), body, []byte(after)))
+}
+
+func (s *stream) flush() bool {
+	control := http.NewResponseController(s.w)
+	if s.w == nil || !s.survives(control.Flush()) {
 		return false
 	}
-	control := http.NewResponseController(s.w)
-	if write(s.w, []byte(before), body, []byte(after)) == nil && control.Flush() == nil {
-		_ = control.SetWriteDeadline(time.Time{}) // under HTTP/2 it would fire on a quiet stream too
-		return true
+	_ = control.SetWriteDeadline(time.Time{}) // under HTTP/2 it would fire on a quiet stream too
+	return true
+}
+
+// survives ends the stream if a write has failed.
+func (s *stream) survives(err error) bool {
+	if err != nil {
+		if s.w = nil; s.onWriteError != nil {
+			s.onWriteError()
+		}
 	}
-	s.w = nil
-	if s.onWriteError != nil {
-		s.onWriteError()
-	}
-	return false
+	return err == nil
 }
