@@ -41,7 +41,10 @@ func (s *step) dispatchBatches() {
 		}
 		b := byRequest[shared]
 		if b == nil {
-			b = &batch{first: i, index: map[string]int{}, waiters: s.memory.waiters.take(min(len(s.nodes), spec.Max))[:0]}
+			b = &batch{first: i, index: map[string]int{}}
+			if batches == nil { // there is seldom another
+				b.waiters = s.memory.waiters.take(len(s.nodes) - i)[:0]
+			}
 			byRequest[shared], batches = b, append(batches, b)
 			if rule := s.field.Def.Cache; rule != nil && rule.Tags.Uses()&(expr.Dot|expr.Parent|expr.Args) != 0 {
 				b.origins = []resolvers.KeyOrigin{}

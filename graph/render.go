@@ -51,7 +51,8 @@ func (r *renderer) release() {
 	r.releaseMemory(true)
 	r.releaseMemory(false)
 	if cap(r.buf) <= maxKeptBuffer {
-		*r = renderer{buf: r.buf[:0], path: r.path[:0]}
+		clear(r.losses)
+		*r = renderer{buf: r.buf[:0], path: r.path[:0], losses: r.losses[:0]}
 		renderers.Put(r)
 	}
 }

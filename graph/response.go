@@ -149,11 +149,12 @@ func (r *renderer) appendError(dst []byte, n loss) []byte {
 		}
 	}
 	// A code that the schema or a resolver passes on is the one that their clients know.
-	code := n.err.Extensions.Get("code")
-	if code.IsNull() || n.err.Code == resolvers.OutcomeUnknown {
-		code = value.NewString(string(n.err.Code))
+	dst = append(dst, `,"extensions":{"code":`...)
+	if code := n.err.Extensions.Get("code"); code.IsNull() || n.err.Code == resolvers.OutcomeUnknown {
+		dst = value.AppendString(dst, string(n.err.Code))
+	} else {
+		dst = code.AppendJSON(dst)
 	}
-	dst = code.AppendJSON(append(dst, `,"extensions":{"code":`...))
 	for name, member := range n.err.Extensions.Members() {
 		if name != "code" && name != "requestId" && (name != "outcome" || r.writes == nil) {
 			dst = appendMember(dst, name, member)

@@ -104,7 +104,7 @@ func (x *execution) share(yield func(Payload) bool) {
 		}
 		r := x.beginResponse()
 		defer r.release()
-		r.buf, r.losses, r.tally = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), q.losses, q.tally
+		r.buf, r.losses, r.tally = append(r.buf[:0], q.data[:len(q.data)-len("}")]...), append(r.losses, q.losses...), q.tally
 		x.endResponse(r, yield)
 	}
 }
