@@ -48,7 +48,7 @@ var builtins = map[string]function{
 	"round/0":           rounding(math.Round),
 	"ascii_upcase/0":    recasing('a', 'A'),
 	"ascii_downcase/0":  recasing('A', 'a'),
-	"split/1":           onStrings(strings.Split, newStrings),
+	"split/1":           onStrings(strings.Split, value.NewStrings),
 	"ltrimstr/1":        onStrings(strings.TrimPrefix, value.NewString),
 	"rtrimstr/1":        onStrings(strings.TrimSuffix, value.NewString),
 	"startswith/1":      onStrings(strings.HasPrefix, value.NewBool),
@@ -203,7 +203,8 @@ func recasing(from, to byte) function {
 		if v.Kind() != value.String {
 			return v, false
 		}
-		text := v.AppendText(nil)
+		var short [128]byte
+		text := v.AppendText(short[:0])
 		for i, c := range text {
 			if c-from < 26 {
 				text[i] = c - from + to
@@ -222,12 +223,4 @@ func onStrings[T any](operate func(a, b string) T, wrap func(T) value.Value) fun
 		x, y := a.Text(), b.Text()
 		return wrap(operate(x, y)), x != "" && y != ""
 	}
-}
-
-func newStrings(texts []string) value.Value {
-	items := make([]value.Value, len(texts))
-	for i, text := range texts {
-		items[i] = value.NewString(text)
-	}
-	return value.NewList(items)
 }

@@ -97,6 +97,26 @@ func AppendFloat(dst []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(dst, f, format, -1, bits)
 }
 
+// NewStrings returns a list of the given strings, which must not change afterwards.
+func NewStrings(items []string) Value { return Of(stringList(items)) }
+
+type stringList []string
+
+func (stringList) Kind() Kind          { return List }
+func (l stringList) Len() int          { return len(l) }
+func (l stringList) Index(i int) Value { return NewString(l[i]) }
+
+func (l stringList) AppendJSON(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i, item := range l {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = AppendString(dst, item)
+	}
+	return append(dst, ']')
+}
+
 // NewList returns a list of the given items, which must not change afterwards.
 func NewList(items []Value) Value { return Of(list(items)) }
 

@@ -167,12 +167,12 @@ func (v Value) Text() string {
 // AppendText appends [Value.Text].
 func (v Value) AppendText(dst []byte) []byte {
 	switch {
-	case v.Kind() != String:
-		return v.AppendJSON(dst)
-	case v.node != nil:
+	case v.node == nil:
+		return append(dst, v.Text()...) // handing dst to a native value would move it to the heap
+	case v.node.kind == String:
 		return v.doc.appendText(dst, v.node)
 	}
-	return append(dst, v.Text()...)
+	return v.doc.appendJSON(dst, v.node)
 }
 
 // Truthy reports whether the value is anything but null and false, as in jq.
