@@ -301,11 +301,14 @@ func readAndWriteAtRandom(t *testing.T, seed uint64, settings string) {
 	var written ledger
 	var reads atomic.Int64
 	step := func(random *rand.Rand, user string) {
-		i, id := random.IntN(2), strconv.Itoa(random.IntN(4))
-		g := &gateways[i]
+		i, n, isWrite := random.IntN(2), random.IntN(4), random.IntN(25) == 0
+		if isWrite && n < len(gateways) {
+			i = n // The other gateway can learn of these only from Redis. Its own writes would hide a lost message.
+		}
+		g, id := &gateways[i], strconv.Itoa(n)
 		g.RLock()
 		defer g.RUnlock()
-		if random.IntN(25) == 0 {
+		if isWrite {
 			version, _ := strconv.Atoi(g.push(user, id).JSON.Get("data").Get("push").Text())
 			written.mu.Lock()
 			defer written.mu.Unlock()
