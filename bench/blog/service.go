@@ -3,6 +3,7 @@ package blog
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,9 +12,12 @@ import (
 	"github.com/mainstay/mainstay/bench/harness"
 )
 
-// Service is an nginx on 127.0.0.1:4000. It answers 401 to a call with no
-// Authorization header, and 500 at a path that has no reply.
+// Service is an nginx on 127.0.0.1:4000, with TLS on port 4443 and HTTP/2 over TLS on 4444.
+// It answers 401 to a call with no Authorization header, and 500 at a path that has no reply.
 type Service struct {
+	// Certificate is the path of the PEM file that its TLS clients must trust.
+	Certificate string
+
 	dir    string
 	nginx  *harness.Process
 	checks int64
@@ -21,7 +25,7 @@ type Service struct {
 
 // Serve starts the service on the load's core.
 func Serve(ctx context.Context, lab *harness.Lab, replies map[string]any) (*Service, error) {
-	s := &Service{dir: filepath.Join(lab.Temp, "replies")}
+	s := &Service{dir: filepath.Join(lab.Temp, "replies"), Certificate: filepath.Join(lab.Temp, "blog.pem")}
 	for path, reply := range replies {
 		body, err := json.Marshal(reply)
 		if err != nil {
@@ -31,10 +35,15 @@ func Serve(ctx context.Context, lab *harness.Lab, replies map[string]any) (*Serv
 			return nil, err
 		}
 	}
-	var err error
+	// nginx looks for the certificate beside its settings.
+	settings := filepath.Join(lab.Temp, "nginx.conf")
+	err := errors.Join(os.Symlink(lab.Path("bench/blog/nginx.conf"), settings), writeCertificate(s.Certificate))
+	if err != nil {
+		return nil, err
+	}
 	s.nginx, err = lab.Start(ctx, harness.Program{
 		Name:  "nginx",
-		Args:  []string{"nginx", "-e", "stderr", "-p", lab.Temp, "-c", lab.Path("bench/blog/nginx.conf")},
+		Args:  []string{"nginx", "-e", "stderr", "-p", lab.Temp, "-c", settings},
 		Cores: harness.LoadCore,
 		Port:  4000,
 	})

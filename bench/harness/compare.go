@@ -44,6 +44,11 @@ func (c *Comparison) Run(ctx context.Context, lab *Lab, workloads []Workload) er
 	var rows []row
 	var failures []error
 	for _, w := range workloads {
+		if w.Prepare != nil {
+			if err := w.Prepare(ctx); err != nil {
+				return fmt.Errorf("preparing %s: %w", w.Name, err)
+			}
+		}
 		row := row{workload: w.Name, headline: w.Headline}
 		for _, e := range c.race(ctx, lab, &w) {
 			if e.err != nil {

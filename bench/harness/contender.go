@@ -49,8 +49,8 @@ func Tailcall(schema string) Contender {
 }
 
 // Mercurius runs a Node.js script, which lies under bench/peers to find its packages.
-func Mercurius(script string) Contender {
-	env := []string{"NODE_ENV=production"}
+func Mercurius(script string, env ...string) Contender {
+	env = append([]string{"NODE_ENV=production"}, env...)
 	return Contender{Name: "Mercurius", Port: 8082, Env: env, compiles: 5 * time.Second, args: func(_ context.Context, lab *Lab) ([]string, error) {
 		return []string{"node", lab.Path(script)}, nil
 	}}

@@ -57,6 +57,9 @@ func (c *client) send(request *fasthttp.Request, response *fasthttp.Response) (t
 	request.Header.SetContentType("application/json")
 	request.Header.Set("Accept", cmp.Or(w.Accept, "application/json"))
 	request.Header.Set("Authorization", w.caller(n))
+	if w.Gzip {
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
 	if w.Vary != nil {
 		request.SetBodyRaw(Request(w.Vary(w.Query, n)))
 	} else {
@@ -74,7 +77,7 @@ func (c *client) send(request *fasthttp.Request, response *fasthttp.Response) (t
 		return 0, fmt.Errorf("status %d: %s", response.StatusCode(), Excerpt(body))
 	}
 	if checked := c.checked.Load(); checked == nil || !bytes.Equal(body, *checked) {
-		if err := w.Check(body); err != nil {
+		if err := w.check(body); err != nil {
 			return 0, err
 		}
 		c.checked.Store(new(bytes.Clone(body)))

@@ -3,10 +3,8 @@ package harness
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
 	"math"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -39,21 +37,4 @@ func (e *participant) saveProfiles(ctx context.Context, lab *Lab, length time.Du
 		return err
 	})
 	return group.Wait()
-}
-
-// Get returns the body at url, which must answer 200.
-func Get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s", url, response.Status)
-	}
-	return io.ReadAll(response.Body)
 }

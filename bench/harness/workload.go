@@ -1,23 +1,30 @@
 package harness
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"strconv"
+
+	"github.com/valyala/fasthttp"
 )
 
 // Workload is one row of a [Comparison]: a request, what it must answer, and who runs it.
 type Workload struct {
 	Name       string
 	Contenders []Contender
+	// Prepare, if set, runs before the contenders start.
+	Prepare func(context.Context) error
 
 	// Query is the operation. Vary, if set, rewrites it for the nth request.
 	Query string
 	Vary  func(query string, n int64) string
 	// Accept replaces application/json.
 	Accept string
+	// Gzip asks for a compressed response, and refuses any other.
+	Gzip bool
 	// Caller gives the nth request's Authorization header. By default each request
 	// has its own, so that a gateway can share nothing between them.
 	Caller func(n int64) string
@@ -40,6 +47,17 @@ func (w *Workload) caller(n int64) string {
 		return w.Caller(n)
 	}
 	return "Bearer " + strconv.FormatUint(rand.Uint64(), 16)
+}
+
+func (w *Workload) check(body []byte) error {
+	if !w.Gzip {
+		return w.Check(body)
+	}
+	plain, err := fasthttp.AppendGunzipBytes(nil, body)
+	if err != nil {
+		return fmt.Errorf("the response is not gzip: %w", err)
+	}
+	return w.Check(plain)
 }
 
 func (w *Workload) callCount() (int64, error) {

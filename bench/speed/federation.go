@@ -2,6 +2,8 @@ package speed
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/mainstay/mainstay/bench/harness"
@@ -59,4 +61,18 @@ func federatedWorkloads(ctx context.Context, f *fixture) ([]harness.Workload, er
 		workload("federated-small", smallQuery, `{hotel: (.hotels[0] | {id, name, available: true})}`),
 		workload("federated-deep", deepQuery, deepAnswer),
 	}, nil
+}
+
+// coldFederated is federated-deep under a new name each time, so that it is parsed, validated and planned anew.
+func coldFederated(ctx context.Context, f *fixture) ([]harness.Workload, error) {
+	workloads, err := federatedWorkloads(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	cold := workloads[len(workloads)-1]
+	cold.Name = "federated-cold"
+	cold.Vary = func(query string, n int64) string {
+		return strings.Replace(query, "\n{", fmt.Sprintf("\nquery Deep%d {", n), 1)
+	}
+	return []harness.Workload{cold}, nil
 }

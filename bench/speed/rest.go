@@ -19,6 +19,11 @@ const pageAnswer = `{post: (.posts[0] | {id, title, body,
 	comments: [$blog.comments[] | {id, name, body}],
 	albums: [$blog.albums[] | {id, title}]})}`
 
+const (
+	largeQuery  = `{ photos { id title url thumbnailUrl } }`
+	largeAnswer = `{photos: [.photos[] | {id, title, url, thumbnailUrl}]}`
+)
+
 func mainstay(schema string) harness.Contender {
 	return harness.Mainstay("bench/speed/mainstay/mainstay.yaml", "SCHEMA="+schema)
 }
@@ -27,7 +32,9 @@ func tailcall(schema string) harness.Contender {
 	return harness.Tailcall("bench/peers/tailcall/" + schema)
 }
 
-func mercurius() harness.Contender { return harness.Mercurius("bench/peers/mercurius/blog.js") }
+func mercurius(env ...string) harness.Contender {
+	return harness.Mercurius("bench/peers/mercurius/blog.js", env...)
+}
 
 func gqlgen() harness.Contender { return harness.GoProgram("gqlgen", 8083, "bench/peers/gqlgen") }
 
@@ -40,8 +47,7 @@ func restWorkloads(_ context.Context, f *fixture) ([]harness.Workload, error) {
 	batch := f.workload("batch", 2, `{ posts { id title batchedUser { id name } } }`,
 		`{posts: [.posts[] | {id, title, batchedUser: (author | {id, name})}]}`, all...)
 	page := f.workload("page", 4, PageQuery, pageAnswer, all...)
-	large := f.workload("large", 1, `{ photos { id title url thumbnailUrl } }`,
-		`{photos: [.photos[] | {id, title, url, thumbnailUrl}]}`, all...)
+	large := f.workload("large", 1, largeQuery, largeAnswer, all...)
 
 	workloads := []harness.Workload{list, nested, batch, page, large}
 	for i := range workloads {

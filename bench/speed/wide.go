@@ -12,7 +12,8 @@ import (
 )
 
 // Wide runs workloads that show where Mainstay does worst.
-var Wide = command("wide", "the same measures on unusual operations, replies and settings", unusualReplies, streams, observed)
+var Wide = command("wide", "the same measures on unusual operations, replies and settings", unusualReplies, streams, observed,
+	transports, connection, coldFederated)
 
 // depth is how far the reply of "deep" nests.
 const depth = 12

@@ -1,5 +1,5 @@
-// Package startup times the commands on large projects, which it imports from
-// OpenAPI descriptions of its own making.
+// Package startup times the commands on large projects: OpenAPI descriptions
+// and supergraphs of its own making.
 package startup
 
 import (
@@ -18,11 +18,18 @@ import (
 
 // Command times `import`, `check` and `serve` at three sizes, to show that the time grows in step.
 var Command = harness.Command{
-	Name: "startup", Summary: "import, check and start-up on large schemas",
+	Name: "startup", Summary: "import, check and start-up on large schemas and supergraphs",
 	Flags: func(*flag.FlagSet) harness.Run { return run },
 }
 
 func run(ctx context.Context, lab *harness.Lab) error {
+	if err := largeSchemas(ctx, lab); err != nil {
+		return err
+	}
+	return largeSupergraphs(ctx, lab)
+}
+
+func largeSchemas(ctx context.Context, lab *harness.Lab) error {
 	mainstay, err := lab.Build(ctx, ".")
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import { serve, service } from "./serve.js";
 /** @typedef {{ id: number, userId: number }} Post */
 /** @typedef {{ id: number }} User */
 
-const get = service("http://127.0.0.1:4000");
+const get = service(process.env.BLOG_URL ?? "http://127.0.0.1:4000");
 
 /**
  * Returns a loader of posts' users. It finds the distinct ids itself, which is

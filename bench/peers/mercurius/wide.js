@@ -16,7 +16,11 @@ await serve({
       feed: [Story!]!
       summaries: [Summary!]!
       items: [Item!]!
+      articles(first: Int!, after: String): ArticleConnection!
     }
+    type ArticleConnection { edges: [ArticleEdge!]! pageInfo: PageInfo! }
+    type ArticleEdge { cursor: String! node: Article! }
+    type PageInfo { hasNextPage: Boolean! endCursor: String }
     type Thread { id: Int! title: String! reply: Thread }
     union Story = Article | Picture
     type Article { id: Int! title: String! }
@@ -31,6 +35,20 @@ await serve({
       threads: from("/threads"),
       feed: from("/feed"),
       items: from("/items"),
+      async articles(_root, { first, after }, context) {
+        const size = 50;
+        const edges = [];
+        let offset = after ? Number(atob(after)) : 0;
+        let hasNextPage = true;
+        while (hasNextPage && edges.length < first) {
+          /** @type {{ rows: Post[], more: boolean }} */
+          const { rows, more } = await get(`/pages/${Math.floor(offset / size) + 1}`, context);
+          const rest = rows.slice(offset % size);
+          hasNextPage = more || rest.length > first - edges.length;
+          for (const node of rest.slice(0, first - edges.length)) edges.push({ cursor: btoa(String(++offset)), node });
+        }
+        return { edges, pageInfo: { hasNextPage, endCursor: edges.at(-1)?.cursor } };
+      },
       async summaries(_root, _args, context) {
         /** @type {Post[]} */
         const posts = await get("/posts", context);
