@@ -14,10 +14,9 @@ import (
 )
 
 const (
-	// Go lets the heap double between collections. A gateway's heap is small, so it would collect every
-	// few hundred requests, and with thousands of requests waiting it would waste as much as they use.
-	// Here the heap grows by headroom bytes, by minGrowth percent, or by scanGrowth percent of what a collection
-	// must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
+	// Go lets the heap double between collections, so with thousands of requests waiting it would waste as much as
+	// they use. Here a heap of more than headroom bytes grows by that many, by minGrowth percent, or by scanGrowth percent
+	// of what a collection must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
 	headroom              = 10 << 20
 	minGrowth, scanGrowth = 20, 50
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
@@ -66,8 +65,7 @@ func nextCollection() <-chan struct{} {
 
 // wantedGrowth returns the collector's pace, which is a percentage of the live heap, the stacks and the globals.
 func wantedGrowth() int {
-	const least = 3 << 20 // the pace also multiplies Go's smallest heap, of 4 MB
-	inUse := max(least, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+	inUse := max(headroom, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
 	scanned := min(inUse, total("/gc/scan/total:bytes"))
 	return int(max(minGrowth, 100*headroom/inUse, scanGrowth*scanned/inUse))
 }
