@@ -16,6 +16,8 @@ const (
 	// A client that takes longer than writeTimeout over writeChunk bytes is dropped.
 	writeTimeout = 30 * time.Second
 	writeChunk   = 256 << 10
+	// smallResponse is the size below which it costs little memory to keep a response waiting.
+	smallResponse = 32 << 10
 )
 
 // respond sends an answer in one piece.
@@ -26,8 +28,10 @@ func (x *exchange) respond(status int, body []byte) {
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
 		x.connection.expectBytes(len(body))
 	}
-	// Under load this lines up the responses that are ready, which shows on the `list` row of scripts/bench.
-	runtime.Gosched()
+	if len(body) < smallResponse {
+		// Under load this lines up the responses that are ready, which shows on the `list` row of scripts/bench.
+		runtime.Gosched()
+	}
 	_ = write(x.w, body) // an error means that the client has gone
 }
 
