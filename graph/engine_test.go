@@ -89,7 +89,7 @@ func BenchmarkExecute(b *testing.B) {
 			"posts": {body: "[" + strings.Join(posts, ",") + "]"}, "author": {body: "[" + strings.Join(users, ",") + "]"},
 			"one": {body: users[0]}, "user": {body: users[0]}, "down": {code: resolvers.CircuitOpen},
 		})
-	w.punctual = true
+	w.keepsTimeouts = true
 	for name, query := range map[string]string{
 		"smallest": "{one{id}}",
 		"list":     "{posts{id title}}",

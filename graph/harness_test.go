@@ -27,7 +27,7 @@ import (
 // services that are tables. e2e/ runs the same executor against real ones.
 
 // reply is what a service does: after a delay, it gives a body or fails with a code.
-// Unless its world is punctual it ignores its timeout, as the worst sources do.
+// Unless its world keepsTimeouts, it ignores its timeout, as the worst sources do.
 type reply struct {
 	after time.Duration
 	body  string
@@ -41,12 +41,12 @@ type services map[string]reply
 // world is an engine, and the guard and the resolvers behind it.
 type world struct {
 	*graph.Engine
-	opts       graph.Options
-	services   services
-	pace       int
-	stale      map[string]string
-	punctual   bool
-	eventEvery time.Duration
+	opts          graph.Options
+	services      services
+	pace          int
+	stale         map[string]string
+	keepsTimeouts bool
+	eventEvery    time.Duration
 
 	mu    sync.Mutex
 	start time.Time
@@ -156,7 +156,7 @@ func (w *world) Send(ctx context.Context, call *resolvers.Call) (*resolvers.Repl
 		w.calls = append(w.calls, fmt.Sprint(name, "@", time.Since(w.start)))
 		w.mu.Unlock()
 	}
-	if w.punctual {
+	if w.keepsTimeouts {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, call.Timeout)
 		defer cancel()

@@ -46,7 +46,7 @@ func (r *renderer) check(core bool) *resolvers.Error {
 		}
 	}
 	r.scheduleCheck()
-	if t.pace(); !r.isOver() && len(r.buf) > copyStep && cap(r.buf) < r.checkAt+chargeEvery {
+	if t.pauseIfHeavy(); !r.isOver() && len(r.buf) > copyStep && cap(r.buf) < r.checkAt+chargeEvery {
 		r.growBuffer(min(len(r.buf)*3/2, limit) + 2*chargeEvery)
 	}
 	return cmp.Or(t.fatal, r.overflow)
@@ -67,7 +67,7 @@ func (r *renderer) growBuffer(size int) {
 	grown := make([]byte, 0, size)
 	for piece := range slices.Chunk(r.buf, copyStep) {
 		grown = append(grown, piece...)
-		r.tree.pace()
+		r.tree.pauseIfHeavy()
 	}
 	r.buf = grown
 }

@@ -46,12 +46,12 @@ func (w *world) answer(ctx context.Context, t *testing.T, query string) string {
 	return fmt.Sprint(time.Since(start), " ", text)
 }
 
-// With punctual sources executions pass their memory on, and make a lone call
-// themselves. Neither may change an answer, or when it comes.
-func TestPunctualSourcesGiveTheSameAnswers(t *testing.T) {
+// With sources that return by their timeout, executions pass their memory on to later ones.
+// That may not change an answer, or when it comes.
+func TestSourcesThatKeepTheirTimeoutGiveTheSameAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		plain, punctual := newWorld(t, shelves, shelfServices), newWorld(t, shelves, shelfServices)
-		punctual.punctual = true
+		plain, timely := newWorld(t, shelves, shelfServices), newWorld(t, shelves, shelfServices)
+		timely.keepsTimeouts = true
 		var clients sync.WaitGroup
 		for seed := range uint64(8) {
 			r := rand.New(rand.NewPCG(seed, 1))
@@ -63,7 +63,7 @@ func TestPunctualSourcesGiveTheSameAnswers(t *testing.T) {
 			clients.Go(func() {
 				for range 60 {
 					query := some("shelf"+book(), "pick"+book(), "slow{id}", "patient{id}", "__typename")
-					if got, want := punctual.answer(t.Context(), t, query), plain.answer(t.Context(), t, query); got != want {
+					if got, want := timely.answer(t.Context(), t, query), plain.answer(t.Context(), t, query); got != want {
 						t.Errorf("%s\n got %s\nwant %s", query, got, want)
 					}
 				}
@@ -77,7 +77,7 @@ func TestPunctualSourcesGiveTheSameAnswers(t *testing.T) {
 func TestAnOperationEndsWithItsClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, shelves, shelfServices)
-		w.punctual = true
+		w.keepsTimeouts = true
 
 		hurried, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()

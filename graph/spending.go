@@ -43,13 +43,13 @@ func (s *spending) allocate(bytes int, core bool) *resolvers.Error {
 	}
 	if *owed += bytes; *owed >= chargeEvery && *refusal == nil {
 		*refusal, *owed = resolvers.Coded(s.account.Meter(core).Memory(*owed)), 0
-		s.pace()
+		s.pauseIfHeavy()
 	}
 	return cmp.Or(s.fatal, *refusal)
 }
 
-// pace lets other requests run if this one is heavy, and ends it if its client has left.
-func (s *spending) pace() {
+// pauseIfHeavy lets other requests run if this one is heavy, and ends it if its client has left.
+func (s *spending) pauseIfHeavy() {
 	s.account.Meter(true).Work(time.Since(s.workingSince))
 	s.workingSince = time.Now()
 	s.checkClient()
