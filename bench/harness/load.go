@@ -41,7 +41,7 @@ type sample struct {
 func newClient(w *Workload, gateway *Process) *client {
 	return &client{workload: w, gateway: gateway, body: Request(w.Query), http: &fasthttp.HostClient{
 		Addr:                      gateway.Address,
-		MaxConns:                  connections,
+		MaxConns:                  w.connections(),
 		MaxIdleConnDuration:       time.Hour,
 		MaxIdemponentCallAttempts: 1,
 		ReadTimeout:               time.Minute,

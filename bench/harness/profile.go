@@ -33,7 +33,7 @@ func (e *participant) saveProfiles(ctx context.Context, lab *Lab, length time.Du
 		})
 	}
 	group.Go(func() error {
-		_, err := e.client.run(ctx, connections, time.Duration(seconds)*time.Second)
+		_, err := e.client.run(ctx, e.client.workload.connections(), time.Duration(seconds)*time.Second)
 		return err
 	})
 	return group.Wait()

@@ -74,7 +74,7 @@ func (e *participant) warmUp(ctx context.Context) error {
 	const step = 500 * time.Millisecond
 	best, sinceBest := math.Inf(1), 0
 	for ran := time.Duration(0); ran < e.compiles || sinceBest < 2; {
-		s, err := e.client.run(ctx, connections, step)
+		s, err := e.client.run(ctx, e.client.workload.connections(), step)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (e *participant) warmUp(ctx context.Context) error {
 // round takes one sample. Ours must make every call under load too. A peer that
 // merges different callers' calls only gains by it, and the report shows that.
 func (e *participant) round(ctx context.Context, length time.Duration) error {
-	s, err := e.client.run(ctx, connections, length)
+	s, err := e.client.run(ctx, e.client.workload.connections(), length)
 	if err != nil {
 		return err
 	}

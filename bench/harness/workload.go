@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,6 +24,8 @@ type Workload struct {
 	Vary  func(query string, n int64) string
 	// Accept replaces application/json.
 	Accept string
+	// Connections replaces the 32 that the load has by default.
+	Connections int
 	// Gzip asks for a compressed response, and refuses any other.
 	Gzip bool
 	// Caller gives the nth request's Authorization header. By default each request
@@ -48,6 +51,8 @@ func (w *Workload) caller(n int64) string {
 	}
 	return "Bearer " + strconv.FormatUint(rand.Uint64(), 16)
 }
+
+func (w *Workload) connections() int { return cmp.Or(w.Connections, connections) }
 
 func (w *Workload) check(body []byte) error {
 	if !w.Gzip {

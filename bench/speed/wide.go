@@ -13,7 +13,7 @@ import (
 
 // Wide runs workloads that show where Mainstay does worst.
 var Wide = command("wide", "the same measures on unusual operations, replies and settings", unusualReplies, streams, observed,
-	transports, connection, coldFederated)
+	transports, connection, sharedCache, coldFederated)
 
 // depth is how far the reply of "deep" nests.
 const depth = 12
