@@ -15,7 +15,9 @@ import (
 
 // contents is what the reply for one page says.
 type contents struct {
-	rows value.Value
+	// rows is the only member that lies in the reply's memory, and count is its length.
+	rows  value.Value
+	count int
 	// checksum is of the rows, or 0 when they are scalars, which may well repeat.
 	checksum uint32
 	more     more
@@ -44,8 +46,8 @@ func (q *request) parse(at visit, reply *resolvers.Reply) (c contents, err error
 	default:
 		return c, fmt.Errorf("a page is %v, not a list of rows; pick the list with `select`", c.rows.Kind())
 	}
-	if c.rows.Len() > 0 && c.rows.Index(0).Kind() == value.Object {
-		if c.checksum = crc32.ChecksumIEEE(c.rows.AppendJSON(nil)); c.checksum == at.previous {
+	if c.count = c.rows.Len(); c.count > 0 && c.rows.Index(0).Kind() == value.Object {
+		if c.checksum = checksumOf(c.rows); c.checksum == at.previous {
 			return c, errSameRows
 		}
 	}
@@ -62,23 +64,31 @@ func (q *request) parse(at visit, reply *resolvers.Reply) (c contents, err error
 	} else if total >= 0 {
 		c.total = value.NewInt(int64(total))
 	}
-	switch seen := at.offset + c.rows.Len(); {
+	switch seen := at.offset + c.count; {
 	case q.spec.Next != nil:
 		if c.next, err = q.spec.Next.Eval(reply.Body, env); err != nil {
 			return c, fmt.Errorf("next: %w", err)
 		}
-		c.next, c.more = q.tokenIn(c.next), some
+		c.next, c.more = value.FromJSON(q.tokenIn(c.next).AppendJSON(nil)), some
 		// Some services end a list by handing the same token back with no rows.
-		isStuck := q.spec.Paging == schema.ByToken && c.rows.Len() == 0 && c.next.String() == at.token.String()
+		isStuck := q.spec.Paging == schema.ByToken && c.count == 0 && c.next.String() == at.token.String()
 		if !c.next.Truthy() || c.next.Text() == "" || isStuck {
 			c.more = none
 		}
-	case c.rows.Len() == 0 || seen == total:
+	case c.count == 0 || seen == total:
 		c.more = none
 	case seen < total:
 		c.more = some
 	}
 	return c, nil
+}
+
+// checksumOf returns the checksum of a page's JSON.
+func checksumOf(rows value.Value) uint32 {
+	text := newBuffer()
+	defer text.release()
+	*text = rows.AppendJSON(*text)
+	return crc32.ChecksumIEEE(*text)
 }
 
 // total returns the number of rows in the whole list, or -1. A header gives it as a string.

@@ -3,7 +3,6 @@ package connection
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"math"
 	"strconv"
@@ -40,11 +39,14 @@ const maxToken = 8 << 10
 // position, and so a position holds nothing that a client may not choose.
 type cursors struct{ seed uint32 }
 
-func (c cursors) encode(at position) string {
-	text := fmt.Appendf(make([]byte, crc32.Size, 64), "[%d,%d,%d,%d,", at.number, at.offset, at.skip, at.previous)
+func (c cursors) appendEncoded(dst []byte, at position) []byte {
+	text := append(make([]byte, crc32.Size, 64), '[')
+	for _, n := range [...]int64{int64(at.number), int64(at.offset), int64(at.skip), int64(at.previous)} {
+		text = append(strconv.AppendInt(text, n, 10), ',')
+	}
 	text = append(at.token.AppendJSON(text), ']')
 	binary.BigEndian.PutUint32(text, c.checksum(text[crc32.Size:]))
-	return base64.RawURLEncoding.EncodeToString(text)
+	return base64.RawURLEncoding.AppendEncode(dst, text)
 }
 
 func (c cursors) decode(cursor string) (at position, ok bool) {

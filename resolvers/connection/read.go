@@ -23,7 +23,8 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	}
 	halfway := time.Now().Add(timeout / 2)
 
-	r := &result{cursors: q.cursors, start: q.start, end: q.start, toSkip: q.start.skip}
+	r := &result{cursors: q.cursors, start: q.start, end: q.start, toSkip: q.start.skip, nodes: newBuffer()}
+	defer r.nodes.release()
 	current := visit{page: q.start.page, request: q.Request, resumable: true, announced: true}
 	for count := 1; ; count++ {
 		reply, err := current.request.Send(ctx)
@@ -45,12 +46,13 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 		if !got.total.IsNull() {
 			r.total = got.total
 		}
-		if current.resumable && got.rows.Len() > 0 {
+		if current.resumable && got.count > 0 {
 			r.moveTo(current.page)
 		}
-		taken := len(r.nodes)
+		taken := len(*r.nodes)
 		rowsLeft := r.take(got.rows, q.first)
-		if err := q.in.Meter.Memory(len(r.nodes) - taken); err != nil {
+		reply.Document.Recycle()
+		if err := q.in.Meter.Memory(len(*r.nodes) - taken); err != nil {
 			return nil, resolvers.Coded(err)
 		}
 		if rowsLeft || got.more == none {
@@ -85,7 +87,7 @@ type visit struct {
 // following returns the page after current, whose contents are got.
 func (q *request) following(current visit, got contents) (next visit, err error) {
 	next = visit{
-		page:      page{number: current.number + 1, offset: current.offset + got.rows.Len(), previous: got.checksum},
+		page:      page{number: current.number + 1, offset: current.offset + got.count, previous: got.checksum},
 		resumable: true, announced: got.more == some,
 	}
 	linked, _ := current.request.(resolvers.LinkPager)

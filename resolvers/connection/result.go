@@ -15,7 +15,7 @@ type result struct {
 	// toSkip is how many rows are still to be passed over before start.
 	toSkip int
 	// nodes holds the rows' JSON, each after a comma.
-	nodes []byte
+	nodes *buffer
 	edges []edge
 	total value.Value
 	// cacheControl has that of every page.
@@ -39,35 +39,48 @@ func (r *result) take(rows value.Value, first int) (rowsLeft bool) {
 		if len(r.edges) == first {
 			return true
 		}
-		from := len(r.nodes) + len(",")
-		r.nodes = rows.Index(i).AppendJSON(append(r.nodes, ','))
+		from := len(*r.nodes) + len(",")
+		*r.nodes = rows.Index(i).AppendJSON(append(*r.nodes, ','))
 		r.end.skip++
-		r.edges = append(r.edges, edge{from, len(r.nodes), r.end})
+		r.edges = append(r.edges, edge{from, len(*r.nodes), r.end})
 	}
 	return false
 }
 
 // reply returns the connection with all its members, of which the schema's type picks some.
 func (r *result) reply(hasNext bool) *resolvers.Reply {
-	startCursor, endCursor := "null", "null"
-	if len(r.edges) > 0 || hasNext { // even with no rows, a client needs a cursor to go on from
-		endCursor = `"` + r.cursors.encode(r.end) + `"`
-	}
-	text := append(make([]byte, 0, 2*len(r.nodes)+64*len(r.edges)+256), `{"edges":[`...)
+	scratch := newBuffer()
+	defer scratch.release()
+	text, nodes := append(*scratch, `{"edges":[`...), *r.nodes
+	first := r.end
 	for i, e := range r.edges {
-		cursor := endCursor
-		if i < len(r.edges)-1 {
-			cursor = `"` + r.cursors.encode(e.after) + `"`
+		if i == len(r.edges)-1 {
+			e.after = r.end
 		}
 		if i == 0 {
-			startCursor = cursor
+			first = e.after
 		} else {
 			text = append(text, ',')
 		}
-		text = fmt.Appendf(text, `{"cursor":%s,"node":%s}`, cursor, r.nodes[e.from:e.to])
+		text = r.appendCursor(append(text, `{"cursor":`...), e.after)
+		text = append(append(append(text, `,"node":`...), nodes[e.from:e.to]...), '}')
 	}
-	text = fmt.Appendf(text, `],"nodes":[%s],"totalCount":%s,"pageInfo":{"hasNextPage":%t,"hasPreviousPage":%t,"startCursor":%s,"endCursor":%s}}`,
-		r.nodes[min(1, len(r.nodes)):], r.total, hasNext, r.start.offset+r.start.skip > 0, startCursor, endCursor)
-	body := value.FromJSON(text)
+	text = append(append(text, `],"nodes":[`...), nodes[min(1, len(nodes)):]...)
+
+	startCursor, endCursor := []byte("null"), []byte("null")
+	if len(r.edges) > 0 {
+		startCursor = r.appendCursor(nil, first)
+	}
+	if len(r.edges) > 0 || hasNext { // even with no rows, a client needs a cursor to go on from
+		endCursor = r.appendCursor(nil, r.end)
+	}
+	*scratch = fmt.Appendf(text, `],"totalCount":%s,"pageInfo":{"hasNextPage":%t,"hasPreviousPage":%t,"startCursor":%s,"endCursor":%s}}`,
+		r.total, hasNext, r.start.offset+r.start.skip > 0, startCursor, endCursor)
+	body := value.FromJSON(value.Copy(*scratch))
 	return &resolvers.Reply{Body: body, Document: body, CacheControl: r.cacheControl}
+}
+
+// appendCursor appends a cursor as a JSON string.
+func (r *result) appendCursor(dst []byte, at position) []byte {
+	return append(r.cursors.appendEncoded(append(dst, '"'), at), '"')
 }
