@@ -228,6 +228,25 @@ func TestAGatewayThatRedisCannotReachServesNothingOld(t *testing.T) {
 	share(s, a, b, "tagged")
 }
 
+func TestALateLookupLeavesAFreshAnswerInRedis(t *testing.T) {
+	t.Parallel()
+	s, server := newRepos(t), storetest.Redis(t)
+	v := newValve(t, server.Addr)
+	start := func(url string) site { return s.start(reposSchema, "redis: "+url, sharedValues) }
+	a, b, late := start(server.URL), start(server.URL), start(v.url)
+	id := share(s, a, b, "tagged")
+	share(s, a, late, "tagged")
+
+	v.Lock()
+	same(t, late.read("ann", "tagged", id), "0")
+	v.Unlock()
+	share(s, late, b, "tagged") // by when it has sent Redis all that came before
+
+	s.change(func() { s.status = http.StatusBadGateway })
+	c := start(server.URL)
+	eventually(t, "an answer that is not stale", func() bool { return c.read("ann", "tagged", id) == "0" })
+}
+
 func TestAGatewayThatHasMissedAMessageExpiresEverything(t *testing.T) {
 	t.Parallel()
 	s, server := newRepos(t), storetest.Redis(t)

@@ -125,7 +125,9 @@ func (p *policy) save(it *item, call *resolvers.Call, e *entry) {
 		answer, slot, done := encode(call, e.reply), it.slot, it.lookup.done
 		go func() {
 			<-done
-			if e.version.Status(p.generations) != label.Purged {
+			// This answer can only be saved as expired. In place of a fresh one, it would cost every gateway a call.
+			hasFresh := slot.Value != nil && slot.Status == label.Current && slot.Age < p.field.Cache.TTL
+			if status := e.version.Status(p.generations); status == label.Expired || status == label.Current && !hasFresh {
 				p.values.Save(slot, answer, label.Expired)
 			}
 		}()
