@@ -16,9 +16,9 @@ import (
 type pendingCall struct {
 	resolvers.Call
 	step      *step
-	abandoned atomic.Bool
 	waiters   []waiter
 	queue     *queue
+	abandoned atomic.Bool
 	state     callState
 	started   time.Time
 

@@ -38,14 +38,14 @@ type Call struct {
 	Input    Input
 	Request  Request
 	Core     bool
+	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
+	Fresh bool
 	// Timeout covers every attempt and the whole reply.
 	Timeout time.Duration
 	// Start is when Timeout began to count. Zero means when the call reaches the guard.
 	Start time.Time
 	// Promoted is non-nil for a call that other requests may join. It turns true when one of them needs it as core.
 	Promoted *atomic.Bool
-	// Fresh is set beneath a mutation: the call must not be shared or served from a cache.
-	Fresh bool
 	// Owner is nil for a call that no single operation waits for.
 	Owner Owner
 }

@@ -18,7 +18,9 @@ const (
 	// they use. Here a heap of more than headroom bytes grows by that many, by minGrowth percent, or by scanGrowth percent
 	// of what a collection must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
 	headroom              = 10 << 20
-	minGrowth, scanGrowth = 20, 50
+	minGrowth, scanGrowth = 20, 35
+	// A process that collects less often than this spends too little on it to be worth more than minGrowth.
+	seldom = time.Second
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
 	manyGoroutines = 2000
 )
@@ -34,14 +36,19 @@ func Run(ctx context.Context) {
 	}
 	ticker := time.NewTicker(2 * time.Second)
 	defer ticker.Stop()
-	for peak := 0; ; {
+	for peak, last := 0, time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-collected:
 			collected = nextCollection()
+			want := wantedGrowth()
+			if want < 100 && time.Since(last) > seldom {
+				want = minGrowth
+			}
+			last = time.Now()
 			// Setting the pace stops the world, so small changes are skipped.
-			if want := wantedGrowth(); want < growth*4/5 || want > growth*5/4 {
+			if want < growth*4/5 || want > growth*5/4 {
 				growth = want
 				debug.SetGCPercent(growth)
 			}
