@@ -104,6 +104,8 @@ func (r *Runner) Run(ctx context.Context, path string) (*Result, error) {
 		}
 		return &Result{Failures: mistakes}, nil
 	}
+	p.mu.Lock() // a call may outlive its response, and log how it ended
+	defer p.mu.Unlock()
 	result := &Result{Failures: slices.Concat(p.failures, p.differences), Responses: p.responses, Log: p.log.String()}
 	if r.Update && p.failures == nil && p.differences != nil {
 		return &Result{Updated: true, Responses: result.Responses, Log: result.Log}, f.write()
