@@ -104,6 +104,24 @@ type sameField struct {
 }
 
 func (b subgraphBuilder) fields(out *set, t *supergraph.Type, selected resolvers.SelectionSet) {
+	if t.Abstract {
+		b.abstractFields(out, t, selected)
+		return
+	}
+	for _, fields := range selected.Objects() {
+		if b.steps += 1 + len(fields); b.steps > maxSteps {
+			return
+		}
+		for _, f := range fields {
+			if b.mayAsk(f) {
+				b.field(out, f)
+			}
+		}
+	}
+}
+
+// abstractFields selects a field on the interface if all its object types have it alike, and otherwise on each of those.
+func (b subgraphBuilder) abstractFields(out *set, t *supergraph.Type, selected resolvers.SelectionSet) {
 	type asked struct {
 		on    *supergraph.Type
 		field *resolvers.Selection
@@ -114,10 +132,7 @@ func (b subgraphBuilder) fields(out *set, t *supergraph.Type, selected resolvers
 		if b.steps += 1 + len(fields); b.steps > maxSteps {
 			return
 		}
-		on := t
-		if t.Abstract {
-			on = cmp.Or(t.As(object.Def.Name), t)
-		}
+		on := cmp.Or(t.As(object.Def.Name), t)
 		for _, f := range fields {
 			if same := (sameField{f.ReplyKey, f.Subfields}); b.mayAsk(f) {
 				if all = append(all, asked{on, f}); types[same] == nil {
