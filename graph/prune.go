@@ -60,7 +60,7 @@ func (t *tree) stopWaiting(n *node) {
 	if n.waiting {
 		t.setWaiting(n, false)
 	}
-	if n.leaveSubtree() {
+	if !n.leaveSubtree() {
 		return
 	}
 	for i := range n.children {

@@ -22,6 +22,8 @@ type subtree struct {
 	first *node
 	// wanted counts the objects that may still be sent.
 	wanted int
+	// givenUp is set once nothing waits for the children.
+	givenUp bool
 	// The object's text in the response, if it lost nothing. It is there until the renderer next discards anything.
 	start, end, discarded int
 }
@@ -63,17 +65,22 @@ func (t *tree) fingerprint(n *node, selection *plan.Object) []byte {
 // isRepeat reports whether a position has the children of another.
 func (n *node) isRepeat() bool { return n.subtree != nil && n.subtree.first != n }
 
-// leaveSubtree notes that a position will not be sent, and reports whether another still needs its children.
-func (n *node) leaveSubtree() (needed bool) {
+// leaveSubtree notes that a position will not be sent, and reports whether to give up its children now. That is
+// when no other needs them, and only once: the paths through nested repeats multiply with each level.
+func (n *node) leaveSubtree() (giveUp bool) {
 	s := n.subtree
 	if s == nil {
-		return false
+		return true
 	}
 	if !n.leftSubtree {
 		n.leftSubtree = true
 		s.wanted--
 	}
-	return s.wanted > 0 && !s.first.isNulled()
+	if s.givenUp || s.wanted > 0 && !s.first.isNulled() {
+		return false
+	}
+	s.givenUp = true
+	return true
 }
 
 // repeatable renders an object that has a subtree, by copying an equal one if it can.
