@@ -9,7 +9,7 @@ import (
 const (
 	// heartbeatInterval keeps proxies from closing a quiet stream, and finds clients that have vanished.
 	heartbeatInterval = 5 * time.Second
-	// A payload that follows another within flushInterval waits for so long at most, and leaves with
+	// An event that follows another within flushInterval waits for so long at most, and leaves with
 	// those behind it. That shows on the `subscription` row of scripts/bench.
 	flushInterval = time.Millisecond
 )
@@ -22,6 +22,9 @@ type framing struct {
 	heartbeat                       string
 	// beforeErrors and afterErrors enclose the list of errors that ends a stream early.
 	beforeErrors, afterErrors string
+	// inBursts lets several payloads leave together. Multipart cannot: its boundaries would then
+	// straddle HTTP chunks, and meros, the parser of GraphiQL and Relay, loses the parts at those.
+	inBursts bool
 }
 
 // A part is sent with the boundary that follows it, because a client cannot act on it before.
@@ -57,6 +60,7 @@ var (
 		opening:     ":\n\n", before: nextEvent, after: "\n\n", closing: "event: complete\ndata:\n\n",
 		heartbeat:    ":\n\n",
 		beforeErrors: nextEvent + `{"errors":`, afterErrors: "}\n\n",
+		inBursts: true,
 	}
 )
 
@@ -106,7 +110,7 @@ func (s *stream) send(payload []byte) bool {
 	}
 	switch {
 	case s.flushDue:
-	case time.Since(s.flushed) < flushInterval:
+	case s.framing.inBursts && time.Since(s.flushed) < flushInterval:
 		s.flushDue = true
 		time.AfterFunc(flushInterval, s.flushWaiting)
 	default:
