@@ -73,7 +73,7 @@ before(async () => {
     "schema.graphqls": `
       type Query {
         ${names.map((name) => `${name}: Int! @http(service: "${name}", get: "/${name}")`).join("\n")}
-        cached: Int! @http(service: "lasting", get: "/lasting") @cache(ttl: "1h")
+        cached: Int! @http(service: "lasting", get: "/lasting") @cache(ttl: "1h", tags: "0") # without a tag, a write would expire it
         job(id: ID!): Job @core @result(of: "queued")
       }
       type Mutation {
