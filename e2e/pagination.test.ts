@@ -38,9 +38,6 @@ const nodeRecipe = /## Relay's Node.*?```graphql(.*?)```/s.exec(readFileSync(joi
 const gateway = await startGateway({
   "mainstay.yaml": `services: {git: {url: "${git.origin}"}}`,
   "schema.graphqls": `${nodeRecipe}
-    type IssueConnection { edges: [IssueEdge!]!, pageInfo: PageInfo! }
-    type IssueEdge { cursor: String!, node: Issue! }
-    type PageInfo { hasNextPage: Boolean!, hasPreviousPage: Boolean!, startCursor: String, endCursor: String }
     extend type Query {
       ${Object.entries(ways).map(([name, way]) => `${name}(first: Int, after: String): IssueConnection! @http(service: "git", ${way}`).join("\n")}
     }`,
