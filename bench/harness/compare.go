@@ -13,6 +13,7 @@ import (
 // Comparison measures what a request costs each contender, side by side.
 type Comparison struct {
 	workloads, contenders string
+	chart                 string
 	seconds               float64
 	rounds                int
 	profile               bool
@@ -26,6 +27,7 @@ func NewComparison(flags *flag.FlagSet) *Comparison {
 	flags.Float64Var(&c.seconds, "seconds", 0.5, "length of each round")
 	flags.IntVar(&c.rounds, "rounds", 9, "rounds for each contender, of which the median counts")
 	flags.BoolVar(&c.profile, "profile", false, "save Mainstay's CPU and allocation profiles from one more round")
+	flags.StringVar(&c.chart, "chart", "", "also draw the main rows in this SVG `file`")
 	return c
 }
 
@@ -49,7 +51,7 @@ func (c *Comparison) Run(ctx context.Context, lab *Lab, workloads []Workload) er
 				return fmt.Errorf("preparing %s: %w", w.Name, err)
 			}
 		}
-		row := row{workload: w.Name, headline: w.Headline}
+		row := row{workload: w.Name, headline: w.Headline, charted: w.Headline || w.Charted}
 		for _, e := range c.race(ctx, lab, &w) {
 			if e.err != nil {
 				failures = append(failures, fmt.Errorf("%s on %s: %w", e.Name, w.Name, e.err))
@@ -66,6 +68,9 @@ func (c *Comparison) Run(ctx context.Context, lab *Lab, workloads []Workload) er
 		rows = append(rows, row)
 	}
 	report(rows)
+	if c.chart != "" {
+		failures = append(failures, saveChart(lab.Path(c.chart), rows))
+	}
 	return errors.Join(failures...)
 }
 

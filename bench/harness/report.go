@@ -10,6 +10,7 @@ import (
 type row struct {
 	workload string
 	headline bool
+	charted  bool
 	results  []result
 }
 

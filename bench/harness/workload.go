@@ -41,8 +41,8 @@ type Workload struct {
 	// Shared allows concurrent requests to share their calls.
 	Shared bool
 
-	// Headline counts the workload in the geometric mean.
-	Headline bool
+	// Headline counts the workload in the geometric mean and draws it in the chart. Charted only draws it.
+	Headline, Charted bool
 }
 
 func (w *Workload) caller(n int64) string {

@@ -54,7 +54,7 @@ func federatedWorkloads(ctx context.Context, f *fixture) ([]harness.Workload, er
 	workload := func(name, query, want string) harness.Workload {
 		return harness.Workload{
 			Name: name, Contenders: graph.Routers(), Query: query, Check: harness.Answers(runJQ(want, tree)),
-			CallCount: func() (int64, error) { return calls.Load(), nil },
+			CallCount: func() (int64, error) { return calls.Load(), nil }, Charted: true,
 		}
 	}
 	return []harness.Workload{

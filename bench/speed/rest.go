@@ -54,6 +54,7 @@ func restWorkloads(_ context.Context, f *fixture) ([]harness.Workload, error) {
 		workloads[i].Headline = true
 	}
 	smallest := f.workload("smallest", 1, `{ post(id: 1) { id } }`, `{post: {id: 1}}`, all...)
+	smallest.Charted = true
 	return append(workloads, smallest, hot(list), hot(nested), hot(page), cached(page)), nil
 }
 
