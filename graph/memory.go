@@ -96,8 +96,8 @@ func (t *table[K, V]) reset() {
 // A slab allocates at most slabLimit items ahead of need, and keeps at most slabKept.
 const slabLimit, slabKept = 1024, 4096
 
-// slab hands out zero values from one array. A new slab has none, and allocates little
-// ahead of need, since it may never serve again. Once reset, it has room for all that it gave.
+// slab hands out zero values from one array, which shows on the `nested` row of scripts/bench. A new slab has
+// none, and allocates little ahead of need, since it may never serve again. Once reset, it has room for all that it gave.
 type slab[T any] struct {
 	array []T
 	given int

@@ -55,8 +55,9 @@ func (t *tree) loadOnce(n *node, selection *plan.Object) {
 
 // fingerprint returns nil unless an object has fetches, and gives the same result wherever it is. It may
 // not if it is sent in parts, is joined with another subgraph's copy of it, or has resolvers that see their path.
+// The input of a @requires is not shared either, since only the cost of its nodes bounds its size.
 func (t *tree) fingerprint(n *node, selection *plan.Object) []byte {
-	if selection.Hidden == nil || t.op.request.Delivery != Whole || n.field.Copies != nil || t.op.engine.resolversSeePaths {
+	if selection.Hidden == nil || n.typ.Shape.IsHidden() || t.op.request.Delivery != Whole || n.field.Copies != nil || t.op.engine.resolversSeePaths {
 		return nil
 	}
 	return n.value.Fingerprint()
