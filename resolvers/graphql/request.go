@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
@@ -140,11 +141,15 @@ func (r *Resolver) CheckHealth(ctx context.Context) *resolvers.Error {
 	return r.service.CheckHealth(ctx)
 }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (q *request) Key() string {
 	if q.resolver.field.IsWrite() {
 		return ""
 	}
-	key := append([]byte(q.resolver.service.ID), q.resolver.field.Coordinate...)
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	key := append(append((*buffer)[:0], q.resolver.service.ID...), q.resolver.field.Coordinate...)
 	key = appendBindings(key, q.bindings(q.roots))
 	for i, root := range q.roots {
 		if i == 0 || root.selection != q.roots[i-1].selection {
@@ -159,6 +164,7 @@ func (q *request) Key() string {
 		key = strconv.AppendInt(append(key, byte(p.value.Kind())), int64(p.root), 10)
 		key = strconv.AppendInt(append(key, '.'), int64(p.item), 10)
 	}
+	*buffer = key
 	return string(key)
 }
 
@@ -219,7 +225,9 @@ func (q *request) message(roots []int) *upstream.Request {
 	}
 	bindings := q.bindings(asked)
 	write := q.resolver.field.IsWrite()
-	document := append(make([]byte, 0, 64+len(roots)*(64+len(q.roots[0].selection.text))), cmp.Or(q.resolver.field.Root, ast.Query)...)
+	buffer, _ := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	document := append((*buffer)[:0], cmp.Or(q.resolver.field.Root, ast.Query)...)
 	if len(bindings) > 0 {
 		document = append(document, '(')
 		for _, b := range bindings {
@@ -237,8 +245,10 @@ func (q *request) message(roots []int) *upstream.Request {
 	}
 	document[len(document)-1] = '}'
 
-	body := value.AppendString(append(make([]byte, 0, len(document)+128), `{"query":`...), string(document))
+	query := string(document)
+	body := value.AppendString(append(document[:0], `{"query":`...), query)
 	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
+	*buffer = body
 	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Meter: q.meter, Write: write}
 	message.Keep.Header = q.resolver.field.SharesCalls()
 	if q.writeKey != "" {
@@ -249,6 +259,9 @@ func (q *request) message(roots []int) *upstream.Request {
 
 // bindings returns each variable of the selection and of some roots, once.
 func (q *request) bindings(roots []root) []binding {
+	if len(roots) == 1 && q.nested == nil && len(roots[0].bindings) <= 1 {
+		return roots[0].bindings
+	}
 	all, seen := slices.Clip(q.nested), map[string]bool{}
 	for _, root := range roots {
 		for _, b := range root.bindings {
