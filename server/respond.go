@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -16,8 +15,6 @@ const (
 	// A client that takes longer than writeTimeout over writeChunk bytes is dropped.
 	writeTimeout = 30 * time.Second
 	writeChunk   = 256 << 10
-	// smallResponse is the size below which it costs little memory to keep a response waiting.
-	smallResponse = 32 << 10
 )
 
 // respond sends an answer in one piece.
@@ -27,10 +24,6 @@ func (x *exchange) respond(status int, body []byte) {
 	x.w.WriteHeader(status)
 	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
 		x.connection.expectBytes(len(body))
-	}
-	if len(body) < smallResponse {
-		// Under load this lines up the responses that are ready, which shows on the `list` row of scripts/bench.
-		runtime.Gosched()
 	}
 	_ = write(x.w, body) // an error means that the client has gone
 }

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -75,7 +74,6 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 	if sent == 0 {
 		return connError(ctx, resolvers.Unsent, writeErr)
 	}
-	runtime.Gosched() // a read at once would find nothing, and other goroutines may have work
 	// A service may refuse a request before it has read it all, so look for a response in any case.
 	x.socket.from = socket
 	x.reader.Reset(&x.socket)

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -53,9 +52,6 @@ func (t *HTTP1) Close() {
 
 // RoundTrip implements [Transport].
 func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.Error) {
-	// Under load this lines up the calls that are ready, so their writes come in a burst and wake the
-	// service once. With the yield in [exchange.run], that shows on the `page` row of scripts/bench.
-	runtime.Gosched()
 	if err := ctx.Err(); err != nil {
 		return Response{}, connError(ctx, resolvers.Unsent, err)
 	}
