@@ -7,24 +7,38 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 )
 
-func TestLeadIsOverEachRowsBestPeer(t *testing.T) {
-	costs := func(ours, first, second float64) []result {
-		return []result{
-			{contender: Ours, sample: sample{cpu: ours}},
-			{contender: "A", sample: sample{cpu: first}},
-			{contender: "B", sample: sample{cpu: second}},
-		}
+func costs(ours, first, second float64) []result {
+	return []result{
+		{contender: Ours, sample: sample{cpu: ours}},
+		{contender: "A", sample: sample{cpu: first}},
+		{contender: "B", sample: sample{cpu: second}},
 	}
+}
+
+func TestChartDrawsOursBesideTheBestPeer(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "chart.svg")
+	err := saveChart(file, []row{{workload: "list", charted: true, results: costs(100, 900, 200)}, {workload: "hot", results: costs(1, 2, 3)}})
+	svg, _ := os.ReadFile(file)
+	bars := regexp.MustCompile(`width="(\d+)" height="15".*?>([^<>]+)</text>`).FindAllStringSubmatch(string(svg), -1)
+	if err != nil || len(bars) != 2 || !slices.Equal(slices.Concat(bars[0][1:], bars[1][1:]), []string{"210", "Mainstay, 100 µs", "420", "B, 200 µs"}) {
+		t.Errorf("%v, bars %q", err, bars)
+	}
+}
+
+func TestLeadIsOverEachRowsBestPeer(t *testing.T) {
 	got := measure{title: "CPU", of: func(r result) float64 { return r.cpu }}.table([]row{
-		{"list", true, costs(100, 200, 900)},
-		{"page", true, costs(250, 9000, 2000)},
-		{"hot", false, costs(8, 4, 0)[:2]},
+		{"list", true, true, costs(100, 200, 900)},
+		{"page", true, true, costs(250, 9000, 2000)},
+		{"hot", false, false, costs(8, 4, 0)[:2]},
 	}).String()
 	const want = `
 ### CPU
