@@ -75,7 +75,9 @@ func (a *answer) Write(piece []byte) (int, error) {
 	if a.code == "" {
 		a.code = string(bytes.Trim(bytes.TrimPrefix(errorCode.Find(piece), []byte(`"code":`)), `"`))
 	}
-	a.lostCore = a.lostCore || a.size == 0 && !bytes.Contains(piece, []byte(`"data":{`)) || bytes.Contains(piece, []byte(`,{"errors":`))
+	const opening = len("\r\n--graphql") // of a multipart response, which may arrive alone
+	isFirst := a.size <= int64(opening) && len(piece) > opening
+	a.lostCore = a.lostCore || isFirst && !bytes.Contains(piece, []byte(`"data":{`)) || bytes.Contains(piece, []byte(`,{"errors":`))
 	a.size += int64(len(piece))
 	return len(piece), nil
 }
