@@ -227,7 +227,8 @@ func (q *request) message(roots []int) *upstream.Request {
 	write := q.resolver.field.IsWrite()
 	buffer, _ := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	document := append((*buffer)[:0], cmp.Or(q.resolver.field.Root, ast.Query)...)
+	document := (*buffer)[:0]
+	document = append(document, cmp.Or(q.resolver.field.Root, ast.Query)...)
 	if len(bindings) > 0 {
 		document = append(document, '(')
 		for _, b := range bindings {
