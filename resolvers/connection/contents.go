@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
@@ -85,8 +86,8 @@ func (q *request) parse(at visit, reply *resolvers.Reply) (c contents, err error
 
 // checksumOf returns the checksum of a page's JSON.
 func checksumOf(rows value.Value) uint32 {
-	text := newBuffer()
-	defer text.release()
+	text := buffer.Get()
+	defer text.Release()
 	*text = rows.AppendJSON(*text)
 	return crc32.ChecksumIEEE(*text)
 }

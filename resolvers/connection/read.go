@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -23,8 +24,8 @@ func (q *request) Send(ctx context.Context) (*resolvers.Reply, error) {
 	}
 	halfway := time.Now().Add(timeout / 2)
 
-	r := &result{cursors: q.cursors, start: q.start, end: q.start, toSkip: q.start.skip, nodes: newBuffer()}
-	defer r.nodes.release()
+	r := &result{cursors: q.cursors, start: q.start, end: q.start, toSkip: q.start.skip, nodes: buffer.Get()}
+	defer r.nodes.Release()
 	current := visit{page: q.start.page, request: q.Request, resumable: true, announced: true}
 	for count := 1; ; count++ {
 		reply, err := current.request.Send(ctx)

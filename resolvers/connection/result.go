@@ -3,6 +3,7 @@ package connection
 import (
 	"fmt"
 
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -15,7 +16,7 @@ type result struct {
 	// toSkip is how many rows are still to be passed over before start.
 	toSkip int
 	// nodes holds the rows' JSON, each after a comma.
-	nodes *buffer
+	nodes *buffer.Buffer
 	edges []edge
 	total value.Value
 	// cacheControl has that of every page.
@@ -49,8 +50,8 @@ func (r *result) take(rows value.Value, first int) (rowsLeft bool) {
 
 // reply returns the connection with all its members, of which the schema's type picks some.
 func (r *result) reply(hasNext bool) *resolvers.Reply {
-	scratch := newBuffer()
-	defer scratch.release()
+	scratch := buffer.Get()
+	defer scratch.Release()
 	text, nodes := append(*scratch, `{"edges":[`...), *r.nodes
 	first := r.end
 	for i, e := range r.edges {

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/mainstay/mainstay/internal/budget"
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/coerce"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
@@ -141,15 +141,13 @@ func (r *Resolver) CheckHealth(ctx context.Context) *resolvers.Error {
 	return r.service.CheckHealth(ctx)
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
 func (q *request) Key() string {
 	if q.resolver.field.IsWrite() {
 		return ""
 	}
-	buffer, _ := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	key := append(append((*buffer)[:0], q.resolver.service.ID...), q.resolver.field.Coordinate...)
+	scratch := buffer.Get()
+	defer scratch.Release()
+	key := append(append(*scratch, q.resolver.service.ID...), q.resolver.field.Coordinate...)
 	key = appendBindings(key, q.bindings(q.roots))
 	for i, root := range q.roots {
 		if i == 0 || root.selection != q.roots[i-1].selection {
@@ -164,7 +162,7 @@ func (q *request) Key() string {
 		key = strconv.AppendInt(append(key, byte(p.value.Kind())), int64(p.root), 10)
 		key = strconv.AppendInt(append(key, '.'), int64(p.item), 10)
 	}
-	*buffer = key
+	*scratch = key
 	return string(key)
 }
 
@@ -225,9 +223,9 @@ func (q *request) message(roots []int) *upstream.Request {
 	}
 	bindings := q.bindings(asked)
 	write := q.resolver.field.IsWrite()
-	buffer, _ := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	document := (*buffer)[:0]
+	scratch := buffer.Get()
+	defer scratch.Release()
+	document := *scratch
 	document = append(document, cmp.Or(q.resolver.field.Root, ast.Query)...)
 	if len(bindings) > 0 {
 		document = append(document, '(')
@@ -249,7 +247,7 @@ func (q *request) message(roots []int) *upstream.Request {
 	query := string(document)
 	body := value.AppendString(append(document[:0], `{"query":`...), query)
 	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
-	*buffer = body
+	*scratch = body
 	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Meter: q.meter, Write: write}
 	message.Keep.Header = q.resolver.field.SharesCalls()
 	if q.writeKey != "" {

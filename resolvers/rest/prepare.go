@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/expr"
 	"github.com/mainstay/mainstay/internal/route"
 	"github.com/mainstay/mainstay/internal/schema"
@@ -18,17 +18,15 @@ import (
 	"github.com/mainstay/mainstay/resolvers/upstream"
 )
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // Prepare implements [resolvers.Resolver]. It runs once for each parent, so it
 // writes one string, the key, of which the URL and the body are parts.
 func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	parent := in.Parents[0]
 	env := in.Env(parent, r.requestInputs|r.statusInputs)
-	buffer, _ := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
+	scratch := buffer.Get()
+	defer scratch.Release()
 
-	text, fillErr := r.source.URL.Fill(append((*buffer)[:0], r.keyPrefix...), parent, &env)
+	text, fillErr := r.source.URL.Fill(append(*scratch, r.keyPrefix...), parent, &env)
 	if fillErr != nil {
 		return nil, r.urlError(fillErr)
 	}
@@ -66,7 +64,7 @@ func (r *Resolver) Prepare(in resolvers.Input) (resolvers.Request, error) {
 	if r.source.Encoding == schema.TextBody { // a file's type is not in its bytes
 		text = append(append(text, '\n'), contentType...)
 	}
-	*buffer = text
+	*scratch = text
 
 	key := string(text)
 	return &request{resolver: r, in: in, key: key, message: upstream.Request{
