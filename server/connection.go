@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"sync/atomic"
@@ -16,8 +15,6 @@ import (
 type connection struct {
 	// Conn is nil under another program's http.Server.
 	*connlimit.Conn
-	// coalescing is nil then too, and under TLS.
-	coalescing *coalescingConn
 	// subscriptions counts the open ones, which HTTP/2 lets exceed one.
 	subscriptions atomic.Int64
 }
@@ -26,11 +23,7 @@ type connectionKey struct{}
 
 // withConnection is for [http.Server.ConnContext].
 func withConnection(ctx context.Context, conn net.Conn) context.Context {
-	c := &connection{Conn: limitedConn(conn)}
-	if plain, ok := conn.(*connlimit.Conn); ok {
-		c.coalescing, _ = plain.Conn.(*coalescingConn)
-	}
-	return context.WithValue(ctx, connectionKey{}, c)
+	return context.WithValue(ctx, connectionKey{}, &connection{Conn: connlimit.Of(conn)})
 }
 
 func connectionOf(ctx context.Context) *connection {
@@ -44,25 +37,10 @@ func connectionOf(ctx context.Context) *connection {
 func trackState(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateActive:
-		limitedConn(conn).Enter(connlimit.Reading, "")
+		connlimit.Of(conn).Enter(connlimit.Reading, "")
 	case http.StateIdle:
-		limitedConn(conn).Enter(connlimit.Idle, "")
+		connlimit.Of(conn).Enter(connlimit.Idle, "")
 	default:
-	}
-}
-
-func limitedConn(conn net.Conn) *connlimit.Conn {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	limited, _ := conn.(*connlimit.Conn)
-	return limited
-}
-
-// expectBytes says that at least n bytes are about to be written to the connection.
-func (c *connection) expectBytes(n int) {
-	if c.coalescing != nil {
-		c.coalescing.expected = n
 	}
 }
 

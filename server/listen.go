@@ -12,6 +12,7 @@ import (
 
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/server/internal/connlimit"
+	"github.com/mainstay/mainstay/server/internal/http1"
 )
 
 const (
@@ -28,7 +29,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	cfg := s.current.Load().Config
 	requests, cancelRequests := context.WithCancel(context.Background())
 	defer cancelRequests()
-	web := &http.Server{
+	web := &http1.Server{Path: endpoint, Server: &http.Server{
 		BaseContext:    func(net.Listener) context.Context { return requests },
 		Handler:        s,
 		ReadTimeout:    cfg.Limits.RequestTime,
@@ -38,10 +39,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog:    slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelDebug),
 		ConnContext: withConnection,
 		ConnState:   trackState,
-	}
+	}}
 	defer web.Close()
 
-	limited := connlimit.Listen(coalescingListener{listener}, func() int { return s.current.Load().maxConnections }, s.opts.Logger)
+	limited := connlimit.Listen(listener, func() int { return s.current.Load().maxConnections }, s.opts.Logger)
 	failed := make(chan error, 1)
 	go func() {
 		if cfg.TLS == nil {

@@ -22,9 +22,6 @@ func (x *exchange) respond(status int, body []byte) {
 	x.w.Header().Set("Content-Type", cmp.Or(x.accept.jsonType, mediaJSON)+"; charset=utf-8")
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.w.WriteHeader(status)
-	if !mayCompress(x.r) && x.r.Method != http.MethodHead {
-		x.connection.expectBytes(len(body))
-	}
 	_ = write(x.w, body) // an error means that the client has gone
 }
 

@@ -29,7 +29,7 @@ func (x *exchange) readResponse(limit int) error {
 	case length == chunked:
 		return x.readChunks(limit)
 	case length > 0 && length <= limit:
-		if err := x.socket.reserve(length); err != nil {
+		if err := x.metered.reserve(length); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"net"
 	"os"
 	"slices"
-	"syscall"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/socket"
 )
 
 // conn is an HTTP/1.1 connection. One exchange uses it at a time.
@@ -17,8 +18,8 @@ type conn struct {
 	// tcp is the connection beneath any TLS. The watch closes it, which never blocks.
 	tcp   net.Conn
 	watch watch
-	// readable reports, without waiting, whether the service has closed the connection or sent anything.
-	readable func() bool
+	// peek is nil for a connection that is no socket.
+	peek func() socket.State
 
 	timer *time.Timer
 	// expired is guarded by the lock of the idleConns that the connection returns to.
@@ -30,21 +31,17 @@ type conn struct {
 }
 
 // newConn makes the connection's functions once, so that calls allocate none.
-func newConn(socket net.Conn) *conn {
-	c := &conn{Conn: socket, tcp: socket, readable: func() bool { return true }}
-	if secured, ok := socket.(*tls.Conn); ok {
+func newConn(dialed net.Conn) *conn {
+	c := &conn{Conn: dialed, tcp: dialed, peek: socket.Peeker(dialed)}
+	if secured, ok := dialed.(*tls.Conn); ok {
 		c.tcp = secured.NetConn()
 	}
 	c.watch.interrupt = func() { _ = c.tcp.Close() }
-	if tcp, ok := c.tcp.(syscall.Conn); ok {
-		if raw, err := tcp.SyscallConn(); err == nil {
-			var found bool
-			look := func(socket uintptr) { found = socketReadable(socket) }
-			c.readable = func() bool { return raw.Control(look) != nil || found }
-		}
-	}
 	return c
 }
+
+// readable reports, without waiting, whether the service may have closed the connection or sent anything.
+func (c *conn) readable() bool { return c.peek == nil || c.peek() != socket.Quiet }
 
 // unsolicited returns the bytes that reader gets from the connection within wait, when no
 // response is due. silent is set when there are none, and the connection is still open.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/mainstay/mainstay/internal/socket"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -29,7 +30,7 @@ type exchange struct {
 	request []byte
 	// reader reads the connection. parser is the same, or a larger buffer in front of it.
 	reader, parser *bufio.Reader
-	socket         meteredReader
+	metered        meteredReader
 	response       fasthttp.Response
 	chunks         bytes.Buffer
 	// status is 0 until the response's head has been read.
@@ -53,34 +54,39 @@ func newExchange(r *Request, last bool) *exchange {
 	if r.Body != "" || r.Method != http.MethodGet {
 		text = append(strconv.AppendInt(append(text, "Content-Length: "...), int64(len(r.Body)), 10), "\r\n"...)
 	}
-	x.socket.meter = r.Meter
+	x.metered.meter = r.Meter
 	x.request, x.response.StreamBody = append(append(text, "\r\n"...), r.Body...), r.Stream
 	return x
 }
 
 func (x *exchange) release() {
-	x.socket.release()
+	x.metered.release()
 	x.response.ResetBody() // or a large buffer would wait in the pool too
-	if x.socket.from = nil; x.chunks.Cap() > maxKeptChunks {
+	if x.metered.from = nil; x.chunks.Cap() > maxKeptChunks {
 		x.chunks = bytes.Buffer{}
 	}
 	exchanges.Put(x)
 }
 
-// run writes the request and reads the response. The caller closes the socket if ctx ends.
-func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolvers.Error {
+// run writes the request and reads the response. The caller closes the connection if ctx ends.
+// seenQuiet says that a look at the connection has just found nothing to read.
+func (x *exchange) run(ctx context.Context, c net.Conn, limit int, seenQuiet bool) *resolvers.Error {
 	x.status = 0
-	sent, writeErr := socket.Write(x.request)
+	write := net.Conn.Write
+	if seenQuiet {
+		write = socket.WriteAndAwait
+	}
+	sent, writeErr := write(c, x.request)
 	if sent == 0 {
 		return connError(ctx, resolvers.Unsent, writeErr)
 	}
 	// A service may refuse a request before it has read it all, so look for a response in any case.
-	x.socket.from = socket
-	x.reader.Reset(&x.socket)
+	x.metered.from = c
+	x.reader.Reset(&x.metered)
 	if _, err := x.reader.Peek(1); refusedCertificate(err) {
-		return connError(ctx, resolvers.Unsent, fmt.Errorf("%s refused the gateway's certificate: %w", socket.RemoteAddr(), err))
+		return connError(ctx, resolvers.Unsent, fmt.Errorf("%s refused the gateway's certificate: %w", c.RemoteAddr(), err))
 	} else if err != nil {
-		return connError(ctx, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", socket.RemoteAddr(), err))
+		return connError(ctx, resolvers.Unclear, fmt.Errorf("no answer from %s: %w", c.RemoteAddr(), err))
 	}
 	x.parser, x.sentWhole = x.reader, writeErr == nil
 	err := x.readResponse(limit)
@@ -100,19 +106,19 @@ func (x *exchange) run(ctx context.Context, socket net.Conn, limit int) *resolve
 
 // stream runs the exchange on a connection that lasts as long as the body. Closing
 // the body closes the connection, without first reading to an end that may never come.
-func (x *exchange) stream(ctx context.Context, socket net.Conn, limit int) (Response, *resolvers.Error) {
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	failure := x.run(ctx, socket, limit)
+func (x *exchange) stream(ctx context.Context, c net.Conn, limit int) (Response, *resolvers.Error) {
+	context.AfterFunc(ctx, func() { _ = c.Close() })
+	failure := x.run(ctx, c, limit, false)
 	response, body := Response{Status: x.status, Header: x.header()}, cmp.Or[io.Reader](x.response.BodyStream(), http.NoBody)
 	if failure == nil && OK(x.status) {
 		response.Stream = struct {
 			io.Reader
 			io.Closer
-		}{body, socket}
+		}{body, c}
 		return response, nil
 	}
 	response.Body, _ = io.ReadAll(io.LimitReader(body, int64(limit))) // the status stands without it
-	_ = socket.Close()
+	_ = c.Close()
 	return response, failure
 }
 

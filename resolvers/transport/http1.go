@@ -73,20 +73,20 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 			return x.result(&r, err)
 		}
 	}
-	socket, err := t.Dial(ctx)
+	dialed, err := t.Dial(ctx)
 	if err != nil {
 		return Response{}, connError(ctx, resolvers.Unsent, err)
 	}
 	if r.Stream {
-		return x.stream(ctx, socket, r.Limit)
+		return x.stream(ctx, dialed, r.Limit)
 	}
-	return x.result(&r, t.exchange(ctx, &r, x, idle.adopt(socket, t.MaxAge), idle, false))
+	return x.result(&r, t.exchange(ctx, &r, x, idle.adopt(dialed, t.MaxAge), idle, false))
 }
 
 // exchange runs x on a connection, which it then closes or returns to idle.
 func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, idle *idleConns, reused bool) *resolvers.Error {
 	c.watch.begin(ctx)
-	err := x.run(ctx, c.Conn, r.Limit)
+	err := x.run(ctx, c.Conn, r.Limit, reused)
 	open := c.watch.end()
 	if err != nil {
 		c.discard()

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/socket"
 	"github.com/mainstay/mainstay/resolvers/transport"
 )
 
@@ -67,15 +68,15 @@ func (in *Instance) dial(ctx context.Context, protocols ...string) (net.Conn, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	socket, err := in.DialTCP(ctx)
+	conn, err := in.DialTCP(ctx)
 	settings := in.TLS()
-	if err != nil || settings == nil {
-		return socket, err
+	if conn = socket.Direct(conn); err != nil || settings == nil {
+		return conn, err
 	}
 	settings.NextProtos = protocols
-	secured := tls.Client(socket, settings)
+	secured := tls.Client(conn, settings)
 	if err := secured.HandshakeContext(ctx); err != nil {
-		_ = socket.Close()
+		_ = conn.Close()
 		return nil, err
 	}
 	return secured, nil

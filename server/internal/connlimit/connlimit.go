@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/mainstay/mainstay/internal/socket"
 )
 
 // Listener is a [net.Listener] whose connections are [*Conn].
@@ -44,7 +46,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := &Conn{Conn: inner, listener: l, peer: peerOf(inner), usage: usage{state: Reading, since: time.Now()}, slots: map[*slot]struct{}{}}
+		c := &Conn{Conn: socket.Direct(inner), listener: l, peer: peerOf(inner), usage: usage{state: Reading, since: time.Now()}, slots: map[*slot]struct{}{}}
 		if l.acquire(c) != nil {
 			return c, nil
 		}
@@ -129,6 +131,18 @@ type Conn struct {
 	mu    sync.Mutex
 	usage usage
 }
+
+// Of returns the Conn that conn is or directly wraps, as TLS does, or else nil.
+func Of(conn net.Conn) *Conn {
+	c, ok := conn.(*Conn)
+	if wrapper, wraps := conn.(interface{ NetConn() net.Conn }); wraps && !ok {
+		c, _ = wrapper.NetConn().(*Conn)
+	}
+	return c
+}
+
+// NetConn returns the connection that was accepted.
+func (c *Conn) NetConn() net.Conn { return c.Conn }
 
 // Enter records what the connection is used for from now on, and for whom, unless account is "".
 // It reports false if the connection has been closed. Its client may then send the request again, so that must not run.

@@ -1,0 +1,52 @@
+// Package socket looks at a connection without reading from it, which package net cannot.
+package socket
+
+import (
+	"net"
+	"syscall"
+)
+
+// State is what a read from a connection would find.
+type State uint8
+
+// The states.
+const (
+	// Quiet means that a read would wait.
+	Quiet State = iota
+	// Readable means that bytes have arrived.
+	Readable
+	// Closed means that either side has closed the connection, or that it has failed.
+	Closed
+)
+
+// Peeker returns a function that tells a connection's state without waiting or allocating, or nil if no socket is beneath it.
+// It sees through wrappers with a NetConn method, as [crypto/tls.Conn] has, but not into their buffers. Calls must not overlap.
+func Peeker(conn net.Conn) func() State {
+	tcp, ok := Unwrap(conn).(syscall.Conn)
+	if !ok {
+		return nil
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	var state State
+	look := func(fd uintptr) { state = peek(fd) }
+	return func() State {
+		if raw.Control(look) != nil {
+			return Closed
+		}
+		return state
+	}
+}
+
+// Unwrap returns the connection beneath all wrappers that have a NetConn method.
+func Unwrap(conn net.Conn) net.Conn {
+	for {
+		wrapper, ok := conn.(interface{ NetConn() net.Conn })
+		if !ok {
+			return conn
+		}
+		conn = wrapper.NetConn()
+	}
+}

@@ -1,0 +1,115 @@
+package http1
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// A connection's buffer doubles from minBuffer as its requests need. An ordinary one fits in maxRequest.
+const minBuffer, maxRequest = 1 << 10, 32 << 10
+
+// begun is how many bytes end a connection's idleness, here as in net/http.
+const begun = 4
+
+// requestReader reads a connection's requests, each whole before its handler runs.
+type requestReader struct {
+	conn             net.Conn
+	path, remoteAddr string
+	// timeout is how long a request may take to arrive, and due is when that ends. It is zero until a read has to wait.
+	timeout time.Duration
+	due     time.Time
+
+	// buffer holds what has been read, of which the first used bytes are the last request.
+	buffer    []byte
+	used      int
+	body      body
+	afterPost bool
+}
+
+type body struct{ bytes.Reader }
+
+func (*body) Close() error { return nil }
+
+func (r *requestReader) unread() []byte { return r.buffer[r.used:] }
+
+// await returns once the next request has begun.
+func (r *requestReader) await(wait time.Duration) error {
+	r.buffer, r.used, r.due = slices.Delete(r.buffer, 0, r.used), 0, time.Time{}
+	_ = r.conn.SetReadDeadline(time.Now().Add(wait)) // it fails only on a closed connection, and then so does the read
+	for len(r.buffer) < begun {
+		if err := r.read(); err != nil {
+			return err
+		}
+	}
+	if r.afterPost { // some clients put a line end after a body
+		r.buffer = slices.Delete(r.buffer, 0, begun-len(bytes.TrimLeft(r.buffer[:begun], crlf)))
+	}
+	return nil
+}
+
+// next returns the request that has begun, or errNotOrdinary. Its body is valid until the next await.
+func (r *requestReader) next(ctx context.Context) (*http.Request, error) {
+	size, err := r.readHead()
+	if err != nil {
+		return nil, err
+	}
+	request, err := parseHead(r.buffer[:size])
+	if err != nil || !isOrdinary(request, r.path) || request.ContentLength > int64(maxRequest-size) {
+		return nil, errNotOrdinary
+	}
+	end := size + int(request.ContentLength)
+	for len(r.buffer) < end {
+		if err := r.readMore(); err != nil {
+			return nil, err
+		}
+	}
+	r.used, r.afterPost = end, request.Method == http.MethodPost
+	r.body.Reset(r.buffer[size:end])
+	request.Body, request.RemoteAddr = &r.body, r.remoteAddr
+	*request = *request.WithContext(ctx) // in place, so that the copy stays on the stack
+	return request, nil
+}
+
+// readHead returns the size of the request's line and headers, up to the first empty line.
+func (r *requestReader) readHead() (int, error) {
+	for at := 0; ; {
+		switch length := bytes.IndexByte(r.buffer[at:], '\n'); {
+		case length < 0:
+			if err := r.readMore(); err != nil {
+				return 0, err
+			}
+		case length == 0 || r.buffer[at+length-1] != '\r':
+			return 0, errNotOrdinary
+		case length == 1:
+			return at + len(crlf), nil
+		default:
+			at += length + 1
+		}
+	}
+}
+
+// readMore reads more of a request. One that is too large, too slow or cut off is not ordinary: net/http meets the same, and answers.
+func (r *requestReader) readMore() error {
+	if r.due.IsZero() {
+		r.due = time.Now().Add(r.timeout)
+		_ = r.conn.SetReadDeadline(r.due) // as in await
+	}
+	if len(r.buffer) >= maxRequest || r.read() != nil {
+		return errNotOrdinary
+	}
+	return nil
+}
+
+func (r *requestReader) read() error {
+	if len(r.buffer) == cap(r.buffer) {
+		r.buffer = append(make([]byte, 0, max(minBuffer, 2*len(r.buffer))), r.buffer...)
+	}
+	n, err := io.ReadAtLeast(r.conn, r.buffer[len(r.buffer):cap(r.buffer)], 1)
+	r.buffer = r.buffer[:len(r.buffer)+n]
+	return err
+}
