@@ -26,8 +26,10 @@ func (s *step) dispatchBatches() {
 	var batches []*batch
 	byRequest := map[string]*batch{}
 	var text []byte
+	env := s.tree.caller.Env(value.Value{}, value.Value{}, spec.Key.Uses())
+	env.Meter = s.meter()
 	for i, n := range s.nodes {
-		key := s.batchKey(i)
+		key := s.batchKey(i, &env)
 		if err := s.tree.allocate((1+key.Len())*bytesPerNode, s.field.Core); err != nil { // each key has a waiter
 			key = value.Fail(err)
 		}
@@ -52,7 +54,7 @@ func (s *step) dispatchBatches() {
 		}
 		var origin resolvers.KeyOrigin
 		if b.origins != nil {
-			origin = resolvers.KeyOrigin{Parent: s.parents[i], Args: s.input(i, i+1).Args}
+			origin = resolvers.KeyOrigin{Parent: s.parents[i], Args: s.argsOf(i)}
 		}
 		if key.Kind() != value.List {
 			text = b.add(waiter{node: n}, key, origin, text)
@@ -74,12 +76,11 @@ func (s *step) dispatchBatches() {
 	}
 }
 
-// batchKey returns a parent's key, or its list of keys.
-func (s *step) batchKey(i int) (key value.Value) {
+// batchKey returns a parent's key, or its list of keys. env holds what all parents have in common.
+func (s *step) batchKey(i int, env *expr.Env) (key value.Value) {
 	defer failOnPanic(&key)
-	e := s.field.Def.Batch.Key
-	in := s.input(i, i+1)
-	key, err := e.Eval(s.parents[i], in.Env(s.parents[i], e.Uses()))
+	env.Parent, env.Args = s.parents[i], s.argsOf(i)
+	key, err := s.field.Def.Batch.Key.Eval(s.parents[i], *env)
 	if err == nil && key.Kind() == value.List && s.field.Type.Elem == nil {
 		err = errors.New("the field is not a list, but its key is")
 	}

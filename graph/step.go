@@ -66,19 +66,22 @@ func (s *scheduler) newStep(states []*fieldState, nodes []*node) (*step, error) 
 
 // input returns the input for some of the step's parents.
 func (s *step) input(from, to int) resolvers.Input {
-	args := s.args
-	if s.ownArgs != nil {
-		args = s.ownArgs[from]
-	}
 	return resolvers.Input{
 		Caller:        s.tree.caller,
-		Args:          args,
+		Args:          s.argsOf(from),
 		Parents:       s.parents[from:to:to],
 		Info:          s,
 		ParentIndexes: s.indexes[from:to:to],
 		Core:          s.field.Core,
 		Meter:         s.meter(),
 	}
+}
+
+func (s *step) argsOf(parent int) value.Value {
+	if s.ownArgs != nil {
+		return s.ownArgs[parent]
+	}
+	return s.args
 }
 
 // meter returns nil for a write, which nothing may stop once it is sent.

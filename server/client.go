@@ -81,11 +81,13 @@ func (c *client) caller() *resolvers.Caller {
 	}
 }
 
-var validRequestID = regexp.MustCompile(`^[\w.:=-]{1,128}$`)
+var validRequestID = regexp.MustCompile(`^[\w.:=-]+$`)
+
+const maxRequestID = 128
 
 // requestID keeps the id that a trusted proxy gave the request, or makes one. It is no secret.
 func (h *handler) requestID(r *http.Request) string {
-	if given := headerValue(r.Header, requestIDHeader); given != "" && h.proxies.Sent(r) && validRequestID.MatchString(given) {
+	if given := headerValue(r.Header, requestIDHeader); given != "" && len(given) <= maxRequestID && h.proxies.Sent(r) && validRequestID.MatchString(given) {
 		return given
 	}
 	return newRequestID()

@@ -34,7 +34,7 @@ func (h *handler) newExchange(w http.ResponseWriter, r *http.Request) *exchange 
 	if x.client = h.newClient(r); !h.origins.isForeignGet(r) {
 		x.client.returned = &x.returned
 	}
-	w.Header().Set(requestIDHeader, x.client.RequestID)
+	w.Header()[requestIDHeader] = []string{x.client.RequestID}
 	if r.Method == http.MethodGet {
 		// The answer may be personal or degraded, and some CDNs keep whatever does not forbid it.
 		w.Header().Set("Cache-Control", "no-store")

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -17,10 +16,15 @@ const (
 	writeChunk   = 256 << 10
 )
 
+const inUTF8 = "; charset=utf-8"
+
 // respond sends an answer in one piece.
 func (x *exchange) respond(status int, body []byte) {
-	x.w.Header().Set("Content-Type", cmp.Or(x.accept.jsonType, mediaJSON)+"; charset=utf-8")
-	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	header, lines := x.w.Header(), []string{mediaJSON + inUTF8, strconv.Itoa(len(body))}
+	if x.accept.jsonType == mediaGraphQL {
+		lines[0] = mediaGraphQL + inUTF8
+	}
+	header["Content-Type"], header["Content-Length"] = lines[:1:1], lines[1:]
 	x.w.WriteHeader(status)
 	_ = write(x.w, body) // an error means that the client has gone
 }

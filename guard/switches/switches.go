@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,11 +94,12 @@ func (s *Switches) On(ctx context.Context, target string) error {
 func (s *Switches) List() []Switch {
 	set := *s.off.Load()
 	var list []Switch
-	for _, target := range slices.Sorted(maps.Keys(set)) {
+	for target, until := range set {
 		if set.holds(target) {
-			list = append(list, Switch{Target: target, Until: set[target]})
+			list = append(list, Switch{Target: target, Until: until})
 		}
 	}
+	slices.SortFunc(list, func(a, b Switch) int { return strings.Compare(a.Target, b.Target) })
 	return list
 }
 

@@ -79,6 +79,9 @@ func compileHead(t *gojq.Term) *node {
 			}
 			return &node{op: opConstant, constant: value.FromJQ(fraction)}
 		}
+		if whole, err := strconv.ParseInt(t.Number, 10, 64); err == nil {
+			return &node{op: opConstant, constant: value.NewInt(whole)}
+		}
 		if constant, err := value.Parse([]byte(bare.String())); err == nil {
 			return &node{op: opConstant, constant: constant}
 		}

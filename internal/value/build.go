@@ -40,7 +40,7 @@ func (text) Kind() Kind                     { return String }
 func (t text) AppendJSON(dst []byte) []byte { return AppendString(dst, string(t)) }
 
 // AppendString appends s as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func AppendString(dst []byte, s string) []byte {
+func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
 	dst, _ = jsontext.AppendQuote(dst, s) // the error only reports such bytes
 	return dst
 }
@@ -106,16 +106,7 @@ func (stringList) Kind() Kind          { return List }
 func (l stringList) Len() int          { return len(l) }
 func (l stringList) Index(i int) Value { return NewString(l[i]) }
 
-func (l stringList) AppendJSON(dst []byte) []byte {
-	dst = append(dst, '[')
-	for i, item := range l {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = AppendString(dst, item)
-	}
-	return append(dst, ']')
-}
+func (l stringList) AppendJSON(dst []byte) []byte { return appendList(dst, l, AppendString) }
 
 // NewList returns a list of the given items, which must not change afterwards.
 func NewList(items []Value) Value { return Of(list(items)) }
@@ -134,12 +125,16 @@ func (l list) Retained() (size int) {
 }
 
 func (l list) AppendJSON(dst []byte) []byte {
+	return appendList(dst, l, func(dst []byte, item Value) []byte { return item.AppendJSON(dst) })
+}
+
+func appendList[T any](dst []byte, items []T, appendItem func([]byte, T) []byte) []byte {
 	dst = append(dst, '[')
-	for i, item := range l {
+	for i, item := range items {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = item.AppendJSON(dst)
+		dst = appendItem(dst, item)
 	}
 	return append(dst, ']')
 }

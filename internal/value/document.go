@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -13,7 +14,8 @@ import (
 type document struct {
 	json  []byte
 	nodes []node
-	wide  sync.Map // *node → map[string]*node, for objects of wideObject members or more
+	// wide maps each *node of wideObject members or more to a map[string]*node. Few documents have one.
+	wide atomic.Pointer[sync.Map]
 	// built is set when json is a [Builder]'s, and so holds only keys and scalars.
 	built bool
 }
@@ -79,7 +81,10 @@ func (d *document) member(object *node, name string) *node {
 }
 
 func (d *document) index(object *node) map[string]*node {
-	known, _ := d.wide.Load(object)
+	if d.wide.Load() == nil {
+		d.wide.CompareAndSwap(nil, new(sync.Map))
+	}
+	known, _ := d.wide.Load().Load(object)
 	index, ok := known.(map[string]*node)
 	if !ok {
 		members := d.children(object)
@@ -87,7 +92,7 @@ func (d *document) index(object *node) map[string]*node {
 		for i := range members {
 			index[d.key(&members[i])] = &members[i]
 		}
-		d.wide.Store(object, index)
+		d.wide.Load().Store(object, index)
 	}
 	return index
 }

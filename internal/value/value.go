@@ -166,7 +166,9 @@ func (v Value) Text() string {
 
 // AppendText appends [Value.Text].
 func (v Value) AppendText(dst []byte) []byte {
-	switch {
+	switch n, isInteger := v.native.(integer); {
+	case isInteger:
+		return n.AppendJSON(dst)
 	case v.node == nil:
 		return append(dst, v.Text()...) // handing dst to a native value would move it to the heap
 	case v.node.kind == String:

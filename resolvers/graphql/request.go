@@ -230,7 +230,7 @@ func (q *request) message(roots []int) *upstream.Request {
 	if len(bindings) > 0 {
 		document = append(document, '(')
 		for _, b := range bindings {
-			document = append(document, "$"+b.name+":"+q.typeOf(b)+" "...)
+			document = append(append(append(append(append(document, '$'), b.name...), ':'), q.typeOf(b)...), ' ')
 		}
 		document[len(document)-1] = ')'
 	}
@@ -244,11 +244,10 @@ func (q *request) message(roots []int) *upstream.Request {
 	}
 	document[len(document)-1] = '}'
 
-	query := string(document)
-	body := value.AppendString(append(document[:0], `{"query":`...), query)
-	body = append(appendBindings(append(body, `,"variables":`...), bindings), '}')
-	*scratch = body
-	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: string(body), Caller: q.caller, Meter: q.meter, Write: write}
+	text := value.AppendString(append(document, `{"query":`...), document)
+	*scratch = append(appendBindings(append(text, `,"variables":`...), bindings), '}')
+	body := string((*scratch)[len(document):])
+	message := &upstream.Request{Method: http.MethodPost, ContentType: "application/json", Body: body, Caller: q.caller, Meter: q.meter, Write: write}
 	message.Keep.Header = q.resolver.field.SharesCalls()
 	if q.writeKey != "" {
 		message.Headers = transport.Headers{{Name: "Idempotency-Key", Value: q.writeKey}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mainstay/mainstay/internal/buffer"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/supergraph"
 	"github.com/mainstay/mainstay/internal/value"
@@ -94,7 +95,8 @@ type entityList struct {
 func (r *subgraph) askForEntities(q *request, in *resolvers.Input) error {
 	var lists []*entityList
 	var planned *resolvers.Selection
-	var text []byte
+	text := buffer.Get()
+	defer text.Release()
 	at := noRoot
 	for i, representation := range in.Parents {
 		if next := in.Info.Selection(in.ParentIndexes[i]); next != planned {
@@ -108,8 +110,8 @@ func (r *subgraph) askForEntities(q *request, in *resolvers.Input) error {
 			}
 		}
 		if q.parents[i].root = at; at != noRoot {
-			text = representation.AppendJSON(text[:0])
-			q.parents[i].item = lists[at].add(representation, text)
+			*text = representation.AppendJSON((*text)[:0])
+			q.parents[i].item = lists[at].add(representation, *text)
 		}
 	}
 	for i, l := range lists {

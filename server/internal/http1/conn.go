@@ -85,9 +85,7 @@ func (c *conn) closeIfIdle() {
 
 // answer serves one request. It returns nil if the connection can carry another.
 func (c *conn) answer() error {
-	ctx, cancel := context.WithCancel(c.ctx)
-	defer cancel()
-	r, err := c.requests.next(ctx)
+	r, err := c.requests.next(c.ctx)
 	if err != nil {
 		return err
 	}

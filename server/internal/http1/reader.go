@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// A connection's buffer doubles from minBuffer as its requests need. An ordinary one fits in maxRequest.
-const minBuffer, maxRequest = 1 << 10, 32 << 10
+// A connection's buffer doubles from minBuffer as a request needs, and is kept for the next up to maxKept. An ordinary request fits in maxRequest.
+const minBuffer, maxKept, maxRequest = 1 << 10, 8 << 10, 32 << 10
 
 // begun is how many bytes end a connection's idleness, here as in net/http.
 const begun = 4
@@ -40,6 +40,9 @@ func (r *requestReader) unread() []byte { return r.buffer[r.used:] }
 // await returns once the next request has begun.
 func (r *requestReader) await(wait time.Duration) error {
 	r.buffer, r.used, r.due = slices.Delete(r.buffer, 0, r.used), 0, time.Time{}
+	if r.body.Reset(nil); len(r.buffer) == 0 && cap(r.buffer) > maxKept {
+		r.buffer = nil
+	}
 	_ = r.conn.SetReadDeadline(time.Now().Add(wait)) // it fails only on a closed connection, and then so does the read
 	for len(r.buffer) < begun {
 		if err := r.read(); err != nil {

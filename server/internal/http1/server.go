@@ -25,6 +25,7 @@ const acceptPause = 50 * time.Millisecond
 type Server struct {
 	*http.Server
 	// Path's handler must set a Content-Type, and can send neither trailers nor a 1xx status.
+	// Its request's context ends with the connection, not when it returns.
 	Path string
 
 	closing atomic.Bool
