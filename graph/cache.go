@@ -10,6 +10,7 @@ import (
 
 	"github.com/mainstay/mainstay/graph/document"
 	"github.com/mainstay/mainstay/graph/plan"
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/memo"
 	"github.com/mainstay/mainstay/internal/value"
 )
@@ -68,12 +69,14 @@ func (c *queryCache) seenBefore(text string) bool {
 	return c.seen[hash%seenOnce].Swap(mark) == mark
 }
 
-func (e *Engine) query(text string) (*query, gqlerror.List) {
+func (e *Engine) query(text string, payer *budget.Budget) (*query, gqlerror.List) {
 	if q, ok := e.queries.Get(text); ok {
 		return q, nil
 	}
 	text = strings.Clone(text) // it may be a small part of a large request
-	doc, errs := e.reader.Read(text)
+	reader := e.reader
+	reader.Step = payer.Pacer()
+	doc, errs := reader.Read(text)
 	if errs != nil {
 		return nil, errs
 	}
@@ -83,7 +86,8 @@ func (e *Engine) query(text string) (*query, gqlerror.List) {
 }
 
 // plan returns the operation's plan, and keeps the query in the cache at its true weight.
-func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Value, incremental bool, routing plan.Routing) *plan.Plan {
+func (e *Engine) plan(q *query, op *Operation) *plan.Plan {
+	def, variables, incremental, routing := op.def, op.variables, op.request.Delivery != Whole, e.routing(op.request.Drills)
 	routingKey := routing.Key()
 	states := make([]byte, 0, 32)
 	for _, name := range q.doc.Conditions {
@@ -99,7 +103,7 @@ func (e *Engine) plan(q *query, def *ast.OperationDefinition, variables value.Va
 		}
 	}
 	if found == nil {
-		found = e.planner.Plan(def, conditions(q.doc, variables), incremental, routing)
+		found = e.planner.Plan(def, conditions(q.doc, variables), incremental, routing, op.budget.Pacer())
 		size += found.Size()
 		kept := variants[:min(len(variants), maxVariants-1)]
 		q.variants.Store(new(append([]variant{{def, incremental, string(states), routingKey, found}}, kept...)))

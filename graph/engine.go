@@ -140,33 +140,30 @@ type Request struct {
 // error has an extensions.code: GRAPHQL_PARSE_FAILED, GRAPHQL_VALIDATION_FAILED,
 // BAD_USER_INPUT (variables) or LIMIT_EXCEEDED.
 func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
-	if req.Budget != nil {
-		defer req.Budget.Pace(time.Now())
-	}
-	q, errs := e.query(req.Query)
-	if errs != nil {
-		return nil, errs
-	}
-	def, errs := q.doc.Operation(req.OperationName)
-	if errs != nil {
-		return nil, errs
-	}
-	variables, errs := e.reader.Variables(q.doc, def, req.Variables)
-	if errs != nil {
-		return nil, errs
-	}
-	if !q.doc.Incremental {
-		req.Delivery = Whole
-	}
-	planned := e.plan(q, def, variables, req.Delivery != Whole, e.routing(req.Drills))
-	if err := planned.Err; err != nil {
-		return nil, gqlerror.List{{Message: err.Public(), Extensions: map[string]any{"code": string(err.Code)}}}
-	}
-	op := &Operation{engine: e, request: req, doc: q.doc, def: def, variables: variables, plan: planned, weight: q.weight() + req.Size, budget: req.Budget}
-	if op.budget == nil {
+	op := &Operation{engine: e, request: req, budget: req.Budget}
+	if op.budget != nil {
+		defer op.budget.Pace(time.Now())
+	} else {
 		op.budget = &op.own
 		e.initBudget(op.budget)
 	}
+	q, errs := e.query(req.Query, op.budget)
+	if errs != nil {
+		return nil, errs
+	}
+	if op.def, errs = q.doc.Operation(req.OperationName); errs != nil {
+		return nil, errs
+	}
+	if op.variables, errs = e.reader.Variables(q.doc, op.def, req.Variables); errs != nil {
+		return nil, errs
+	}
+	if op.doc = q.doc; !q.doc.Incremental {
+		op.request.Delivery = Whole
+	}
+	if op.plan = e.plan(q, op); op.plan.Err != nil {
+		return nil, gqlerror.List{{Message: op.plan.Err.Public(), Extensions: map[string]any{"code": string(op.plan.Err.Code)}}}
+	}
+	op.weight = q.weight() + req.Size
 	return op, nil
 }
 

@@ -40,7 +40,7 @@ func TestThePlanOfANestedInterfaceStaysSmall(t *testing.T) {
 	if errs != nil {
 		t.Fatal(errs)
 	}
-	planned := plan.NewPlanner(opts.Schema, map[*schema.Field]resolvers.Resolver{}).Plan(doc.Operations[0], value.Value{}, false, plan.Routing{})
+	planned := plan.NewPlanner(opts.Schema, map[*schema.Field]resolvers.Resolver{}).Plan(doc.Operations[0], value.Value{}, false, plan.Routing{}, nil)
 	if planned.Size() != 1 {
 		t.Errorf("%d fields were planned before any type was met", planned.Size())
 	}

@@ -59,6 +59,10 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 	return func(yield func(Payload) bool) {
 		x := newExecution(ctx, op, caller)
 		defer x.close()
+		if op.request.Budget != nil {
+			x.tree.account.Meter(true).AwaitTurn()
+			x.readClock()
+		}
 		switch {
 		case x.tree.allocate(op.weight, true) != nil:
 			x.refuse(x.tree.fatal, nil, yield)

@@ -40,6 +40,14 @@ type Reader struct {
 	Limits config.Limits
 	// Introspection allows __schema, __type and _service, and "did you mean" in errors.
 	Introspection bool
+	// Step is called at each small step of validation, and may pause. It may be nil.
+	Step func()
+}
+
+func (r *Reader) step() {
+	if r.Step != nil {
+		r.Step()
+	}
 }
 
 // Read parses, measures and validates a document.
@@ -64,7 +72,7 @@ func (r *Reader) Read(query string) (*Document, gqlerror.List) {
 	if errs := r.validate(doc); errs != nil {
 		return nil, errs
 	}
-	if errs := fieldsCanMerge(r.Schema, doc, r.Limits); errs != nil {
+	if errs := r.fieldsCanMerge(doc); errs != nil {
 		return nil, errs
 	}
 	return doc, nil

@@ -6,8 +6,6 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
-
-	"github.com/mainstay/mainstay/internal/config"
 )
 
 // fieldsCanMerge is the spec's FieldsInSetCanMerge, for a document that is otherwise valid.
@@ -16,8 +14,8 @@ import (
 // that repeats itself. Both of its conditions are equivalences, so it is enough
 // to compare each field with the first of its group, and then to look at the
 // group's selections together.
-func fieldsCanMerge(s *ast.Schema, doc *Document, limits config.Limits) gqlerror.List {
-	m := merger{schema: s, limits: limits, budget: workPerField * limits.Fields}
+func (r *Reader) fieldsCanMerge(doc *Document) gqlerror.List {
+	m := merger{Reader: r, budget: workPerField * r.Limits.Fields}
 	for _, op := range doc.Operations {
 		root := []*ast.Field{{SelectionSet: op.SelectionSet}}
 		m.sameResponseShape(root)
@@ -27,8 +25,7 @@ func fieldsCanMerge(s *ast.Schema, doc *Document, limits config.Limits) gqlerror
 }
 
 type merger struct {
-	schema *ast.Schema
-	limits config.Limits
+	*Reader
 	budget int
 	errs   gqlerror.List
 }
@@ -61,7 +58,7 @@ func (m *merger) sameShape(a, b *ast.Type) bool {
 		return m.sameShape(a.Elem, b.Elem)
 	}
 	return a.NamedType == b.NamedType ||
-		!m.schema.Types[a.NamedType].IsLeafType() && !m.schema.Types[b.NamedType].IsLeafType()
+		!m.Schema.Types[a.NamedType].IsLeafType() && !m.Schema.Types[b.NamedType].IsLeafType()
 }
 
 func (m *merger) sameFieldAndArguments(parents []*ast.Field) {
@@ -113,6 +110,7 @@ func (m *merger) byResponseKey(parents []*ast.Field) [][]*ast.Field {
 	visit = func(set ast.SelectionSet) {
 		m.budget -= len(set)
 		for _, selection := range set {
+			m.step()
 			switch s := selection.(type) {
 			case *ast.Field:
 				fields.add(s.Alias, s)
@@ -133,7 +131,7 @@ func (m *merger) byResponseKey(parents []*ast.Field) [][]*ast.Field {
 		visit(parent.SelectionSet)
 	}
 	if m.budget < 0 {
-		m.errs = exceeded("fields", m.limits.Fields, "The operation merges too many fields")
+		m.errs = exceeded("fields", m.Limits.Fields, "The operation merges too many fields")
 		return nil
 	}
 	return fields.groups

@@ -90,3 +90,48 @@ func TestOnlyHeavyRequestsArePaced(t *testing.T) {
 		}
 	})
 }
+
+func TestAPacerPausesOnlyLongWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, renews := range []bool{false, true} {
+			pool := NewPool(1 << 40)
+			pool.processors.SetLimit(0.1e6)
+			paused := func(total time.Duration) time.Duration {
+				b := open(pool).budget
+				if renews {
+					b.Renew()
+				}
+				start, step := time.Now(), b.Pacer()
+				for range total / (10 * time.Microsecond) {
+					time.Sleep(10 * time.Microsecond)
+					step()
+				}
+				return time.Since(start) - total
+			}
+			if long, short := paused(100*time.Millisecond), paused(freeWork); long < 700*time.Millisecond || short != 0 {
+				t.Errorf("long work paused for %v, and short work after it for %v", long, short)
+			}
+		}
+	})
+}
+
+func TestOnlyAHeavyRequestAwaitsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewPool(1 << 40)
+		pool.processors.SetLimit(0.5e6)
+		m := open(pool).Meter(true)
+		turns := func() time.Duration {
+			start := time.Now()
+			for range 100 {
+				m.AwaitTurn()
+			}
+			return time.Since(start)
+		}
+		light := turns()
+		m.Work(maxWorkSlice)
+		m.Throttle()
+		if heavy := turns(); heavy < 100*pollEvery || light != 0 {
+			t.Errorf("100 turns took a light request %v, and a heavy one %v", light, heavy)
+		}
+	})
+}

@@ -1,9 +1,9 @@
 package budget
 
 import (
-	"os"
-	"sync"
 	"time"
+
+	"github.com/mainstay/mainstay/internal/wait"
 )
 
 const (
@@ -15,6 +15,8 @@ const (
 	workPerCall, workPerByte = 40 * time.Microsecond, time.Nanosecond
 	// pollEvery is how much a heavy request works before it lets Go look for network events.
 	pollEvery = 500 * time.Microsecond
+	// stepsPerReading is how many steps a [Budget.Pacer] counts between readings of the clock.
+	stepsPerReading = 128
 )
 
 // pause makes a heavy request wait its turn after some work.
@@ -24,34 +26,30 @@ func (b *Budget) pause(worked time.Duration) {
 	time.Sleep(b.pool.processors.ReserveN(time.Now(), int(worked/time.Microsecond)).Delay())
 	if b.unpolled += worked; b.unpolled >= pollEvery {
 		b.unpolled = 0
-		awaitPoll()
+		wait.ForPoll()
 	}
 }
 
-// pollPipe is nil at both ends if the process was out of descriptors.
-var pollPipe = sync.OnceValues(func() (reader, writer *os.File) {
-	reader, writer, _ = os.Pipe()
-	return reader, writer
-})
-
-// awaitPoll returns once Go has looked for network events, and so has woken the requests that wait for one.
-// While any goroutine can run, it looks only every 10 ms. A sleep is no cure, since the collector, or
-// work that was underestimated, may outlast it. So this waits for an event of its own: a byte in a pipe.
-func awaitPoll() {
-	reader, writer := pollPipe()
-	raw, err := reader.SyscallConn()
-	if err != nil {
-		return
-	}
-	var one [1]byte
-	written := 0
-	// The function runs before the wait, and again after it. Where pipes cannot be polled, nothing waits.
-	_ = raw.Read(func(uintptr) (done bool) {
-		if written > 0 {
-			return true
+// Pacer returns a function for long work outside any execution to call at each small step. Once that work is heavy, it pauses.
+func (b *Budget) Pacer() (step func()) {
+	steps, since, total := 0, time.Now(), time.Duration(0)
+	return func() {
+		if steps++; steps%stepsPerReading != 0 {
+			return
 		}
-		written, _ = writer.Write(one[:])
-		return written == 0
-	})
-	_, _ = reader.Read(one[:written])
+		took := time.Since(since)
+		if total += took; total > freeWork {
+			b.pause(min(took, maxWorkSlice))
+		} else {
+			b.Pace(since) // which alone would not do, since a budget that renews forgets it at once
+		}
+		since = time.Now()
+	}
+}
+
+// AwaitTurn pauses if the request is heavy already. Call it before work that many of a request's goroutines may be about to do at once.
+func (m *Meter) AwaitTurn() {
+	if m.record(work, 0, true) > int64(freeWork) {
+		m.account.budget.pause(pollEvery)
+	}
 }

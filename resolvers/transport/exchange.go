@@ -164,6 +164,7 @@ func (x *exchange) result(r *Request, failure *resolvers.Error) (Response, *reso
 	if failure != nil {
 		return response, failure
 	}
+	x.metered.finish()
 	head.SetNoDefaultContentType(true)
 	response.Body, failure = decode(value.Copy(x.response.Body()), head.ContentEncoding(), head.ContentType(), r)
 	return response, failure

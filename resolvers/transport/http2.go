@@ -134,6 +134,7 @@ func receive(ctx context.Context, from *http.Response, r *Request, release func(
 	case len(body) > r.Limit:
 		return response, TooLarge(r.Limit)
 	}
+	metered.finish()
 	var failure *resolvers.Error
 	response.Body, failure = decode(body, []byte(from.Header.Get("Content-Encoding")), []byte(from.Header.Get("Content-Type")), r)
 	return response, failure

@@ -23,7 +23,7 @@ type intake struct {
 	size, reserved, paced int
 }
 
-// reserve charges for the memory of n more bytes.
+// reserve charges for the memory of n more bytes, which are about to be allocated. It may pause.
 func (in *intake) reserve(n int) error {
 	// A body is held twice for a moment: as it was read, and as it is parsed.
 	if owed := 2*(in.size+n) - in.reserved; owed > 2*reserveEvery {
@@ -31,6 +31,7 @@ func (in *intake) reserve(n int) error {
 			return err
 		}
 		in.reserved += owed
+		in.meter.AwaitTurn()
 	}
 	return nil
 }
@@ -43,6 +44,13 @@ func (in *intake) admit(n int) error {
 		in.meter.Received(due)
 	}
 	return err
+}
+
+// finish charges for the work of copying and parsing the whole reply. It may pause.
+func (in *intake) finish() {
+	if in.size > reserveEvery {
+		in.meter.Received(in.size)
+	}
 }
 
 func (in *intake) release() {

@@ -114,7 +114,7 @@ func File(cfg *config.Config, s *schema.Schema, file string, opts Options) ([]Re
 			continue
 		}
 		dropUndecided(op.SelectionSet, opts.Variables)
-		page, err := newPage(planner.Plan(op, opts.Variables, !opts.Whole, plan.Routing{}), opts.Variables)
+		page, err := newPage(planner.Plan(op, opts.Variables, !opts.Whole, plan.Routing{}, nil), opts.Variables)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}

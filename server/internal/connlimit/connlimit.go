@@ -9,12 +9,17 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/mainstay/mainstay/internal/socket"
+	"github.com/mainstay/mainstay/internal/wait"
 )
+
+// pollEvery is how many connections a full listener accepts before it lets others run.
+const pollEvery = 8
 
 // Listener is a [net.Listener] whose connections are [*Conn].
 type Listener struct {
@@ -22,6 +27,7 @@ type Listener struct {
 	limit    func() int
 	log      *slog.Logger
 	warnings rate.Sometimes
+	accepted atomic.Uint32
 
 	mu sync.Mutex
 	// slots has an entry for each descriptor in use, in no order.
@@ -42,6 +48,10 @@ func Listen(inner net.Listener, limit func() int, log *slog.Logger) *Listener {
 // Accept implements [net.Listener]. It turns a connection away only when its own address fills the limit with running requests.
 func (l *Listener) Accept() (net.Conn, error) {
 	for {
+		// A flood of connections keeps this loop from ever waiting, and so Go from waking the requests that do.
+		if l.accepted.Add(1)%pollEvery == 0 && l.isFull() {
+			wait.ForPoll()
+		}
 		inner, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
@@ -54,6 +64,12 @@ func (l *Listener) Accept() (net.Conn, error) {
 	}
 }
 
+func (l *Listener) isFull() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.slots) >= l.limit()
+}
+
 // acquire returns a new slot for c, or nil if no room could be made.
 func (l *Listener) acquire(c *Conn) *slot {
 	l.mu.Lock()
@@ -62,9 +78,9 @@ func (l *Listener) acquire(c *Conn) *slot {
 		victim, found := chooseVictim(l.sample(), c, time.Now())
 		l.mu.Unlock()
 		l.warnings.Do(l.warn)
-		if wait := time.Until(victim.since.Add(readingGrace)); found && mayWait && victim.state == Reading && wait > 0 {
+		if grace := time.Until(victim.since.Add(readingGrace)); found && mayWait && victim.state == Reading && grace > 0 {
 			mayWait = false
-			time.Sleep(wait)
+			time.Sleep(grace)
 		} else if found {
 			victim.conn.closeIfStill(victim.usage)
 		}
