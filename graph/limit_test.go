@@ -189,3 +189,21 @@ func TestASlowFieldDelaysEachEventOnce(t *testing.T) {
 		}
 	})
 }
+
+// Once core has passed a limit, values are no longer given their nodes. The reply comes just as the tree is due to be pruned.
+func TestATreeThatALimitLeftUnfinishedIsNotRead(t *testing.T) {
+	const shelves = `
+		type Query { shelf: Shelf! CALL }
+		type Shelf { items: [Item!]! CALL }
+		type Item { id: Int!, stock: Int! CALL }`
+	for range 50 {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t, shelves, services{"shelf": {body: "{}"}, "items": {after: 25 * ms, body: itemList(2000, "")}},
+				func(o *graph.Options) { o.Limits.Memory = 1 << 20 })
+			got := w.whole(t.Context(), t, graph.Request{Query: "{" + numbered(5, "a%d:shelf{items{stock}} ") + "}"})
+			if !got.Get("data").IsNull() || !strings.Contains(got.String(), "limits.memory") {
+				t.Fatalf("got %.300s", got)
+			}
+		})
+	}
+}

@@ -72,7 +72,7 @@ func (t *tree) stopWaiting(n *node) {
 // only rendering reads. That renders the non-null data twice, so it is done only
 // once an execution has been waiting for a while.
 func (t *tree) prune(n *node) {
-	if n.waiting || n.isNulled() || n.sent == sentNull || n != &t.root && (n.field == nil || n.field.Hidden) {
+	if t.fatal != nil || n.waiting || n.isNulled() || n.sent == sentNull || n != &t.root && (n.field == nil || n.field.Hidden) {
 		return
 	}
 	if n.isRepeat() {

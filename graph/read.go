@@ -21,8 +21,11 @@ func (t *tree) valueOf(f *plan.Field, parent value.Value, object *node) (value.V
 	return value.Fail(cmp.Or(t.nonCoreCut, t.fatal)), nil
 }
 
-// has reports whether an object has a node for a field. It lacks the non-core ones once those are cut.
-func (n *node) has(f *plan.Field) bool { return f.Slot != plan.Untracked && f.Slot < len(n.children) }
+// has reports whether an object has a node for a field. It lacks the non-core ones once those
+// are cut. Once core has passed a limit, the object may have no node itself, and n is nil.
+func (n *node) has(f *plan.Field) bool {
+	return n != nil && f.Slot != plan.Untracked && f.Slot < len(n.children)
+}
 
 // item returns an item of a list, with its node if it has one. n is nil when the list has none.
 func (n *node) item(list value.Value, i int) (value.Value, *node) {
