@@ -30,6 +30,7 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/redis"
 	"github.com/mainstay/mainstay/internal/schema"
+	"github.com/mainstay/mainstay/internal/workers"
 	"github.com/mainstay/mainstay/resolvers"
 	"github.com/mainstay/mainstay/resolvers/upstream"
 	"github.com/mainstay/mainstay/server"
@@ -222,6 +223,7 @@ func (g *Gateway) load(p *project, warnings []string) error {
 		CoreDeadline:  cfg.CoreDeadline,
 		Limits:        cfg.Limits,
 		Pool:          pool(),
+		Workers:       workers.NewPool(),
 		Introspection: cfg.Introspection,
 		Routing:       func() plan.Routing { return g.routing(p) },
 		Forwarded:     cfg.Forwarded(),

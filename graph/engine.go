@@ -26,6 +26,7 @@ import (
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/internal/schema"
 	"github.com/mainstay/mainstay/internal/value"
+	"github.com/mainstay/mainstay/internal/workers"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -41,7 +42,9 @@ type Options struct {
 	Deadline, CoreDeadline time.Duration
 	Limits                 config.Limits
 	// Pool is shared by all the engines of a process. Without one, only each request's own limits apply.
-	Pool          *budget.Pool
+	Pool *budget.Pool
+	// Workers runs the calls. It may be nil.
+	Workers       *workers.Pool
 	Introspection bool
 	// Routing is asked for each operation over a supergraph. It may be nil, and must not block.
 	Routing func() plan.Routing

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 
 	"github.com/mainstay/mainstay/resolvers"
@@ -82,7 +81,7 @@ func (c *pendingCall) start() {
 		}
 	}
 	c.Retain()
-	go c.run()
+	c.step.tree.op.engine.opts.Workers.Go(c.run)
 }
 
 func (c *pendingCall) run() {
@@ -93,9 +92,6 @@ func (c *pendingCall) run() {
 		c.step.memory.inbox.post(completion{call: c})
 		c.Release()
 	}()
-	if runtime.NumGoroutine() < manyGoroutines {
-		growStack()
-	}
 	c.accept(c.step.guard.Send(c.step.ctx, &c.Call))
 }
 
@@ -107,17 +103,4 @@ func (c *pendingCall) accept(reply *resolvers.Reply, err error) {
 	if c.err = err; err == nil {
 		c.reply = reply
 	}
-}
-
-// With manyGoroutines, most calls first wait for a slot, which takes half the stack that sending does.
-const manyGoroutines = 4096
-
-// growStack makes a new goroutine's stack large enough for a call while there is
-// almost nothing on it. Growing it from deep inside the call means adjusting
-// every frame, which shows on the `page` row of scripts/bench.
-//
-//go:noinline
-func growStack() {
-	var frame [5 << 10]byte
-	runtime.KeepAlive(&frame)
 }
