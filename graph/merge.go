@@ -17,14 +17,14 @@ type mergeGroup struct {
 	states  []*fieldState
 }
 
-func addToGroups(groups []mergeGroup, state *fieldState) []mergeGroup {
+func (s *scheduler) addToGroups(groups []mergeGroup, state *fieldState) []mergeGroup {
 	f := state.field
 	kind, initial := plan.Successor{Def: f.Def, Core: f.Core}, slices.Contains(f.Parts, nil)
 	at := slices.IndexFunc(groups, func(g mergeGroup) bool { return g.Successor == kind && g.initial == initial })
 	if at < 0 {
 		at, groups = len(groups), append(groups, mergeGroup{Successor: kind, initial: initial})
 	}
-	groups[at].states = append(groups[at].states, state)
+	groups[at].states = s.memory.stateLists.append(groups[at].states, state)
 	return groups
 }
 

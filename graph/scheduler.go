@@ -40,11 +40,11 @@ func (s *scheduler) enqueueReady() {
 		progress = false
 		ready := t.ready
 		t.ready = nil
-		var groups []mergeGroup
+		groups := make([]mergeGroup, 0, 4)
 		for _, state := range ready {
 			switch {
 			case state.field.Def.Capabilities().MergesFields:
-				groups = addToGroups(groups, state)
+				groups = s.addToGroups(groups, state)
 			case s.waitsForMoreParents(state):
 				s.hold(state)
 			default:

@@ -130,3 +130,14 @@ func (t *transfer) send(fd uintptr) (done bool) {
 func (t *transfer) sendOnce(fd uintptr) (done bool) {
 	return t.done == len(t.bytes) || !t.send(fd) || t.errno != 0
 }
+
+func peek(fd uintptr) State {
+	var first [1]byte
+	switch t := (transfer{bytes: first[:]}); {
+	case t.call(unix.SYS_RECVFROM, fd, unix.MSG_PEEK):
+		return Quiet
+	case t.done > 0:
+		return Readable
+	}
+	return Closed
+}

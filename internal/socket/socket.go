@@ -1,4 +1,5 @@
-// Package socket looks at a connection without reading from it, which package net cannot.
+// Package socket does two things that package net cannot: it looks at a
+// connection without reading from it, and it reads and writes at less cost.
 package socket
 
 import (
@@ -22,7 +23,7 @@ const (
 // Peeker returns a function that tells a connection's state without waiting or allocating, or nil if no socket is beneath it.
 // It sees through wrappers with a NetConn method, as [crypto/tls.Conn] has, but not into their buffers. Calls must not overlap.
 func Peeker(conn net.Conn) func() State {
-	tcp, ok := Unwrap(conn).(syscall.Conn)
+	tcp, ok := unwrap(conn).(syscall.Conn)
 	if !ok {
 		return nil
 	}
@@ -40,8 +41,8 @@ func Peeker(conn net.Conn) func() State {
 	}
 }
 
-// Unwrap returns the connection beneath all wrappers that have a NetConn method.
-func Unwrap(conn net.Conn) net.Conn {
+// unwrap returns the connection beneath all wrappers that have a NetConn method.
+func unwrap(conn net.Conn) net.Conn {
 	for {
 		wrapper, ok := conn.(interface{ NetConn() net.Conn })
 		if !ok {
