@@ -14,10 +14,9 @@ var errNoReply = errors.New("the source returned neither a reply nor an error")
 
 // attempt is one sending of a call's request.
 type attempt struct {
-	call   *guardedCall
-	ctx    context.Context
-	cancel context.CancelFunc
-	core   bool
+	call *guardedCall
+	ctx  attemptContext
+	core bool
 
 	permit permit
 	share  share
@@ -32,8 +31,8 @@ type attempt struct {
 // that ignores its deadline ties up a bounded number of both.
 func (c *guardedCall) attempt(ctx context.Context, now time.Time) (*resolvers.Reply, error) {
 	a := &attempt{call: c, core: c.IsCore()}
-	a.ctx, a.cancel = context.WithDeadline(ctx, c.start.Add(c.MaxTimeout()))
-	defer a.cancel()
+	a.ctx.init(ctx, c.start.Add(c.MaxTimeout()))
+	defer a.ctx.release()
 	if err := a.acquire(now); err != nil {
 		return nil, err
 	}
@@ -93,7 +92,7 @@ func (a *attempt) acquireSlot(now time.Time) (_ time.Time, err error) {
 		}
 	}
 	if !a.core {
-		if now = s.shedder.holdBack(a.ctx, c, now); !s.shedder.admits(now, a.share.reserve) {
+		if now = s.shedder.holdBack(&a.ctx, c, now); !s.shedder.admits(now, a.share.reserve) {
 			return now, errShed
 		}
 	}
@@ -117,7 +116,7 @@ func (a *attempt) release() {
 
 func (a *attempt) send() (reply *resolvers.Reply, err error) {
 	defer guard.Recover(&err)
-	switch reply, err = a.call.Request.Send(a.ctx); {
+	switch reply, err = a.call.Request.Send(&a.ctx); {
 	case err != nil:
 		return nil, resolvers.AsError(err)
 	case reply == nil:
@@ -136,7 +135,7 @@ func (a *attempt) watchTimeout() (stop func()) {
 			<-a.ctx.Done()
 		}
 		if a.record(guard.TimedOut(), time.Now()) && c.CurrentTimeout() < c.MaxTimeout() {
-			a.cancel()
+			a.ctx.cancel()
 		}
 	})
 	return func() {

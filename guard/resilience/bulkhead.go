@@ -73,7 +73,7 @@ func (b *bulkhead) acquireHalf(a *attempt) error {
 func (b *bulkhead) queue(a *attempt, now time.Time) bool {
 	b.addWaiting(1)
 	defer b.addWaiting(-1)
-	if b.all.AcquirePermitWithMaxWait(a.ctx, a.sendBy().Sub(now)) != nil {
+	if b.all.AcquirePermitWithMaxWait(&a.ctx, a.sendBy().Sub(now)) != nil {
 		return false
 	}
 	if a.call.isAbandoned() || !time.Now().Before(a.call.due()) {
@@ -107,7 +107,7 @@ func (b *bulkhead) evictAbandoned() {
 			b.removeCore(a)
 			a.slot.inHalf = true
 		default:
-			a.cancel()
+			a.ctx.cancel()
 		}
 	}
 	time.AfterFunc(evictEvery, b.evictAbandoned)

@@ -1,0 +1,78 @@
+package resilience
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// attemptContext is [context.WithDeadline], put off until somebody waits on it or it has an error.
+// Neither happens to a quick HTTP/1.1 call, and sparing those the timer shows on the `federated-small` row of scripts/bench.
+type attemptContext struct {
+	parent   context.Context
+	deadline time.Time
+
+	mu       sync.Mutex
+	made     context.Context
+	stop     context.CancelFunc
+	released bool
+}
+
+// init puts nothing off under a parent that can end, since it could not tell later whether that came before the deadline.
+func (c *attemptContext) init(parent context.Context, deadline time.Time) {
+	if c.parent, c.deadline = parent, deadline; parent.Done() != nil {
+		c.deadline, _ = c.force().Deadline()
+	}
+}
+
+// force returns the context that c stands for.
+func (c *attemptContext) force() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.made == nil {
+		if c.made, c.stop = context.WithDeadline(c.parent, c.deadline); c.released {
+			c.stop()
+		}
+	}
+	return c.made
+}
+
+// cancel ends an attempt that is still running.
+func (c *attemptContext) cancel() {
+	c.force()
+	c.release()
+}
+
+// release ends the context once its attempt has returned.
+func (c *attemptContext) release() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.released = true; c.made != nil {
+		c.stop()
+	}
+}
+
+func (c *attemptContext) Deadline() (time.Time, bool) { return c.deadline, true }
+
+func (c *attemptContext) Done() <-chan struct{} { return c.force().Done() }
+
+func (c *attemptContext) Err() error {
+	c.mu.Lock()
+	untouched := c.made == nil && !c.released
+	c.mu.Unlock()
+	if untouched && time.Until(c.deadline) > 0 {
+		return nil
+	}
+	return c.force().Err()
+}
+
+// Value asks the made context if there is one, since that is how package context finds whom to register with.
+func (c *attemptContext) Value(key any) any {
+	c.mu.Lock()
+	holder := c.made
+	c.mu.Unlock()
+	if holder == nil {
+		holder = c.parent
+	}
+	return holder.Value(key)
+}
