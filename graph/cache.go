@@ -75,7 +75,7 @@ func (e *Engine) query(text string, payer *budget.Budget) (*query, gqlerror.List
 	}
 	text = strings.Clone(text) // it may be a small part of a large request
 	reader := e.reader
-	reader.Step = payer.Pacer()
+	reader.Pace = payer.Pacer()
 	doc, errs := reader.Read(text)
 	if errs != nil {
 		return nil, errs

@@ -145,7 +145,7 @@ type Request struct {
 func (e *Engine) Prepare(req Request) (*Operation, gqlerror.List) {
 	op := &Operation{engine: e, request: req, budget: req.Budget}
 	if op.budget != nil {
-		defer op.budget.Pace(time.Now())
+		defer op.budget.WorkSince(time.Now())
 	} else {
 		op.budget = &op.own
 		e.initBudget(op.budget)

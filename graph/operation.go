@@ -60,7 +60,7 @@ func (op *Operation) Run(ctx context.Context, caller *resolvers.Caller) iter.Seq
 		x := newExecution(ctx, op, caller)
 		defer x.close()
 		if op.request.Budget != nil {
-			x.tree.account.Meter(true).AwaitTurn()
+			x.tree.account.Meter(true).PauseIfHeavy()
 			x.readClock()
 		}
 		switch {

@@ -40,13 +40,13 @@ type Reader struct {
 	Limits config.Limits
 	// Introspection allows __schema, __type and _service, and "did you mean" in errors.
 	Introspection bool
-	// Step is called at each small step of validation, and may pause. It may be nil.
-	Step func()
+	// Pace is called often during validation, and may pause. It may be nil.
+	Pace func()
 }
 
-func (r *Reader) step() {
-	if r.Step != nil {
-		r.Step()
+func (r *Reader) pace() {
+	if r.Pace != nil {
+		r.Pace()
 	}
 }
 

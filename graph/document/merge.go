@@ -110,7 +110,7 @@ func (m *merger) byResponseKey(parents []*ast.Field) [][]*ast.Field {
 	visit = func(set ast.SelectionSet) {
 		m.budget -= len(set)
 		for _, selection := range set {
-			m.step()
+			m.pace()
 			switch s := selection.(type) {
 			case *ast.Field:
 				fields.add(s.Alias, s)

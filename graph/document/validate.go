@@ -91,7 +91,7 @@ func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 	}
 	events.OnDirective(func(_ *core.Walker, d *ast.Directive) { doc.recordDirective(d) })
 	events.OnField(func(_ *core.Walker, f *ast.Field) {
-		r.step()
+		r.pace()
 		isSDL := f.Name == subgraph.ServiceField && f.Definition != nil && subgraph.IsBuiltIn(f.Definition.Position)
 		if f.Name == "__schema" || f.Name == "__type" || isSDL {
 			if doc.Introspects = true; !r.Introspection {
@@ -99,7 +99,7 @@ func (r *Reader) validate(doc *Document) (errs gqlerror.List) {
 			}
 		}
 	})
-	events.OnValue(func(*core.Walker, *ast.Value) { r.step() })
+	events.OnValue(func(*core.Walker, *ast.Value) { r.pace() })
 	core.Walk(r.Schema, doc.QueryDocument, events)
 	slices.Sort(doc.Conditions)
 	doc.Conditions = slices.Compact(doc.Conditions)

@@ -33,8 +33,8 @@ type Plan struct {
 	conditions  value.Value
 	incremental bool
 	routing     Routing
-	// step is nil once the plan is shared, when one request's pause would hold up the others.
-	step func()
+	// pace is nil once the plan is shared, when one request's pause would hold up the others.
+	pace func()
 
 	mu     sync.Mutex // held while the plan grows
 	shapes map[shapeKey]*Shape

@@ -53,17 +53,17 @@ func NewPlanner(s *schema.Schema, bound map[*schema.Field]resolvers.Resolver) *P
 
 // Plan plans a valid operation. conditions holds the variables that decide its
 // @skip, @include, @defer and @stream. Unless incremental is set, the last two are ignored.
-// step, unless it is nil, is called for each field and may pause.
-func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incremental bool, routing Routing, step func()) *Plan {
+// pace, unless it is nil, is called for each field and may pause.
+func (p *Planner) Plan(op *ast.OperationDefinition, conditions value.Value, incremental bool, routing Routing, pace func()) *Plan {
 	plan := &Plan{
 		planner:     p,
 		conditions:  conditions,
 		incremental: incremental && op.Operation != ast.Subscription,
 		routing:     routing,
 		shapes:      map[shapeKey]*Shape{},
-		step:        step,
+		pace:        pace,
 	}
-	defer func() { plan.step = nil }()
+	defer func() { plan.pace = nil }()
 	root := p.schema.Query
 	switch op.Operation {
 	case ast.Mutation:
@@ -163,8 +163,8 @@ func (p *Plan) assignSlots(o *Object) {
 
 // newField plans all of a field but its type.
 func (p *Plan) newField(parent *schema.Object, g *group, above ancestry) *Field {
-	if p.step != nil {
-		p.step()
+	if p.pace != nil {
+		p.pace()
 	}
 	node := g.nodes[0]
 	def := definition(parent, node.Name)

@@ -22,6 +22,8 @@ type attempt struct {
 	share  share
 	slot   slot
 	sent   sendRecord
+	// paused is for how long the call's request had paused when the attempt was sent.
+	paused time.Duration
 	// recorded is set by the source's return or by the timeout, whichever comes first.
 	recorded atomic.Bool
 }
@@ -38,6 +40,7 @@ func (c *guardedCall) attempt(ctx context.Context, now time.Time) (*resolvers.Re
 	}
 	defer a.release()
 	guard.CountAttempt(ctx)
+	a.paused = c.Input.Meter.Paused()
 
 	if c.MaxTimeout() > c.Timeout || c.Field.IsWrite() || c.Field.Capabilities().MayOverrun {
 		defer a.watchTimeout()()
@@ -151,7 +154,7 @@ func (a *attempt) record(err *resolvers.Error, now time.Time) bool {
 		return false
 	}
 	c, s := a.call, a.call.service
-	if err == nil && s.shedder.answered(a.sent, now, c.Field.Coordinate, c.lost.Load()) {
+	if err == nil && !a.wasHeldUp(now) && s.shedder.answered(a.sent, now, c.Field.Coordinate, c.lost.Load()) {
 		// The service is alive but overloaded. A breaker that took it for dead would leave it idle.
 		s.core.breakers.reset()
 		s.nonCore.breakers.reset()
@@ -167,6 +170,12 @@ func (a *attempt) record(err *resolvers.Error, now time.Time) bool {
 	return true
 }
 
+// wasHeldUp reports whether the call's request is heavy, and has paused for so much of the attempt's time that this says nothing of the service.
+func (a *attempt) wasHeldUp(now time.Time) bool {
+	paused := a.call.Input.Meter.Paused() - a.paused
+	return paused > 0 && paused > now.Sub(a.sent.at)/4
+}
+
 // isInconclusive reports whether a failure leaves open if the service works.
 func (a *attempt) isInconclusive(err *resolvers.Error, now time.Time) bool {
 	c, s := a.call, a.call.service
@@ -177,7 +186,7 @@ func (a *attempt) isInconclusive(err *resolvers.Error, now time.Time) bool {
 		return true // A call that a Go resolver made was rejected here.
 	case !err.IsServiceFault():
 		return err.Delivery == resolvers.Unsent
-	case err.Code == resolvers.Timeout && a.sent.at.Sub(c.start) > c.Timeout/10:
+	case err.Code == resolvers.Timeout && (a.sent.at.Sub(c.start) > c.Timeout/10 || a.wasHeldUp(now)):
 		return true // It did not have its whole timeout.
 	case !err.IsOverload():
 		return false

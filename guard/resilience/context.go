@@ -13,33 +13,33 @@ type attemptContext struct {
 	deadline time.Time
 
 	mu       sync.Mutex
-	made     context.Context
+	inner    context.Context
 	stop     context.CancelFunc
 	released bool
 }
 
-// init puts nothing off under a parent that can end, since it could not tell later whether that came before the deadline.
+// init makes the inner context at once if the parent can be cancelled. Later, nothing would show whether that or the deadline came first.
 func (c *attemptContext) init(parent context.Context, deadline time.Time) {
 	if c.parent, c.deadline = parent, deadline; parent.Done() != nil {
-		c.deadline, _ = c.force().Deadline()
+		c.deadline, _ = c.delegate().Deadline()
 	}
 }
 
-// force returns the context that c stands for.
-func (c *attemptContext) force() context.Context {
+// delegate returns the context that c stands for, and makes it the first time.
+func (c *attemptContext) delegate() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.made == nil {
-		if c.made, c.stop = context.WithDeadline(c.parent, c.deadline); c.released {
+	if c.inner == nil {
+		if c.inner, c.stop = context.WithDeadline(c.parent, c.deadline); c.released {
 			c.stop()
 		}
 	}
-	return c.made
+	return c.inner
 }
 
 // cancel ends an attempt that is still running.
 func (c *attemptContext) cancel() {
-	c.force()
+	c.delegate()
 	c.release()
 }
 
@@ -47,29 +47,29 @@ func (c *attemptContext) cancel() {
 func (c *attemptContext) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.released = true; c.made != nil {
+	if c.released = true; c.inner != nil {
 		c.stop()
 	}
 }
 
 func (c *attemptContext) Deadline() (time.Time, bool) { return c.deadline, true }
 
-func (c *attemptContext) Done() <-chan struct{} { return c.force().Done() }
+func (c *attemptContext) Done() <-chan struct{} { return c.delegate().Done() }
 
 func (c *attemptContext) Err() error {
 	c.mu.Lock()
-	untouched := c.made == nil && !c.released
+	untouched := c.inner == nil && !c.released
 	c.mu.Unlock()
 	if untouched && time.Until(c.deadline) > 0 {
 		return nil
 	}
-	return c.force().Err()
+	return c.delegate().Err()
 }
 
-// Value asks the made context if there is one, since that is how package context finds whom to register with.
+// Value asks the inner context if there is one, since that is how package context finds whom to register with.
 func (c *attemptContext) Value(key any) any {
 	c.mu.Lock()
-	holder := c.made
+	holder := c.inner
 	c.mu.Unlock()
 	if holder == nil {
 		holder = c.parent

@@ -9,6 +9,7 @@ package budget
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,6 +46,7 @@ type Budget struct {
 	pacing sync.Mutex
 	// unpolled is the paced work since the request last waited for the network poller. pacing guards it.
 	unpolled time.Duration
+	paused   atomic.Int64
 }
 
 // Init readies a zero Budget.
@@ -58,8 +60,8 @@ func (b *Budget) Renew() {
 	b.renews = true
 }
 
-// Pace records the work that was done for the budget's request since a time, outside any execution. See [Meter.Work].
-func (b *Budget) Pace(since time.Time) {
+// WorkSince records the work that was done for the budget's request since a time, outside any execution. See [Meter.Work].
+func (b *Budget) WorkSince(since time.Time) {
 	var a Account
 	a.Open(b)
 	defer a.Close()

@@ -115,7 +115,7 @@ func TestAPacerPausesOnlyLongWork(t *testing.T) {
 	})
 }
 
-func TestOnlyAHeavyRequestAwaitsItsTurn(t *testing.T) {
+func TestOnlyAHeavyRequestPausesBeforeItsWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := NewPool(1 << 40)
 		pool.processors.SetLimit(0.5e6)
@@ -123,14 +123,14 @@ func TestOnlyAHeavyRequestAwaitsItsTurn(t *testing.T) {
 		turns := func() time.Duration {
 			start := time.Now()
 			for range 100 {
-				m.AwaitTurn()
+				m.PauseIfHeavy()
 			}
 			return time.Since(start)
 		}
 		light := turns()
 		m.Work(maxWorkSlice)
 		m.Throttle()
-		if heavy := turns(); heavy < 100*pollEvery || light != 0 {
+		if heavy := turns(); heavy < 100*pollEvery || light != 0 || m.Paused() != heavy {
 			t.Errorf("100 turns took a light request %v, and a heavy one %v", light, heavy)
 		}
 	})

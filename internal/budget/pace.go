@@ -23,7 +23,9 @@ const (
 func (b *Budget) pause(worked time.Duration) {
 	b.pacing.Lock()
 	defer b.pacing.Unlock()
-	time.Sleep(b.pool.processors.ReserveN(time.Now(), int(worked/time.Microsecond)).Delay())
+	start := time.Now()
+	defer func() { b.paused.Add(int64(time.Since(start))) }()
+	time.Sleep(b.pool.processors.ReserveN(start, int(worked/time.Microsecond)).Delay())
 	if b.unpolled += worked; b.unpolled >= pollEvery {
 		b.unpolled = 0
 		wait.ForPoll()
@@ -31,25 +33,34 @@ func (b *Budget) pause(worked time.Duration) {
 }
 
 // Pacer returns a function for long work outside any execution to call at each small step. Once that work is heavy, it pauses.
-func (b *Budget) Pacer() (step func()) {
+func (b *Budget) Pacer() (pace func()) {
+	// A budget that renews keeps no record of work outside its executions, so the total is kept here too.
 	steps, since, total := 0, time.Now(), time.Duration(0)
 	return func() {
 		if steps++; steps%stepsPerReading != 0 {
 			return
 		}
-		took := time.Since(since)
+		took := min(time.Since(since), maxWorkSlice)
 		if total += took; total > freeWork {
-			b.pause(min(took, maxWorkSlice))
+			b.pause(took)
 		} else {
-			b.Pace(since) // which alone would not do, since a budget that renews forgets it at once
+			b.WorkSince(since)
 		}
 		since = time.Now()
 	}
 }
 
-// AwaitTurn pauses if the request is heavy already. Call it before work that many of a request's goroutines may be about to do at once.
-func (m *Meter) AwaitTurn() {
+// PauseIfHeavy lets others run first if the request is heavy already. Call it before work that many of its goroutines may be about to do at once.
+func (m *Meter) PauseIfHeavy() {
 	if m.record(work, 0, true) > int64(freeWork) {
 		m.account.budget.pause(pollEvery)
 	}
+}
+
+// Paused returns for how long the request has paused so far.
+func (m *Meter) Paused() time.Duration {
+	if m == nil {
+		return 0
+	}
+	return time.Duration(m.account.budget.paused.Load())
 }

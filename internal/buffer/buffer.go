@@ -1,4 +1,5 @@
 // Package buffer lends byte slices for text that is needed only briefly.
+// Growing new ones would show on the `connection` row of scripts/bench wide.
 package buffer
 
 import "sync"

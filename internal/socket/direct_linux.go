@@ -1,6 +1,8 @@
 package socket
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -12,7 +14,7 @@ import (
 )
 
 // Direct returns a TCP connection that reads and writes without telling Go's scheduler, which must be told only of
-// system calls that can block. With [WriteAndAwait], that shows on the `page` row of scripts/bench. Any other connection is returned as it is.
+// system calls that can block. That shows on the `nested` row of scripts/bench. Any other connection is returned as it is.
 func Direct(conn net.Conn) net.Conn {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {
@@ -23,23 +25,8 @@ func Direct(conn net.Conn) net.Conn {
 		return conn
 	}
 	c := &directConn{TCPConn: tcp, raw: raw}
-	c.receive, c.send, c.sendOnce = c.in.receive, c.out.send, c.out.sendOnce
+	c.receive, c.send, c.sendIfQuiet = c.in.receive, c.out.send, c.out.sendIfQuiet
 	return c
-}
-
-// WriteAndAwait writes a request whose answer is read next. It may return only once
-// that has begun to arrive, which spares the reader a system call that finds nothing.
-// Its caller must have just seen the connection [Quiet], since it misses what came earlier.
-func WriteAndAwait(conn net.Conn, request []byte) (sent int, err error) {
-	if c, ok := conn.(*directConn); ok {
-		if sent, err = c.out.run(c.raw.Read, c.sendOnce, request); sent == len(request) {
-			return sent, nil // if the wait has failed, so does the read that follows
-		} else if err != nil {
-			return sent, c.describe("write", err)
-		}
-	}
-	n, err := conn.Write(request[sent:])
-	return sent + n, err
 }
 
 type directConn struct {
@@ -47,7 +34,7 @@ type directConn struct {
 	raw     syscall.RawConn
 	in, out transfer
 	// These are methods of in and out, bound once so that no call allocates.
-	receive, send, sendOnce func(fd uintptr) (done bool)
+	receive, send, sendIfQuiet func(fd uintptr) (done bool)
 }
 
 func (c *directConn) Read(p []byte) (int, error) {
@@ -61,6 +48,21 @@ func (c *directConn) Read(p []byte) (int, error) {
 func (c *directConn) Write(p []byte) (int, error) {
 	n, err := c.out.run(c.raw.Write, c.send, p)
 	return n, c.describe("write", err)
+}
+
+// writeIfQuiet returns only once the answer has begun to arrive, which spares its reader a system call that finds nothing.
+func (c *directConn) writeIfQuiet(request []byte) (int, error) {
+	switch sent, err := c.out.run(c.raw.Read, c.sendIfQuiet, request); {
+	case sent == len(request):
+		return sent, nil // if the wait has failed, so does the read that follows
+	case errors.Is(err, ErrNotQuiet):
+		return 0, err
+	case err != nil:
+		return sent, c.describe("write", err)
+	default:
+		rest, err := c.Write(request[sent:])
+		return sent + rest, err
+	}
 }
 
 // describe returns an error as package net words it.
@@ -81,19 +83,17 @@ type transfer struct {
 	mu    sync.Mutex
 	bytes []byte
 	done  int
-	errno syscall.Errno
+	err   error
 }
 
 // run has poll call step until that is done, and wait for the socket in between.
 func (t *transfer) run(poll func(func(uintptr) bool) error, step func(uintptr) bool, p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.bytes, t.done, t.errno = p, 0, 0
+	t.bytes, t.done, t.err = p, 0, nil
 	err := poll(step)
-	if t.bytes = nil; t.errno != 0 {
-		err = t.errno
-	}
-	return t.done, err
+	t.bytes = nil
+	return t.done, cmp.Or(t.err, err)
 }
 
 // call makes one system call on the bytes that are left, and reports whether it would have had to wait.
@@ -108,7 +108,7 @@ func (t *transfer) call(number, fd uintptr, flags uintptr) (wouldBlock bool) {
 	case syscall.EAGAIN:
 		return true
 	default:
-		t.errno = errno
+		t.err = errno
 	}
 	return false
 }
@@ -118,7 +118,7 @@ func (t *transfer) receive(fd uintptr) (done bool) {
 }
 
 func (t *transfer) send(fd uintptr) (done bool) {
-	for t.done < len(t.bytes) && t.errno == 0 {
+	for t.done < len(t.bytes) && t.err == nil {
 		if t.call(unix.SYS_SENDTO, fd, unix.MSG_NOSIGNAL) {
 			return false
 		}
@@ -126,9 +126,17 @@ func (t *transfer) send(fd uintptr) (done bool) {
 	return true
 }
 
-// sendOnce is a step of a read. It sends what the socket has room for, and waits once if that was all.
-func (t *transfer) sendOnce(fd uintptr) (done bool) {
-	return t.done == len(t.bytes) || !t.send(fd) || t.errno != 0
+// sendIfQuiet is polled for reading. If the socket has room for all the bytes, it has
+// the poller wait once for an answer. Looking at the socket any earlier could miss a close.
+func (t *transfer) sendIfQuiet(fd uintptr) (done bool) {
+	switch {
+	case t.done > 0:
+		return true
+	case peek(fd) != Quiet:
+		t.err = ErrNotQuiet
+		return true
+	}
+	return !t.send(fd) || t.err != nil || t.done == 0
 }
 
 func peek(fd uintptr) State {

@@ -3,6 +3,7 @@
 package socket
 
 import (
+	"errors"
 	"net"
 	"syscall"
 )
@@ -38,6 +39,23 @@ func Peeker(conn net.Conn) func() State {
 			return Closed
 		}
 		return state
+	}
+}
+
+// ErrNotQuiet says that nothing was written, because the peer may have closed the connection or sent something.
+var ErrNotQuiet = errors.New("the connection is not quiet")
+
+// QuietWriter returns a function that writes a request if the connection is [Quiet]. The answer must be read next.
+func QuietWriter(conn net.Conn) func(request []byte) (sent int, err error) {
+	if direct, ok := conn.(interface{ writeIfQuiet([]byte) (int, error) }); ok {
+		return direct.writeIfQuiet
+	}
+	peek := Peeker(conn)
+	return func(request []byte) (int, error) {
+		if peek == nil || peek() != Quiet {
+			return 0, ErrNotQuiet
+		}
+		return conn.Write(request)
 	}
 }
 

@@ -2,6 +2,7 @@ package socket_test
 
 import (
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"golang.org/x/net/nettest"
 	"io"
@@ -58,7 +59,7 @@ func TestPeekerTakesNothing(t *testing.T) {
 	}
 }
 
-func TestWriteAndAwaitSendsEachByteOnce(t *testing.T) {
+func TestAQuietWriterSendsEachByteOnce(t *testing.T) {
 	near, far := connect(t)
 	for _, size := range []int{1, 100, 16 << 20} { // the last is more than the socket has room for
 		request := bytes.Repeat([]byte("abcdefg"), size)[:size]
@@ -69,7 +70,7 @@ func TestWriteAndAwaitSendsEachByteOnce(t *testing.T) {
 			}
 			_, _ = far.Write([]byte("!"))
 		}()
-		sent, err := socket.WriteAndAwait(near, request)
+		sent, err := socket.QuietWriter(near)(request)
 		must(t, err)
 		answer := make([]byte, 2)
 		if n, err := near.Read(answer); sent != size || string(answer[:n]) != "!" {
@@ -78,19 +79,35 @@ func TestWriteAndAwaitSendsEachByteOnce(t *testing.T) {
 	}
 }
 
+func TestAQuietWriterSendsNothingAfterThePeerHas(t *testing.T) {
+	for name, act := range map[string]func(net.Conn){
+		"bytes": func(far net.Conn) { _, _ = far.Write([]byte("ab")) },
+		"close": func(far net.Conn) { _ = far.Close() },
+	} {
+		near, far := connect(t)
+		act(far)
+		_, _ = near.Read(make([]byte, 1)) // so that it has arrived
+		for _, conn := range []net.Conn{near, tls.Client(near, &tls.Config{MinVersion: tls.VersionTLS13})} {
+			if sent, err := socket.QuietWriter(conn)([]byte("pay")); sent != 0 || !errors.Is(err, socket.ErrNotQuiet) {
+				t.Errorf("%s on a %T: sent %d, %v", name, conn, sent, err)
+			}
+		}
+	}
+}
+
 // A write that was sent must never look unsent, or it would be repeated.
-func TestWriteAndAwaitCountsWhatWasSentBeforeAClose(t *testing.T) {
+func TestAQuietWriterCountsWhatWasSentBeforeAClose(t *testing.T) {
 	near, far := connect(t)
 	go func() {
 		_, _ = far.Read(make([]byte, 1))
 		_ = near.Close()
 	}()
-	if sent, err := socket.WriteAndAwait(near, []byte("pay")); sent != 3 {
+	if sent, err := socket.QuietWriter(near)([]byte("pay")); sent != 3 {
 		t.Errorf("closed afterwards: sent %d, %v", sent, err)
 	}
 
 	must(t, far.Close())
-	if sent, err := socket.WriteAndAwait(far, []byte("pay")); sent != 0 || !errors.Is(err, net.ErrClosed) {
+	if sent, err := socket.QuietWriter(far)([]byte("pay")); sent != 0 || err == nil {
 		t.Errorf("closed before: sent %d, %v", sent, err)
 	}
 }

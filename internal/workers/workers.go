@@ -47,6 +47,11 @@ func (p *Pool) offer(task func()) bool {
 }
 
 func (p *Pool) work(task func()) {
+	defer func() {
+		if task != nil { // it called runtime.Goexit, and size still counts this goroutine
+			go p.work(func() {})
+		}
+	}()
 	for ; task != nil; task = <-p.tasks {
 		task()
 	}

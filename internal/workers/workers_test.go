@@ -2,6 +2,7 @@ package workers
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,6 +31,8 @@ func TestGoroutinesAreUsedAgain(t *testing.T) {
 		p := NewPool()
 		for range 100 {
 			p.Go(func() {})
+			synctest.Wait()
+			p.Go(runtime.Goexit)
 			synctest.Wait()
 		}
 		if size := p.size.Load(); size != 1 {

@@ -32,6 +32,9 @@ func (x *exchange) readResponse(limit int) error {
 		if err := x.metered.reserve(length); err != nil {
 			return err
 		}
+		if length > reserveEvery {
+			x.metered.meter.PauseIfHeavy()
+		}
 	}
 	return x.response.ReadBody(x.parser, limit)
 }

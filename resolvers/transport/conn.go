@@ -20,6 +20,8 @@ type conn struct {
 	watch watch
 	// peek is nil for a connection that is no socket.
 	peek func() socket.State
+	// writeIfQuiet sends every request but the first.
+	writeIfQuiet func([]byte) (int, error)
 
 	timer *time.Timer
 	// expired is guarded by the lock of the idleConns that the connection returns to.
@@ -32,7 +34,7 @@ type conn struct {
 
 // newConn makes the connection's functions once, so that calls allocate none.
 func newConn(dialed net.Conn) *conn {
-	c := &conn{Conn: dialed, tcp: dialed, peek: socket.Peeker(dialed)}
+	c := &conn{Conn: dialed, tcp: dialed, peek: socket.Peeker(dialed), writeIfQuiet: socket.QuietWriter(dialed)}
 	if secured, ok := dialed.(*tls.Conn); ok {
 		c.tcp = secured.NetConn()
 	}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/mainstay/mainstay/internal/socket"
 	"github.com/mainstay/mainstay/internal/value"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -69,14 +68,9 @@ func (x *exchange) release() {
 }
 
 // run writes the request and reads the response. The caller closes the connection if ctx ends.
-// seenQuiet says that a look at the connection has just found nothing to read.
-func (x *exchange) run(ctx context.Context, c net.Conn, limit int, seenQuiet bool) *resolvers.Error {
+func (x *exchange) run(ctx context.Context, c net.Conn, write func([]byte) (int, error), limit int) *resolvers.Error {
 	x.status = 0
-	write := net.Conn.Write
-	if seenQuiet {
-		write = socket.WriteAndAwait
-	}
-	sent, writeErr := write(c, x.request)
+	sent, writeErr := write(x.request)
 	if sent == 0 {
 		return connError(ctx, resolvers.Unsent, writeErr)
 	}
@@ -108,7 +102,7 @@ func (x *exchange) run(ctx context.Context, c net.Conn, limit int, seenQuiet boo
 // the body closes the connection, without first reading to an end that may never come.
 func (x *exchange) stream(ctx context.Context, c net.Conn, limit int) (Response, *resolvers.Error) {
 	context.AfterFunc(ctx, func() { _ = c.Close() })
-	failure := x.run(ctx, c, limit, false)
+	failure := x.run(ctx, c, c.Write, limit)
 	response, body := Response{Status: x.status, Header: x.header()}, cmp.Or[io.Reader](x.response.BodyStream(), http.NoBody)
 	if failure == nil && OK(x.status) {
 		response.Stream = struct {

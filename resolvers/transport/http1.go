@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mainstay/mainstay/internal/socket"
 	"github.com/mainstay/mainstay/resolvers"
 )
 
@@ -64,14 +65,18 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 		defer x.release()
 		c = t.take(idle, x, r.Write)
 	}
-	if c != nil {
+	for ; c != nil; c = t.take(idle, x, r.Write) {
 		err := t.exchange(ctx, &r, x, c, idle, true)
+		if isNotQuiet(err) {
+			continue
+		}
 		// The connection had gone bad while idle: it was closed, silently or with a 408, or it brought
 		// something that is not our response. A read goes again on a new one, and so may a write of which no byte left.
 		stale := x.status == 0 && err.Code != resolvers.Timeout || x.status == http.StatusRequestTimeout
 		if !stale || r.Write && (err == nil || err.Delivery != resolvers.Unsent) {
 			return x.result(&r, err)
 		}
+		break
 	}
 	dialed, err := t.Dial(ctx)
 	if err != nil {
@@ -85,10 +90,17 @@ func (t *HTTP1) RoundTrip(ctx context.Context, r Request) (Response, *resolvers.
 
 // exchange runs x on a connection, which it then closes or returns to idle.
 func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, idle *idleConns, reused bool) *resolvers.Error {
+	write := c.writeIfQuiet
+	if !reused {
+		write = c.Write
+	}
 	c.watch.begin(ctx)
-	err := x.run(ctx, c.Conn, r.Limit, reused)
+	err := x.run(ctx, c.Conn, write, r.Limit)
 	open := c.watch.end()
-	if err != nil {
+	if isNotQuiet(err) {
+		t.retire(c, x)
+		return err
+	} else if err != nil {
 		c.discard()
 		return err
 	}
@@ -115,19 +127,30 @@ func (t *HTTP1) exchange(ctx context.Context, r *Request, x *exchange, c *conn, 
 	return nil
 }
 
-// take returns an idle connection on which nothing has happened since its last response, or nil.
+// isNotQuiet reports whether nothing was sent, because something has happened on the connection since its last response.
+func isNotQuiet(err *resolvers.Error) bool {
+	return err != nil && errors.Is(err.Cause, socket.ErrNotQuiet)
+}
+
+// take returns an idle connection that may carry the request, or nil.
 func (t *HTTP1) take(idle *idleConns, x *exchange, write bool) *conn {
 	for c := idle.take(); c != nil; c = idle.take() {
-		if c.readable() {
-			x.reader.Reset(c.Conn)
-			text, _ := c.unsolicited(x.reader, maxPeekWait)
-			t.noteUnsolicited(text)
-		} else if !t.singleUse.Load() && (!write || time.Since(c.lastWrite) < maxWriteIdle) {
+		if !t.singleUse.Load() && (!write || time.Since(c.lastWrite) < maxWriteIdle) {
 			return c
 		}
-		c.discard()
+		t.retire(c, x)
 	}
 	return nil
+}
+
+// retire closes an idle connection, after a look at anything that has arrived on it.
+func (t *HTTP1) retire(c *conn, x *exchange) {
+	if c.readable() {
+		x.reader.Reset(c.Conn)
+		text, _ := c.unsolicited(x.reader, maxPeekWait)
+		t.noteUnsolicited(text)
+	}
+	c.discard()
 }
 
 // noteUnsolicited reports whether unsolicited bytes hold a response, and if so stops the reuse of

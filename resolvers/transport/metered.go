@@ -23,7 +23,7 @@ type intake struct {
 	size, reserved, paced int
 }
 
-// reserve charges for the memory of n more bytes, which are about to be allocated. It may pause.
+// reserve charges for the memory of n more bytes.
 func (in *intake) reserve(n int) error {
 	// A body is held twice for a moment: as it was read, and as it is parsed.
 	if owed := 2*(in.size+n) - in.reserved; owed > 2*reserveEvery {
@@ -31,7 +31,6 @@ func (in *intake) reserve(n int) error {
 			return err
 		}
 		in.reserved += owed
-		in.meter.AwaitTurn()
 	}
 	return nil
 }

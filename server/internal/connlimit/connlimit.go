@@ -18,8 +18,8 @@ import (
 	"github.com/mainstay/mainstay/internal/wait"
 )
 
-// pollEvery is how many connections a full listener accepts before it lets others run.
-const pollEvery = 8
+// acceptsPerPoll is how many connections a full listener accepts before it lets others run.
+const acceptsPerPoll = 8
 
 // Listener is a [net.Listener] whose connections are [*Conn].
 type Listener struct {
@@ -49,7 +49,7 @@ func Listen(inner net.Listener, limit func() int, log *slog.Logger) *Listener {
 func (l *Listener) Accept() (net.Conn, error) {
 	for {
 		// A flood of connections keeps this loop from ever waiting, and so Go from waking the requests that do.
-		if l.accepted.Add(1)%pollEvery == 0 && l.isFull() {
+		if l.accepted.Add(1)%acceptsPerPoll == 0 && l.isFull() {
 			wait.ForPoll()
 		}
 		inner, err := l.Listener.Accept()

@@ -28,8 +28,8 @@ type conn struct {
 func newConn(ctx context.Context, s *Server, accepted net.Conn) *conn {
 	c := &conn{Conn: accepted, server: s}
 	c.ctx, c.cancel = context.WithCancel(s.ConnContext(ctx, accepted))
-	c.requests = requestReader{conn: accepted, path: s.Path, remoteAddr: accepted.RemoteAddr().String(), timeout: s.ReadTimeout}
-	c.response = response{conn: accepted, header: http.Header{}, onError: c.cancel}
+	c.requests = requestReader{conn: accepted, path: s.Path, remoteAddr: accepted.RemoteAddr().String(), timeout: s.ReadTimeout, due: time.Now().Add(s.ReadTimeout)}
+	c.response = response{conn: accepted, header: http.Header{}, onError: c.cancel, shuttingDown: &s.shuttingDown}
 	c.hangUp.init(accepted, c.cancel)
 	return c
 }
@@ -52,8 +52,8 @@ func (c *conn) serveOrdinary() error {
 			c.server.ErrorLog.Printf("panic serving %s: %v\n%s", c.RemoteAddr(), recovered, debug.Stack())
 		}
 	}()
-	for wait := c.server.ReadTimeout; ; wait = c.server.IdleTimeout {
-		if err := c.awaitRequest(wait); err != nil {
+	for {
+		if err := c.awaitRequest(); err != nil {
 			return err
 		}
 		c.server.ConnState(c.Conn, http.StateActive)
@@ -64,11 +64,11 @@ func (c *conn) serveOrdinary() error {
 	}
 }
 
-func (c *conn) awaitRequest(wait time.Duration) error {
-	if c.idle.Store(true); c.server.closing.Load() {
+func (c *conn) awaitRequest() error {
+	if c.idle.Store(true); c.server.shuttingDown.Load() {
 		return http.ErrServerClosed
 	}
-	if err := c.requests.await(wait); err != nil {
+	if err := c.requests.await(c.server.IdleTimeout); err != nil {
 		return err
 	}
 	if !c.idle.Swap(false) {

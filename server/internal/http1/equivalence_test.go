@@ -86,21 +86,7 @@ func transcript(t *testing.T, address string, pieces [][]byte) (responses []stri
 	}
 }
 
-// lingering is a server that closes a connection only after its client. Closing one with unread bytes would reset it, and lose responses at random.
-type lingering struct{ server }
-
-func (s lingering) Serve(listener net.Listener) error {
-	return s.server.Serve(lingeringListener{listener})
-}
-
-type lingeringListener struct{ net.Listener }
-
-func (l lingeringListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	tcp, _ := conn.(*net.TCPConn)
-	return lingeringConn{tcp}, err
-}
-
+// lingeringConn closes only after its client. Closing with unread bytes would reset the connection, and lose responses at random.
 type lingeringConn struct{ *net.TCPConn }
 
 func (c lingeringConn) Close() error {
@@ -112,11 +98,12 @@ func (c lingeringConn) Close() error {
 func TestAnswersAsNetHTTPDoes(t *testing.T) {
 	t.Parallel()
 	var here, there atomic.Int64
-	ours, _ := start(t, lingering{newServer(func(w http.ResponseWriter, r *http.Request) {
+	linger := func(conn *net.TCPConn) net.Conn { return lingeringConn{conn} }
+	ours, _ := start(t, wrapping{newServer(func(w http.ResponseWriter, r *http.Request) {
 		map[bool]*atomic.Int64{true: &here, false: &there}[servedHere(w)].Add(1)
 		echo(w, r)
-	})})
-	theirs, _ := start(t, lingering{newServer(echo).Server})
+	}), linger})
+	theirs, _ := start(t, wrapping{newServer(echo).Server, linger})
 
 	for seed := range uint64(600) {
 		random := rand.New(rand.NewPCG(seed, 1))

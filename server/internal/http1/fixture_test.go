@@ -32,6 +32,27 @@ type server interface {
 	Close() error
 }
 
+// wrapping is a server whose connections are wrapped as they are accepted.
+type wrapping struct {
+	server
+	wrap func(*net.TCPConn) net.Conn
+}
+
+func (s wrapping) Serve(listener net.Listener) error {
+	return s.server.Serve(wrappingListener{listener, s.wrap})
+}
+
+type wrappingListener struct {
+	net.Listener
+	wrap func(*net.TCPConn) net.Conn
+}
+
+func (l wrappingListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	tcp, _ := conn.(*net.TCPConn)
+	return l.wrap(tcp), err
+}
+
 // start returns the server's address, and a function that makes Serve return.
 func start(t *testing.T, s server) (address string, stopAccepting func()) {
 	t.Helper()

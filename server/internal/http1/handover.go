@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 )
 
@@ -37,8 +38,9 @@ func (l *oneConnListener) Accept() (net.Conn, error) {
 type replayConn struct {
 	net.Conn
 	unread []byte
-	// due replaces the first read deadline, or the request would get its time twice.
-	due time.Time
+	// due caps the read deadline until something has been answered, or the request would get its time twice.
+	due      time.Time
+	answered atomic.Bool
 }
 
 // NetConn returns the connection that the listener accepted.
@@ -55,9 +57,14 @@ func (c *replayConn) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+func (c *replayConn) Write(p []byte) (int, error) {
+	c.answered.Store(true)
+	return c.Conn.Write(p)
+}
+
 func (c *replayConn) SetReadDeadline(at time.Time) error {
-	if !c.due.IsZero() {
-		at, c.due = c.due, time.Time{}
+	if !c.due.IsZero() && at.After(c.due) && !c.answered.Load() {
+		at = c.due
 	}
 	return c.Conn.SetReadDeadline(at)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/mainstay/mainstay/internal/socket"
 )
 
-// The wait before each look at the connection doubles from firstLook up to lastLook.
-const firstLook, lastLook = 50 * time.Millisecond, time.Second
+// The wait before each look at the connection doubles from minWait up to maxWait.
+const minWait, maxWait = 50 * time.Millisecond, 400 * time.Millisecond
 
 // hangUpWatch notices that a client has left while its request runs. It looks at the socket
 // now and then, so a quick request costs it no system call, and a waiting one no goroutine.
@@ -30,7 +30,7 @@ func (w *hangUpWatch) init(conn net.Conn, onHangUp func()) {
 func (w *hangUpWatch) start() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.wait = firstLook; w.timer == nil {
+	if w.wait = minWait; w.timer == nil {
 		w.timer = time.AfterFunc(w.wait, w.look)
 	} else {
 		w.timer.Reset(w.wait)
@@ -52,7 +52,7 @@ func (w *hangUpWatch) look() {
 	case w.peek() == socket.Closed:
 		w.onHangUp()
 	default:
-		w.wait = min(2*w.wait, lastLook)
+		w.wait = min(2*w.wait, maxWait)
 		w.timer.Reset(w.wait)
 	}
 }

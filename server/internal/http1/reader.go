@@ -2,6 +2,7 @@ package http1
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -13,14 +14,15 @@ import (
 // A connection's buffer doubles from minBuffer as a request needs, and is kept for the next up to maxKept. An ordinary request fits in maxRequest.
 const minBuffer, maxKept, maxRequest = 1 << 10, 8 << 10, 32 << 10
 
-// begun is how many bytes end a connection's idleness, here as in net/http.
-const begun = 4
+// firstBytes is how many bytes show that a request has begun, here as in net/http.
+const firstBytes = 4
 
 // requestReader reads a connection's requests, each whole before its handler runs.
 type requestReader struct {
 	conn             net.Conn
 	path, remoteAddr string
-	// timeout is how long a request may take to arrive, and due is when that ends. It is zero until a read has to wait.
+	// timeout is how long a request may take to arrive, and due is when that ends.
+	// The first request's time runs from the start. For later ones, due is zero until a read has to wait.
 	timeout time.Duration
 	due     time.Time
 
@@ -38,19 +40,19 @@ func (*body) Close() error { return nil }
 func (r *requestReader) unread() []byte { return r.buffer[r.used:] }
 
 // await returns once the next request has begun.
-func (r *requestReader) await(wait time.Duration) error {
-	r.buffer, r.used, r.due = slices.Delete(r.buffer, 0, r.used), 0, time.Time{}
+func (r *requestReader) await(idleTimeout time.Duration) error {
+	r.buffer, r.used = slices.Delete(r.buffer, 0, r.used), 0
 	if r.body.Reset(nil); len(r.buffer) == 0 && cap(r.buffer) > maxKept {
 		r.buffer = nil
 	}
-	_ = r.conn.SetReadDeadline(time.Now().Add(wait)) // it fails only on a closed connection, and then so does the read
-	for len(r.buffer) < begun {
+	_ = r.conn.SetReadDeadline(cmp.Or(r.due, time.Now().Add(idleTimeout))) // it fails only on a closed connection, and then so does the read
+	for len(r.buffer) < firstBytes {
 		if err := r.read(); err != nil {
 			return err
 		}
 	}
 	if r.afterPost { // some clients put a line end after a body
-		r.buffer = slices.Delete(r.buffer, 0, begun-len(bytes.TrimLeft(r.buffer[:begun], crlf)))
+		r.buffer = slices.Delete(r.buffer, 0, firstBytes-len(bytes.TrimLeft(r.buffer[:firstBytes], crlf)))
 	}
 	return nil
 }
@@ -71,7 +73,7 @@ func (r *requestReader) next(ctx context.Context) (*http.Request, error) {
 			return nil, err
 		}
 	}
-	r.used, r.afterPost = end, request.Method == http.MethodPost
+	r.used, r.due, r.afterPost = end, time.Time{}, request.Method == http.MethodPost
 	r.body.Reset(r.buffer[size:end])
 	request.Body, request.RemoteAddr = &r.body, r.remoteAddr
 	*request = *request.WithContext(ctx) // in place, so that the copy stays on the stack

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -29,8 +30,10 @@ var errLastResponse = errors.New("the connection carries no further response")
 type response struct {
 	conn    net.Conn
 	onError func()
-	header  http.Header
-	date    date
+	// shuttingDown is the server's.
+	shuttingDown *atomic.Bool
+	header       http.Header
+	date         date
 	// deadline is the write deadline that is set on conn.
 	deadline time.Time
 
@@ -70,7 +73,7 @@ func (w *response) WriteHeader(status int) {
 	w.wroteHead, w.pending = true, buffer.Get()
 	head := strconv.AppendInt(append(*w.pending, "HTTP/1.1 "...), int64(status), 10)
 	head = append(append(append(head, ' '), http.StatusText(status)...), crlf...)
-	if w.last = w.last || httpguts.HeaderValuesContainsToken(w.header["Connection"], "close"); w.last {
+	if w.last = w.last || w.shuttingDown.Load() || httpguts.HeaderValuesContainsToken(w.header["Connection"], "close"); w.last {
 		w.header.Set("Connection", "close")
 	}
 	if status == http.StatusNoContent || status == http.StatusNotModified {
@@ -127,18 +130,18 @@ func (w *response) Flush() { _ = w.FlushError() }
 
 // end completes the response. It returns nil if the connection can carry another.
 func (w *response) end() error {
-	closing := ""
+	lastChunk := ""
 	if w.WriteHeader(http.StatusOK); w.left == chunked {
-		closing = "0" + crlf + crlf
+		lastChunk = "0" + crlf + crlf
 	}
-	if err := w.flush(closing); err != nil || !w.last && w.left <= 0 {
+	if err := w.flush(lastChunk); err != nil || !w.last && w.left <= 0 {
 		return err
 	}
 	return errLastResponse
 }
 
-// flush sends what is pending, with the body in it as one chunk if that is its encoding, and then closing.
-func (w *response) flush(closing string) error {
+// flush sends what is pending, with the body in it as one chunk if that is its encoding, and then lastChunk.
+func (w *response) flush(lastChunk string) error {
 	if w.WriteHeader(http.StatusOK); w.pending == nil {
 		w.pending = buffer.Get()
 	}
@@ -146,7 +149,7 @@ func (w *response) flush(closing string) error {
 	if size := len(text) - w.bodyStart; w.left == chunked && size > 0 {
 		text = append(slices.Insert(text, w.bodyStart, fmt.Appendf(nil, "%x\r\n", size)...), crlf...)
 	}
-	*w.pending = append(text, closing...)
+	*w.pending = append(text, lastChunk...)
 	err := w.send(*w.pending)
 	w.pending.Release()
 	w.pending, w.bodyStart = nil, 0

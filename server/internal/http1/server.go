@@ -28,10 +28,10 @@ type Server struct {
 	// Its request's context ends with the connection, not when it returns.
 	Path string
 
-	closing atomic.Bool
-	mu      sync.Mutex
-	conns   map[*conn]struct{}
-	serving sync.WaitGroup
+	shuttingDown atomic.Bool
+	mu           sync.Mutex
+	conns        map[*conn]struct{}
+	serving      sync.WaitGroup
 }
 
 // Serve accepts connections until the listener is closed.
@@ -57,20 +57,24 @@ func (s *Server) Serve(listener net.Listener) error {
 
 // Shutdown closes each connection once it has no request, and waits for that until ctx ends. Serve must have returned.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.closing.Store(true)
+	s.shuttingDown.Store(true)
 	s.each((*conn).closeIfIdle)
 	done := make(chan struct{})
 	go func() { s.serving.Wait(); close(done) }()
+	if err := s.Server.Shutdown(ctx); err != nil {
+		return err
+	}
 	select {
 	case <-done:
+		return nil
 	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return errors.Join(s.Server.Shutdown(ctx), ctx.Err())
 }
 
 // Close closes all connections at once.
 func (s *Server) Close() error {
-	s.closing.Store(true)
+	s.shuttingDown.Store(true)
 	s.each(func(c *conn) { _ = c.Close() })
 	return s.Server.Close()
 }

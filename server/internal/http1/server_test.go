@@ -126,9 +126,11 @@ func TestShutdownWaitsForRunningRequests(t *testing.T) {
 		sayWho(w, r)
 	})
 	address, stopAccepting := start(t, s)
-	idle, here, there := dial(t, address), dial(t, address), dial(t, address)
-	idle.send(get(path))
-	idle.expect("http1")
+	idleHere, idleThere, here, there := dial(t, address), dial(t, address), dial(t, address), dial(t, address)
+	idleHere.send(get(path))
+	idleHere.expect("http1")
+	idleThere.send(get("/other"))
+	idleThere.expect("net/http")
 	here.send(get(path + "?slow"))
 	there.send(get("/other?slow"))
 	<-running
@@ -137,34 +139,54 @@ func TestShutdownWaitsForRunningRequests(t *testing.T) {
 	stopAccepting()
 	done := make(chan error, 1)
 	go func() { done <- s.Shutdown(t.Context()) }()
-	idle.expectClosed()
+	idleHere.expectClosed()
+	idleThere.expectClosed()
 	if len(done) > 0 {
 		t.Fatal("Shutdown returned while requests ran")
 	}
 	close(finish)
-	here.expect("http1")
-	there.expect("net/http")
+	for _, c := range []*client{here, there} {
+		if all, err := io.ReadAll(c); err != nil || !strings.Contains(string(all), "\r\nConnection: close\r\n") {
+			t.Errorf("got %q, %v; want a response that says it is the last", all, err)
+		}
+	}
 	must(t, <-done)
-	here.expectClosed()
-	there.expectClosed()
 }
-
-// opaqueListener hides the sockets of its connections, as a program that embeds the gateway may.
-type opaqueListener struct{ net.Listener }
-
-func (l opaqueListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	return struct{ net.Conn }{conn}, err
-}
-
-type opaque struct{ *Server }
-
-func (s opaque) Serve(listener net.Listener) error { return s.Server.Serve(opaqueListener{listener}) }
 
 func TestNetHTTPServesWhatIsNoSocket(t *testing.T) {
 	t.Parallel()
-	address, _ := start(t, opaque{newServer(sayWho)})
+	address, _ := start(t, wrapping{newServer(sayWho), func(conn *net.TCPConn) net.Conn { return struct{ net.Conn }{conn} }})
 	c := dial(t, address)
 	c.send(get(path))
 	c.expect("net/http")
+}
+
+// deadlineRecorder reports each read deadline that is set.
+type deadlineRecorder struct {
+	*net.TCPConn
+	deadlines chan<- time.Time
+}
+
+func (c deadlineRecorder) SetReadDeadline(at time.Time) error {
+	c.deadlines <- at
+	return c.TCPConn.SetReadDeadline(at)
+}
+
+func TestARequestGetsItsTimeOnce(t *testing.T) {
+	t.Parallel()
+	deadlines := make(chan time.Time, 100)
+	s := newServer(func(w http.ResponseWriter, r *http.Request) {
+		_, err := io.ReadAll(r.Body)
+		for first := <-deadlines; len(deadlines) > 0; {
+			if later := <-deadlines; later.After(first) {
+				t.Errorf("the deadline moved by %v", later.Sub(first))
+			}
+		}
+		_, _ = fmt.Fprint(w, err)
+	})
+	s.ReadTimeout = 300 * time.Millisecond
+	address, _ := start(t, wrapping{s, func(conn *net.TCPConn) net.Conn { return deadlineRecorder{conn, deadlines} }})
+	c := dial(t, address)
+	c.send("POST /graphql HTTP/1.1\r\nHost: gateway\r\nContent-Length: 2\r\n\r\n{")
+	c.expect("i/o timeout")
 }
