@@ -9,6 +9,7 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 
+	"github.com/mainstay/mainstay/internal/budget"
 	"github.com/mainstay/mainstay/internal/config"
 	"github.com/mainstay/mainstay/resolvers"
 )
@@ -326,4 +327,27 @@ func TestOverloadingClientLosesItsOwnDataFirst(t *testing.T) {
 		r.running.Wait()
 		expect(r, "others' non-core calls served", others.served(), 1)
 	})
+}
+
+func TestATimeoutThatARequestsOwnPausesExplainOpensNoBreaker(t *testing.T) {
+	for _, heavy := range []bool{false, true} {
+		run(t, func(r *rig) {
+			r.serve(func(ctx context.Context, in resolvers.Input) (*resolvers.Reply, error) {
+				for heavy && ctx.Err() == nil {
+					in.Meter.Received(4 << 20)
+				}
+				return nil, pause(ctx, time.Hour)
+			})
+			pool, opened := budget.NewPool(1<<40), false
+			for range 30 {
+				var b budget.Budget
+				var account budget.Account
+				b.Init(pool, budget.Limits{})
+				account.Open(&b)
+				call := r.call(nonCore, r.newID, func(in *resolvers.Input) { in.Meter = account.Meter(nonCore) })
+				opened = opened || r.send(call).code == resolvers.CircuitOpen
+			}
+			expect(r, "the breaker opened", opened, !heavy)
+		})
+	}
 }
