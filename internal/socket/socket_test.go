@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
+
 	"golang.org/x/net/nettest"
 	"io"
 	"net"

@@ -91,8 +91,8 @@ func (w *response) WriteHeader(status int) {
 			head = appendHeader(head, name, line)
 		}
 	}
-	*w.pending = append(head, crlf...)
-	w.bodyStart = len(*w.pending)
+	head = append(head, crlf...)
+	*w.pending, w.bodyStart = head, len(head)
 }
 
 // appendHeader leaves out a line that could end the head early. Some come from services.
@@ -149,8 +149,9 @@ func (w *response) flush(lastChunk string) error {
 	if size := len(text) - w.bodyStart; w.left == chunked && size > 0 {
 		text = append(slices.Insert(text, w.bodyStart, fmt.Appendf(nil, "%x\r\n", size)...), crlf...)
 	}
-	*w.pending = append(text, lastChunk...)
-	err := w.send(*w.pending)
+	text = append(text, lastChunk...)
+	err := w.send(text)
+	*w.pending = text
 	w.pending.Release()
 	w.pending, w.bodyStart = nil, 0
 	return err
