@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
-
-	"golang.org/x/net/nettest"
 	"io"
 	"net"
 	"testing"
 	"time"
+
+	"golang.org/x/net/nettest"
 
 	"github.com/mainstay/mainstay/internal/socket"
 )
