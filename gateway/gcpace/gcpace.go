@@ -19,6 +19,9 @@ const (
 	// of what a collection must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
 	headroom              = 10 << 20
 	minGrowth, scanGrowth = 20, 35
+	// A smaller heap doubles. While collecting takes more than maxShare of the processors' time, it may
+	// grow by up to headroom bytes too, which shows on the `cold` row of scripts/bench wide.
+	maxShare = 0.07
 	// A process that collects less often than this spends too little on it to be worth more than minGrowth.
 	seldom = time.Second
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
@@ -36,6 +39,7 @@ func Run(ctx context.Context) {
 	}
 	ticker := time.NewTicker(2 * time.Second)
 	defer ticker.Stop()
+	var cost cpuShare
 	for peak, last := 0, time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -43,6 +47,9 @@ func Run(ctx context.Context) {
 		case <-collected:
 			collected = nextCollection()
 			want := wantedGrowth()
+			if want > 100 { // the share falls as the growth rises
+				want = min(want, max(100, int(float64(growth)*cost.update()/maxShare)))
+			}
 			if want < 100 && time.Since(last) > seldom {
 				want = minGrowth
 			}
@@ -72,9 +79,23 @@ func nextCollection() <-chan struct{} {
 
 // wantedGrowth returns the collector's pace, which is a percentage of the live heap, the stacks and the globals.
 func wantedGrowth() int {
-	inUse := max(headroom, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
+	inUse := max(1, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
 	scanned := min(inUse, total("/gc/scan/total:bytes"))
 	return int(max(minGrowth, 100*headroom/inUse, scanGrowth*scanned/inUse))
+}
+
+// cpuShare is a moving average of the collector's share of the processors' time.
+type cpuShare struct{ collecting, all, average float64 }
+
+// update takes in the time since its last call, and returns the average.
+func (s *cpuShare) update() float64 {
+	samples := []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/total:cpu-seconds"}}
+	metrics.Read(samples)
+	if collecting, all := samples[0].Value.Float64(), samples[1].Value.Float64(); all > s.all {
+		s.average += ((collecting-s.collecting)/(all-s.all) - s.average) / 4
+		s.collecting, s.all = collecting, all
+	}
+	return s.average
 }
 
 // total adds up some of the runtime's metrics.
