@@ -19,9 +19,10 @@ const (
 	// of what a collection must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
 	headroom              = 10 << 20
 	minGrowth, scanGrowth = 20, 35
-	// A smaller heap doubles. While collecting takes more than maxShare of the processors' time, it may
-	// grow by up to headroom bytes too, which shows on the `cold` row of scripts/bench wide.
-	maxShare = 0.07
+	// While collecting takes more than maxShare of the processors' time, any heap may grow by up to maxHeadroom
+	// bytes. That shows on the `cold` row of scripts/bench wide, and when the gateway is saturated.
+	maxShare    = 0.06
+	maxHeadroom = 64 << 20
 	// A process that collects less often than this spends too little on it to be worth more than minGrowth.
 	seldom = time.Second
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
@@ -46,10 +47,8 @@ func Run(ctx context.Context) {
 			return
 		case <-collected:
 			collected = nextCollection()
-			want := wantedGrowth()
-			if want > 100 { // the share falls as the growth rises
-				want = min(want, max(100, int(float64(growth)*cost.update()/maxShare)))
-			}
+			least, most := growthRange()
+			want := max(least, min(most, int(float64(growth)*cost.update()/maxShare))) // the share falls as the growth rises
 			if want < 100 && time.Since(last) > seldom {
 				want = minGrowth
 			}
@@ -77,11 +76,11 @@ func nextCollection() <-chan struct{} {
 	return done
 }
 
-// wantedGrowth returns the collector's pace, which is a percentage of the live heap, the stacks and the globals.
-func wantedGrowth() int {
+// growthRange bounds the collector's pace, which is a percentage of the live heap, the stacks and the globals.
+func growthRange() (least, most int) {
 	inUse := max(1, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
 	scanned := min(inUse, total("/gc/scan/total:bytes"))
-	return int(max(minGrowth, 100*headroom/inUse, scanGrowth*scanned/inUse))
+	return int(max(minGrowth, min(100, 100*headroom/inUse), scanGrowth*scanned/inUse)), int(100 * maxHeadroom / inUse)
 }
 
 // cpuShare is a moving average of the collector's share of the processors' time.
