@@ -19,9 +19,10 @@ const rememberPerPause = 16
 type breakers struct {
 	settings config.Breaker
 	log      *slog.Logger
-	// counters holds, for each request that was answered, how many of its failures still count
-	// as confirmed. It also counts the failures of each client address.
+	// counters holds, for each request that was answered, how many of its failures still count as confirmed.
 	counters *counters
+	// failuresByAddress limits how many of one client address's failures count as confirmed.
+	failuresByAddress clientCounts
 	// isAlive is set once the service has answered a call, core or not.
 	isAlive *atomic.Bool
 	// open counts the breakers that are not closed. It spares healthy calls a lock.
@@ -48,6 +49,7 @@ type permit struct {
 
 func newBreakers(settings config.Breaker, counters *counters, isAlive *atomic.Bool, log *slog.Logger) *breakers {
 	bs := &breakers{settings: settings, log: log, counters: counters, isAlive: isAlive, fields: map[string]*fieldBreaker{}}
+	bs.failuresByAddress.period = breakerWindow
 	bs.service = newBreaker(settings, &bs.open, log)
 	return bs
 }
@@ -153,13 +155,7 @@ func (bs *breakers) takeAnswer(f fingerprint) bool {
 // isAmongFirst counts a failure against a client address, and reports whether that address
 // has had too few to open a breaker alone. Failures of many addresses are the service's doing.
 func (bs *breakers) isAmongFirst(address string, now time.Time) bool {
-	key := hash(struct {
-		breakers *breakers
-		address  string
-		period   int64
-	}{bs, address, now.UnixNano() / int64(breakerWindow)})
-	count := bs.counters.get(key) + 1
-	bs.counters.set(key, count)
+	count := bs.failuresByAddress.add(hash(address), now)
 	// A breaker's window overlaps two periods.
 	return float64(2*count) < bs.settings.FailureRate*float64(bs.settings.MinCalls)
 }

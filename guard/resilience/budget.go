@@ -27,12 +27,12 @@ const (
 // how many run at once, which lets a service that fails quickly get them all.
 type budget struct {
 	tokens atomic.Int32
-	// counters holds each client's recent repeats.
-	counters *counters
+	// repeats counts those of each account and connection.
+	repeats clientCounts
 }
 
-func newBudget(counters *counters) *budget {
-	b := &budget{counters: counters}
+func newBudget() *budget {
+	b := &budget{repeats: clientCounts{period: repeatPeriod}}
 	b.tokens.Store(startingTokens)
 	return b
 }
@@ -45,8 +45,8 @@ func (b *budget) deposit() {
 
 func (b *budget) canWithdraw(caller *resolvers.Caller) bool {
 	needed := int32(repeatCost)
-	for _, key := range b.keysOf(caller) {
-		if b.counters.get(key) >= freeRepeats {
+	for _, client := range clientsOf(caller) {
+		if b.repeats.get(client, time.Now()) >= freeRepeats {
 			needed += reservedTokens
 		}
 	}
@@ -56,23 +56,18 @@ func (b *budget) canWithdraw(caller *resolvers.Caller) bool {
 // withdraw may overdraw when calls race, which later deposits make up for.
 func (b *budget) withdraw(caller *resolvers.Caller) {
 	b.tokens.Add(-repeatCost)
-	for _, key := range b.keysOf(caller) {
-		b.counters.set(key, b.counters.get(key)+1)
+	for _, client := range clientsOf(caller) {
+		b.repeats.add(client, time.Now())
 	}
 }
 
-// keysOf returns where the repeats of a caller's account and connection are counted. The gateway's own calls have neither.
-func (b *budget) keysOf(caller *resolvers.Caller) []uint64 {
+// clientsOf returns hashes of a caller's account and connection. The gateway's own calls have neither.
+func clientsOf(caller *resolvers.Caller) []uint64 {
 	if caller.Connection == "" {
 		return nil
 	}
-	type key struct {
-		budget              *budget
-		account, connection string
-		period              int64
-	}
-	period := time.Now().UnixNano() / int64(repeatPeriod)
-	return []uint64{hash(key{b, caller.Account(), "", period}), hash(key{b, "", caller.Connection, period})}
+	type client struct{ account, connection string }
+	return []uint64{hash(client{account: caller.Account()}), hash(client{connection: caller.Connection})}
 }
 
 func (b *budget) refund() { b.tokens.Add(min(repeatCost, maxTokens-b.tokens.Load())) }

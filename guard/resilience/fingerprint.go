@@ -52,7 +52,7 @@ func (f fingerprint) request() uint64 {
 }
 
 // counters keeps a small count for each of the hashes most recently set. It has a fixed
-// size, so clients cannot make it grow. A race may lose a change, which does no harm.
+// size, so clients cannot make it grow. A race or a collision may lose a count, so zero must be the safe value.
 type counters [1 << 14]atomic.Uint64
 
 // maxCount is also the mask of the bits in which an entry holds its count. The others hold the hash.
