@@ -19,10 +19,11 @@ const (
 	// of what a collection must scan, whichever is most. A heap of large replies and responses has few pointers, and is quick to collect.
 	headroom              = 10 << 20
 	minGrowth, scanGrowth = 20, 35
-	// While collecting takes more than maxShare of the processors' time, any heap may grow by up to maxHeadroom
-	// bytes. That shows on the `cold` row of scripts/bench wide, and when the gateway is saturated.
-	maxShare    = 0.06
-	maxHeadroom = 64 << 20
+	// While collecting takes more than maxShare of the processors' time, a heap may grow by maxScanGrowth percent of what must
+	// be scanned, up to maxHeadroom bytes. That shows on the `cold` row of scripts/bench wide, and when the gateway is saturated.
+	maxShare      = 0.06
+	maxScanGrowth = 300
+	maxHeadroom   = 64 << 20
 	// A process that collects less often than this spends too little on it to be worth more than minGrowth.
 	seldom = time.Second
 	// manyGoroutines is the smallest peak after which memory is returned to the system.
@@ -80,7 +81,8 @@ func nextCollection() <-chan struct{} {
 func growthRange() (least, most int) {
 	inUse := max(1, total("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes"))
 	scanned := min(inUse, total("/gc/scan/total:bytes"))
-	return int(max(minGrowth, min(100, 100*headroom/inUse), scanGrowth*scanned/inUse)), int(100 * maxHeadroom / inUse)
+	least = int(max(minGrowth, min(100, 100*headroom/inUse), scanGrowth*scanned/inUse))
+	return least, int(min(100*maxHeadroom, maxScanGrowth*scanned) / inUse)
 }
 
 // cpuShare is a moving average of the collector's share of the processors' time.
