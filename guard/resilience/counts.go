@@ -37,8 +37,8 @@ func (c *clientCounts) add(client uint64, now time.Time) int {
 }
 
 func (c *clientCounts) current(now time.Time) map[uint64]int {
-	if start := now.Truncate(c.period); start.After(c.start) {
-		c.start, c.counts = start, map[uint64]int{}
+	if now.Sub(c.start) >= c.period {
+		c.start, c.counts = now, map[uint64]int{}
 	}
 	return c.counts
 }

@@ -8,7 +8,7 @@ import (
 func TestOtherClientsNeverEraseACount(t *testing.T) {
 	const greedy = 0
 	counts := clientCounts{period: time.Minute}
-	now := time.Now().Truncate(time.Minute)
+	now := time.Now()
 	for n := 1; n <= 10*maxCounted; n++ {
 		if got := counts.add(greedy, now); got != n {
 			t.Fatalf("event %d was counted as %d", n, got)
@@ -24,7 +24,7 @@ func TestOtherClientsNeverEraseACount(t *testing.T) {
 
 func TestCountsStartAgainEachPeriod(t *testing.T) {
 	counts := clientCounts{period: time.Minute}
-	start := time.Now().Truncate(time.Minute)
+	start := time.Now()
 	for _, step := range []struct {
 		at   time.Duration
 		want int
