@@ -19,8 +19,8 @@ const rememberPerPause = 16
 type breakers struct {
 	settings config.Breaker
 	log      *slog.Logger
-	// counters holds, for each request that was answered, how many of its failures still count as confirmed.
-	counters *counters
+	// answered holds, for each request that was answered, how many of its failures still count as confirmed.
+	answered *answeredRequests
 	// failuresByAddress limits how many of one client address's failures count as confirmed.
 	failuresByAddress clientCounts
 	// isAlive is set once the service has answered a call, core or not.
@@ -47,8 +47,8 @@ type permit struct {
 	trial  *trial
 }
 
-func newBreakers(settings config.Breaker, counters *counters, isAlive *atomic.Bool, log *slog.Logger) *breakers {
-	bs := &breakers{settings: settings, log: log, counters: counters, isAlive: isAlive, fields: map[string]*fieldBreaker{}}
+func newBreakers(settings config.Breaker, answered *answeredRequests, isAlive *atomic.Bool, log *slog.Logger) *breakers {
+	bs := &breakers{settings: settings, log: log, answered: answered, isAlive: isAlive, fields: map[string]*fieldBreaker{}}
 	bs.failuresByAddress.period = breakerWindow
 	bs.service = newBreaker(settings, &bs.open, log)
 	return bs
@@ -69,7 +69,7 @@ func (bs *breakers) acquire(call *resolvers.Call, now time.Time) (p permit, ok b
 		return p, true
 	}
 	f := fingerprintOf(call)
-	answeredBefore := bs.counters.get(f.request()) > 0
+	answeredBefore := bs.answered.get(f.request()) > 0
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
 	for _, b := range [...]*breaker{bs.service, bs.field(call).breaker} {
@@ -120,7 +120,7 @@ func (bs *breakers) recordAnswer(call *resolvers.Call, p permit, now time.Time) 
 	bs.mu.Unlock()
 	bs.release(p)
 	if remember {
-		bs.counters.set(fingerprintOf(call).request(), bs.settings.MinCalls)
+		bs.answered.set(fingerprintOf(call).request(), bs.settings.MinCalls)
 	}
 }
 
@@ -140,14 +140,14 @@ func (bs *breakers) recordFailure(call *resolvers.Call, p permit, err *resolvers
 
 // wasAnswered reports whether the service has answered the same request before.
 func (bs *breakers) wasAnswered(call *resolvers.Call) bool {
-	return bs.counters.get(fingerprintOf(call).request()) > 0
+	return bs.answered.get(fingerprintOf(call).request()) > 0
 }
 
 // takeAnswer is wasAnswered for a failure. One answer confirms only minCalls failures, since the data behind it may have changed.
 func (bs *breakers) takeAnswer(f fingerprint) bool {
-	left := bs.counters.get(f.request())
+	left := bs.answered.get(f.request())
 	if left > 0 {
-		bs.counters.set(f.request(), left-1)
+		bs.answered.set(f.request(), left-1)
 	}
 	return left > 0
 }

@@ -51,22 +51,22 @@ func (f fingerprint) request() uint64 {
 	return hash([3]uint64{f[byField], f[byInput], f[byCredentials]})
 }
 
-// counters keeps a small count for each of the hashes most recently set. It has a fixed
-// size, so clients cannot make it grow. A race or a collision may lose a count, so zero must be the safe value.
-type counters [1 << 14]atomic.Uint64
+// answeredRequests keeps a small count for each recently answered request, by its hash. It has a fixed size,
+// so clients cannot make it grow. A race or a collision may lose a count, and the request then passes for a new one.
+type answeredRequests [1 << 14]atomic.Uint64
 
 // maxCount is also the mask of the bits in which an entry holds its count. The others hold the hash.
 const maxCount = 0xff
 
-func (c *counters) entry(key uint64) *atomic.Uint64 { return &c[key%uint64(len(c))] }
+func (a *answeredRequests) entry(key uint64) *atomic.Uint64 { return &a[key%uint64(len(a))] }
 
-func (c *counters) get(key uint64) int {
-	if e := c.entry(key).Load(); e&^maxCount == key&^maxCount {
+func (a *answeredRequests) get(key uint64) int {
+	if e := a.entry(key).Load(); e&^maxCount == key&^maxCount {
 		return int(e & maxCount)
 	}
 	return 0
 }
 
-func (c *counters) set(key uint64, count int) {
-	c.entry(key).Store(key&^maxCount | uint64(min(count, maxCount)))
+func (a *answeredRequests) set(key uint64, count int) {
+	a.entry(key).Store(key&^maxCount | uint64(min(count, maxCount)))
 }

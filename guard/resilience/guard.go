@@ -38,7 +38,7 @@ type Guard struct {
 	log      *slog.Logger
 	deadline time.Duration
 	services map[string]*service
-	counters *counters
+	answered *answeredRequests
 
 	mu sync.RWMutex
 	// local holds a service for each field that calls none, such as a Go resolver, by "Type.field".
@@ -49,9 +49,9 @@ type Guard struct {
 // protection whose settings are the same, and leaves previous as it is.
 func New(cfg *config.Config, previous *Guard, log *slog.Logger) *Guard {
 	if previous == nil {
-		previous = &Guard{counters: &counters{}}
+		previous = &Guard{answered: &answeredRequests{}}
 	}
-	g := &Guard{log: log, deadline: cfg.Deadline, counters: previous.counters, services: map[string]*service{}, local: map[string]*service{}}
+	g := &Guard{log: log, deadline: cfg.Deadline, answered: previous.answered, services: map[string]*service{}, local: map[string]*service{}}
 	for name, settings := range cfg.Services {
 		g.services[name] = g.newService(name, settings, previous.services[name])
 	}

@@ -29,8 +29,8 @@ func (g *Guard) newService(name string, settings *config.Service, old *service) 
 	s := &service{
 		name:     name,
 		settings: settings,
-		core:     class{newBreakers(settings.Breaker, g.counters, isAlive, log.With("core", true)), newBudget()},
-		nonCore:  class{newBreakers(settings.Breaker, g.counters, isAlive, log.With("core", false)), newBudget()},
+		core:     class{newBreakers(settings.Breaker, g.answered, isAlive, log.With("core", true)), newBudget()},
+		nonCore:  class{newBreakers(settings.Breaker, g.answered, isAlive, log.With("core", false)), newBudget()},
 		bulkhead: newBulkhead(settings.MaxConcurrent),
 		shares:   &shares{size: settings.MaxConcurrent, holders: map[holderKey]*holder{}},
 		shedder:  newShedder(g.deadline, log),
