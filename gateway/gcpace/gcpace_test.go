@@ -34,8 +34,8 @@ func TestALargeHeapGrowsLessUntilRunEnds(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); pace() == 100 && time.Now().Before(deadline); {
 		collect()
 	}
-	if got := pace(); got < minGrowth || got > 25 {
-		t.Errorf("the heap may grow by %d%%, want %d%% to 25%%", got, minGrowth)
+	if got := pace(); got != minGrowth {
+		t.Errorf("the heap may grow by %d%%, want %d%%", got, minGrowth)
 	}
 	stop()
 	if got := pace(); got != 100 {
